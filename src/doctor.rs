@@ -4,10 +4,11 @@ use anyhow::{Result, ensure};
 use srex_atari::{Action, Env, Game, Protocol};
 use srex_compute::{Gpu, libtorch, require_host_memory};
 use srex_config::Config;
-use srex_learner::{Device, DeviceChoice, PIXELS, largest_difference};
+use srex_learner::{Device, DeviceChoice, largest_difference};
 
-use crate::bench::rig::Rig;
 use crate::output;
+use srex_learner::SyntheticLearner;
+use srex_spaces::PIXELS;
 
 /// Rounding to bf16 changes a small network's gradients by a tenth or so, and a fault by about their whole size.
 const TOLERANCE: f32 = 0.4;
@@ -76,9 +77,9 @@ fn learning(device: &Device) -> Result<String> {
     let gradients = |sets: &[&str]| {
         let small = ["network.channels=16", "network.features=128", "learner.batch=32"];
         let sets: Vec<String> = small.iter().chain(sets).map(|set| set.to_string()).collect();
-        let mut rig = Rig::new(&Config::resolve(&["smoke".to_owned()], &sets)?, device)?;
-        rig.time(5)?;
-        rig.learner.gradients()
+        let mut synthetic = SyntheticLearner::new(&Config::resolve(&["smoke".to_owned()], &sets)?, device)?;
+        synthetic.time(5)?;
+        synthetic.learner.gradients()
     };
     let plain = ["learner.precision=float32", "learner.fused=false", "learner.graph=false"];
     let (name, error) = largest_difference(&gradients(&[])?, &gradients(&plain)?);

@@ -1,17 +1,26 @@
 //! The decoder's predictions as a picture in TensorBoard.
 
 use anyhow::Result;
-use srex_atari::SIDE;
 use srex_media::Picture;
-use srex_runs::Board;
+use srex_runs::TensorBoardWriter;
+use srex_spaces::SIDE;
 
 /// Logs pairs of a predicted frame and the true one, side by side and each pair below the last.
-pub fn log<'a>(board: &mut Board, step: u64, pairs: impl IntoIterator<Item = [&'a [u8]; 2]>) -> Result<()> {
+pub fn log<'a>(
+    tensorboard: &mut TensorBoardWriter,
+    step: u64,
+    pairs: impl IntoIterator<Item = [&'a [u8]; 2]>,
+) -> Result<()> {
     let rows = pairs.into_iter().flat_map(|[predicted, real]| predicted.chunks(SIDE).zip(real.chunks(SIDE)));
     let pixels: Vec<u8> = rows.flat_map(|(left, right)| [left, right].concat()).collect();
     let (width, height) = (2 * SIDE, pixels.len() / (2 * SIDE));
     if height == 0 {
         return Ok(());
     }
-    board.grey_image("frames/predicted_and_true", step, [width, height], Picture::grey(width, height, pixels).png())
+    tensorboard.grey_image(
+        "frames/predicted_and_true",
+        step,
+        [width, height],
+        Picture::grey(width, height, pixels).png(),
+    )
 }

@@ -1,7 +1,6 @@
 //! `srex bench`: the speed of each part, on this machine.
 
 mod env;
-pub mod rig;
 mod save;
 mod train;
 mod update;

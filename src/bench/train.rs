@@ -39,17 +39,17 @@ pub fn run(args: Args) -> Result<()> {
     let (folder, device) = (tempfile::tempdir()?, args.device.find()?);
     let mut session = Plan::make(args.settings, None, Some(folder.path().to_owned()))?.start(&device)?;
     notice(format_args!("Warming up {} on {device}.", session.config.name));
-    while session.trainer.ledger().updates == 0 {
+    while session.trainer.stats().updates == 0 {
         ensure!(!session.is_finished(), "this config makes no update within its {} frames", session.config.frames.0);
         step(&mut session)?;
     }
     (0..SETTLING_TICKS).try_for_each(|_| step(&mut session))?;
 
-    let (start, first, saving) = (Instant::now(), session.trainer.ledger().frames, session.saving_time);
-    while session.trainer.ledger().frames == first || start.elapsed() < args.seconds {
+    let (start, first, saving) = (Instant::now(), session.trainer.stats().frames, session.saving_time);
+    while session.trainer.stats().frames == first || start.elapsed() < args.seconds {
         step(&mut session)?;
     }
-    let (seconds, frames) = (start.elapsed().as_secs_f64(), session.trainer.ledger().frames.0 - first.0);
+    let (seconds, frames) = (start.elapsed().as_secs_f64(), session.trainer.stats().frames.0 - first.0);
     let (speed, saving_share) = (frames as f64 / seconds, (session.saving_time - saving).as_secs_f64() / seconds);
     let (name, game) = (&session.config.name, &session.config.game);
     let line = if args.json {

@@ -4,9 +4,9 @@ use anyhow::Result;
 use serde_json::json;
 use srex_learner::{Device, DeviceChoice};
 
-use super::rig::Rig;
 use crate::output;
 use crate::settings::Settings;
+use srex_learner::SyntheticLearner;
 
 /// The first round warms up, and the result is the median of the others.
 const ROUNDS: usize = 8;
@@ -33,8 +33,9 @@ pub struct Args {
 pub fn run(args: Args) -> Result<()> {
     let config = args.settings.flag("learner.batch", args.batch).resolve(None)?;
     let device = args.device.find()?;
-    let (mut rig, repeats) = (Rig::new(&config, &device)?, if device == Device::Cpu { 2 } else { 50 });
-    let mut times = (0..ROUNDS).map(|_| Ok(rig.time(repeats)?.0)).collect::<Result<Vec<f64>>>()?.split_off(1);
+    let (mut synthetic, repeats) =
+        (SyntheticLearner::new(&config, &device)?, if device == Device::Cpu { 2 } else { 50 });
+    let mut times = (0..ROUNDS).map(|_| Ok(synthetic.time(repeats)?.0)).collect::<Result<Vec<f64>>>()?.split_off(1);
     times.sort_by(f64::total_cmp);
     let (seconds, batch) = (times[times.len() / 2], config.learner.batch);
     let line = if args.json {

@@ -112,10 +112,10 @@ fn summary(args: &Args, config: &Config, frames: u64, played: &[Played]) -> Stri
     let (mean, interval) = interval::mean_with_interval(&scores);
     if args.json {
         let lengths: Vec<u64> = played.iter().map(|episode| episode.frames).collect();
-        let cut_off: Vec<bool> = played.iter().map(|episode| episode.cut_off).collect();
+        let truncated: Vec<bool> = played.iter().map(|episode| episode.truncated).collect();
         let report = json!({
             "game": config.game, "trained_frames": frames, "seed": args.seed, "epsilon": args.epsilon,
-            "scores": scores, "lengths": lengths, "cut_off": cut_off, "mean": mean, "interval": interval,
+            "scores": scores, "lengths": lengths, "cut_off": truncated, "mean": mean, "interval": interval,
         });
         return format!("{report}\n");
     }

@@ -4,10 +4,10 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
 use srex_actor::Moment;
-use srex_atari::{ACTIONS, SIDE};
 use srex_config::Config;
 use srex_media::{Dashboard, Reading, Video};
 use srex_runs::{Column, FORMAT, read_notes, replace_file, write_columns};
+use srex_spaces::{ACTIONS, SIDE};
 
 const FRAMES_PER_SECOND: f64 = 60.0;
 /// The metadata of a trace.

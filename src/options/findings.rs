@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use serde_json::{Value, json};
 use srex_atari::Game;
-use srex_options::{Ending, PLACE_PIXELS, Plan, Purposes, Run, State, Survey};
+use srex_options::{Ending, OptionEvaluation, PLACE_PIXELS, Plan, Purposes, Run, State};
 
 /// The groups that the terminal shows.
 const LISTED: usize = 10;
@@ -38,7 +38,7 @@ pub struct Findings {
     pub purposes: Purposes,
     pub plan: Plan,
     pub start: Arc<State>,
-    pub survey: Survey,
+    pub evaluation: OptionEvaluation,
 }
 
 impl Findings {
@@ -58,21 +58,22 @@ impl Findings {
 
     /// The main results, each with its name.
     pub fn facts(&self) -> Vec<(&'static str, String)> {
-        let Findings { survey, plan, .. } = self;
-        let score = |option: &usize| survey.options[*option].longest().score();
-        let best = survey.groups.iter().flatten().rev().max_by_key(|option| score(option)).expect("there are options");
+        let Findings { evaluation, plan, .. } = self;
+        let score = |option: &usize| evaluation.options[*option].longest().score();
+        let best =
+            evaluation.groups.iter().flatten().rev().max_by_key(|option| score(option)).expect("there are options");
         let mut facts = vec![
-            ("Options", format!("{}, in {} groups", survey.options.len(), survey.groups.len())),
+            ("Options", format!("{}, in {} groups", evaluation.options.len(), evaluation.groups.len())),
             ("Found in", format!("{} rows of rank {}, with seed {}", self.rows, self.purposes.rank, plan.seed)),
             ("Trials", format!("up to {} frames, {} a decision", plan.trial_frames, self.frames_per_decision)),
-            ("Reach of a random walk", format!("{:.1} {}", survey.walk_reach(), self.unit())),
+            ("Reach of a random walk", format!("{:.1} {}", evaluation.walk_reach(), self.unit())),
             ("Best score", format!("{}, by option {best}", score(best))),
         ];
-        if let Some(places) = survey.places() {
+        if let Some(places) = evaluation.places() {
             facts
                 .push(("Places ended in", format!("{places}, over {PLACE_PIXELS} pixels apart and with no life lost")));
         }
-        if let Some(coverage) = &survey.coverage {
+        if let Some(coverage) = &evaluation.coverage {
             let counts = |counts: &[usize]| {
                 let mean = counts.iter().sum::<usize>() as f64 / counts.len() as f64;
                 format!("{mean:.1} in {} frames, the mean of {counts:?}", plan.coverage_frames)
@@ -88,8 +89,8 @@ impl Findings {
         let mut text = format!("{}\n\n", self.title());
         self.facts().iter().for_each(|(name, value)| text += &format!("{name:<25}{value}\n"));
         text += "\noption  beyond a walk   reach  frames   score  like it  end\n";
-        for group in self.survey.groups.iter().take(LISTED) {
-            let (option, tried, alike) = (group[0], &self.survey.options[group[0]], group.len() - 1);
+        for group in self.evaluation.groups.iter().take(LISTED) {
+            let (option, tried, alike) = (group[0], &self.evaluation.options[group[0]], group.len() - 1);
             let (beyond, reach, run) = (tried.beyond, tried.trial.reach(), tried.longest());
             let (frames, score, end) = (run.frames(), run.score(), ending(run));
             writeln!(text, "{option:>6}{beyond:>+15.1}{reach:>8.1}{frames:>8}{score:>8}{alike:>9}  {end}")
@@ -99,9 +100,9 @@ impl Findings {
     }
 
     pub fn json(&self, folder: &Path) -> Value {
-        let survey = &self.survey;
+        let evaluation = &self.evaluation;
         let option = |group: usize, index: usize| {
-            let tried = &survey.options[index];
+            let tried = &evaluation.options[index];
             let run = tried.longest();
             json!({
                 "index": index, "score": run.score(), "frames": run.frames(), "end": ending(run),
@@ -110,16 +111,16 @@ impl Findings {
                 "reach": tried.trial.reach(), "beyond_walk": tried.beyond, "group": group,
             })
         };
-        let groups = survey.groups.iter().enumerate();
+        let groups = evaluation.groups.iter().enumerate();
         let options: Vec<_> =
             groups.flat_map(|(group, all)| all.iter().map(move |&index| option(group, index))).collect();
-        let coverage = survey.coverage.as_ref().map(|coverage| {
+        let coverage = evaluation.coverage.as_ref().map(|coverage| {
             json!({"frames": self.plan.coverage_frames, "with_options": coverage.with_options, "random": coverage.random})
         });
         json!({
             "game": self.game, "source": self.source.name(), "seed": self.plan.seed, "out": folder.to_string_lossy(),
-            "rows": self.rows, "rank": self.purposes.rank, "walk_reach": survey.walk_reach(),
-            "places": survey.places(), "coverage": coverage, "options": options,
+            "rows": self.rows, "rank": self.purposes.rank, "walk_reach": evaluation.walk_reach(),
+            "places": evaluation.places(), "coverage": coverage, "options": options,
         })
     }
 }

@@ -4,19 +4,20 @@ use std::collections::HashMap;
 
 use anyhow::Result;
 use maud::{DOCTYPE, Markup, PreEscaped, html};
-use srex_atari::{SIDE, Screen};
+use srex_atari::Screen;
 use srex_media::{Picture, heat_layer};
 use srex_options::pixels::Prediction;
 use srex_options::{Position, Run, Tried, World};
+use srex_spaces::SIDE;
 
 use super::findings::{Findings, ending};
 
 pub fn page(findings: &Findings, world: &World, predictions: &[Prediction]) -> Result<String> {
-    let survey = &findings.survey;
+    let evaluation = &findings.evaluation;
     let Screen { width, height, pixels } = world.screen(&findings.start)?;
     let artist = Artist { findings, world, width, height };
     let screen = Picture::rgb(width, height, pixels).data_uri();
-    let groups = survey.groups.iter().map(|group| artist.group(group)).collect::<Result<Vec<_>>>()?;
+    let groups = evaluation.groups.iter().map(|group| artist.group(group)).collect::<Result<Vec<_>>>()?;
     let page = html! {
         (DOCTYPE)
         html lang="en" {
@@ -42,7 +43,7 @@ pub fn page(findings: &Findings, world: &World, predictions: &[Prediction]) -> R
                         "The picture is the screen on which the option ended. "
                     }
                     "To watch one, run this in the folder of this page: "
-                    code { "srex options replay . --option " (survey.groups[0][0]) " --video option.gif" }
+                    code { "srex options replay . --option " (evaluation.groups[0][0]) " --video option.gif" }
                 }
                 div.cards { @for group in groups { (group) } }
             }
@@ -77,14 +78,14 @@ struct Artist<'a> {
 
 impl Artist<'_> {
     fn overview(&self, screen: &str) -> Markup {
-        let survey = &self.findings.survey;
+        let evaluation = &self.findings.evaluation;
         html! {
             div.overview {
                 figure { div.screen { img src=(screen) alt="The start"; } figcaption { "The start" } }
                 @if self.findings.start.position.is_some() {
-                    figure { (self.map(&survey.walks, None)) figcaption { (survey.walks.len()) " random walks" } }
+                    figure { (self.map(&evaluation.walks, None)) figcaption { (evaluation.walks.len()) " random walks" } }
                     figure {
-                        (self.map(survey.options.iter().map(|tried| &tried.trial), None))
+                        (self.map(evaluation.options.iter().map(|tried| &tried.trial), None))
                         figcaption { "All options" }
                     }
                 }
@@ -98,7 +99,8 @@ impl Artist<'_> {
         let mut cards: Vec<Vec<usize>> = Vec::new();
         let mut card_of = HashMap::new();
         for &option in group {
-            let card = *card_of.entry(&self.findings.survey.options[option].longest().actions).or_insert(cards.len());
+            let card =
+                *card_of.entry(&self.findings.evaluation.options[option].longest().actions).or_insert(cards.len());
             cards.resize(cards.len().max(card + 1), Vec::new());
             cards[card].push(option);
         }
@@ -116,7 +118,7 @@ impl Artist<'_> {
     }
 
     fn card(&self, options: &[usize]) -> Result<Markup> {
-        let Tried { trial, beyond, full } = &self.findings.survey.options[options[0]];
+        let Tried { trial, beyond, full } = &self.findings.evaluation.options[options[0]];
         let twins: Vec<String> = options[1..].iter().map(usize::to_string).collect();
         let room = |position: Position| Some(position.room);
         let left_the_room = trial.positions.iter().any(|&at| room(at) != self.findings.start.position.and_then(room));

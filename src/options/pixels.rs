@@ -7,9 +7,9 @@ use srex_atari::Game;
 use srex_config::Config;
 use srex_input::count_in;
 use srex_learner::{Device, DeviceChoice, Model};
-use srex_options::pixels::{Course, Successors, config_of_weights, learning_config};
+use srex_options::pixels::{SrPretrainer, Successors, config_of_weights, learning_config};
 use srex_options::{Purposes, World};
-use srex_runs::{Board, WEIGHTS, Weights};
+use srex_runs::{TensorBoardWriter, WEIGHTS, Weights};
 
 use super::findings::Source;
 use super::progress;
@@ -82,9 +82,13 @@ pub fn run(args: Args) -> Result<()> {
     let rows = args.samples as usize;
     let Successors { gram, predictions } =
         Successors::sample(&world, &config, &model, rows, &mut progress::reporter())?;
-    if let Some((mut board, updates)) = log {
-        crate::predictions::log(&mut board, updates, predictions.iter().map(|it| [&it.predicted[..], &it.actual]))?;
-        board.flush()?;
+    if let Some((mut tensorboard, updates)) = log {
+        crate::predictions::log(
+            &mut tensorboard,
+            updates,
+            predictions.iter().map(|it| [&it.predicted[..], &it.actual]),
+        )?;
+        tensorboard.flush()?;
     }
     let found = Discovery { source: Source::Pixels, purposes: Purposes::from_gram(&gram)?, rows, predictions };
     let world = world.seen_through(Box::new(move |states| Ok(model.represent(states, false)?.phi)));
@@ -103,29 +107,35 @@ impl Args {
     }
 
     /// Learns, saving the weights in `folder` after every pass. Gives the log, and the number of updates.
-    fn learn(&self, world: &World, config: &Config, device: &Device, folder: &Path) -> Result<(Board, u64)> {
+    fn learn(
+        &self,
+        world: &World,
+        config: &Config,
+        device: &Device,
+        folder: &Path,
+    ) -> Result<(TensorBoardWriter, u64)> {
         let file = folder.join(WEIGHTS);
         notice(format_args!("Learning on {device}. The weights are saved to {} after each pass.", file.display()));
         if *device == Device::Cpu {
             notice("The default sizes take hours on a CPU. `srex options pixels --help` has a smaller example.");
         }
         let mut progress = progress::reporter();
-        let mut course = Course::collect(world, config, device, self.transitions, &mut progress)?;
+        let mut pretrainer = SrPretrainer::collect(world, config, device, self.transitions, &mut progress)?;
         // Settings that were refused above leave no file that would stand in the way of another try.
-        let mut board = Board::create(folder)?;
-        board.text("config", 0, &config.to_toml())?;
-        let total = course.updates_per_pass() * u64::from(self.passes);
+        let mut tensorboard = TensorBoardWriter::create(folder)?;
+        tensorboard.text("config", 0, &config.to_toml())?;
+        let total = pretrainer.updates_per_pass() * u64::from(self.passes);
         for _ in 0..self.passes {
-            course.pass(&mut |losses| {
+            pretrainer.pass(&mut |losses| {
                 progress("Learning", losses.updates, total);
-                board.scalar("loss/sr", losses.updates, losses.sr.into())?;
-                board.scalar("loss/recons", losses.updates, losses.recons.into())?;
-                board.flush()
+                tensorboard.scalar("loss/sr", losses.updates, losses.sr.into())?;
+                tensorboard.scalar("loss/recons", losses.updates, losses.recons.into())?;
+                tensorboard.flush()
             })?;
-            Weights { arrays: course.model().weights()?, config: config.to_toml(), frames: course.frames }
+            Weights { arrays: pretrainer.model().weights()?, config: config.to_toml(), frames: pretrainer.frames }
                 .write(&file)?;
         }
-        Ok((board, total))
+        Ok((tensorboard, total))
     }
 }
 

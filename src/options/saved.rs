@@ -35,9 +35,9 @@ pub struct Recording {
 /// Writes the options that were found, which were tried from `start`.
 pub fn write(out: &mut dyn Write, findings: &Findings, start: &Start) -> io::Result<()> {
     let (vectors, count) = (&findings.purposes.vectors, findings.purposes.vectors.len());
-    let runs = || findings.survey.options.iter().map(|tried| tried.longest());
+    let runs = || findings.evaluation.options.iter().map(|tried| tried.longest());
     let purposes = vectors.concat();
-    let ranking: Vec<i64> = findings.survey.groups.iter().flatten().map(|&option| option as i64).collect();
+    let ranking: Vec<i64> = findings.evaluation.groups.iter().flatten().map(|&option| option as i64).collect();
     let decisions: Vec<i64> = runs().map(|run| run.actions.len() as i64).collect();
     let actions: Vec<u8> = runs().flat_map(|run| &run.actions).map(|action| action.index()).collect();
     let ram: Vec<u8> = runs().flat_map(|run| run.end.ram).collect();

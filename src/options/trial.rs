@@ -6,7 +6,7 @@ use anyhow::{Context, Result, anyhow};
 use srex_atari::Game;
 use srex_input::count_in;
 use srex_options::pixels::Prediction;
-use srex_options::{MAX_EPISODE_FRAMES, Plan, Purposes, Rules, Start, Survey, World};
+use srex_options::{MAX_EPISODE_FRAMES, OptionEvaluation, Plan, Purposes, Rules, Start, World};
 use srex_runs::replace_file;
 
 use super::findings::{Findings, Source};
@@ -96,15 +96,16 @@ impl Args {
         purposes.vectors.truncate(self.options.map_or(usize::MAX, |options| options as usize));
         let (script, plan) = (&starts[self.start], self.plan(source == Source::LegacyRam));
         let start = world.begin(script)?;
-        let survey = Survey::conduct(&mut world, &start, &purposes.vectors, plan, &mut progress::reporter())?;
+        let evaluation =
+            OptionEvaluation::conduct(&mut world, &start, &purposes.vectors, plan, &mut progress::reporter())?;
         let (game, frames_per_decision) = (world.rom().game(), world.frames_per_decision());
-        let findings = Findings { game, source, frames_per_decision, rows, purposes, plan, start, survey };
+        let findings = Findings { game, source, frames_per_decision, rows, purposes, plan, start, evaluation };
 
         replace_file(&folder.join(OPTIONS), |out| saved::write(out, &findings, script))?;
         let page = gallery::page(&findings, &world, &predictions)?;
         replace_file(&folder.join(GALLERY), |out| out.write_all(page.as_bytes()))?;
         output::print(&if self.json { format!("{}\n", findings.json(folder)) } else { findings.text() })?;
-        if findings.survey.groups.len() == 1 && findings.survey.options.len() > 1 {
+        if findings.evaluation.groups.len() == 1 && findings.evaluation.options.len() > 1 {
             notice(
                 "All options do much the same. If play begins only after an introduction, try --patience or --starts.",
             );

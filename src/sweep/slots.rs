@@ -1,7 +1,8 @@
 //! Sharing out this machine's GPUs and cores.
 
 use anyhow::{Context, Result};
-use srex_compute::{DeviceChoice, Gpu, SIDE, require_host_memory};
+use srex_compute::{DeviceChoice, Gpu, require_host_memory};
+use srex_spaces::SIDE;
 use srex_study::sweep::Job;
 
 use crate::output::notice;

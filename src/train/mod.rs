@@ -1,6 +1,6 @@
 //! `srex train`: starts or continues a run, and goes on until its budget is spent or it is told to stop.
 
-mod logbook;
+mod metrics_logger;
 mod plan;
 mod progress;
 mod session;
@@ -81,16 +81,16 @@ pub fn run(args: Args) -> Result<()> {
     }
     session.save_and_wait()?;
 
-    let (ledger, folder) = (session.trainer.ledger(), session.path().to_string_lossy());
+    let (stats, folder) = (session.trainer.stats(), session.path().to_string_lossy());
     if reason.is_some() {
-        let at = if ledger.frames.0 == 0 {
-            format!("after {} steps of the warm-up", ledger.warmup_steps.0)
+        let at = if stats.frames.0 == 0 {
+            format!("after {} steps of the warm-up", stats.warmup_steps.0)
         } else {
-            format!("at {} frames", ledger.frames.0)
+            format!("at {} frames", stats.frames.0)
         };
         let quoted = shlex::try_quote(&folder)?;
         return Err(Stopped(format!("Stopped {at}. To continue: srex train --run-dir {quoted}")).into());
     }
-    let score = ledger.score().map_or("No episode ended".to_owned(), |score| format!("The score is {score:.1}"));
-    output::print(&format!("Trained for {} frames. {score}. The run is in {folder}\n", ledger.frames.0))
+    let score = stats.score().map_or("No episode ended".to_owned(), |score| format!("The score is {score:.1}"));
+    output::print(&format!("Trained for {} frames. {score}. The run is in {folder}\n", stats.frames.0))
 }

@@ -11,8 +11,8 @@ use srex_input::format_count;
 use srex_learner::{Device, DeviceChoice};
 
 use super::Session;
-use crate::bench::rig::Rig;
 use crate::output::notice;
+use srex_learner::SyntheticLearner;
 
 const BAR_EVERY: Duration = Duration::from_millis(200);
 /// The pause between plain lines starts at the first, and doubles up to the second.
@@ -32,15 +32,15 @@ pub struct Progress {
 impl Progress {
     /// Says what is being trained and where, and starts showing progress.
     pub fn announce(session: &Session, device: &Device, asked: DeviceChoice) -> Result<Progress> {
-        let (config, ledger) = (&session.config, session.trainer.ledger());
+        let (config, stats) = (&session.config, session.trainer.stats());
         let (budget, path) = (format_count(config.frames.0), session.path().display());
         notice(format_args!(
             "Training {} on {} for {budget} frames, on {device}, in {path}",
             config.name.escape_debug(),
             config.game
         ));
-        if ledger.warmup_steps.0 + ledger.steps.0 > 0 {
-            notice(format_args!("Continuing from the checkpoint at {} frames.", ledger.frames.0));
+        if stats.warmup_steps.0 + stats.steps.0 > 0 {
+            notice(format_args!("Continuing from the checkpoint at {} frames.", stats.frames.0));
         }
         match device {
             Device::Cpu => announce_cpu(session, asked)?,
@@ -52,13 +52,13 @@ impl Progress {
         let style = ProgressStyle::with_template("{msg} {wide_bar}").expect("the template is valid");
         let bar = std::io::stderr().is_terminal().then(|| ProgressBar::new(config.frames.0).with_style(style));
         let (pause, now) = (if bar.is_some() { BAR_EVERY } else { LINE_EVERY[0] }, Instant::now());
-        Ok(Progress { bar, shown: now, pause, origin: (now, ledger.frames), updates_at_start: Some(ledger.updates) })
+        Ok(Progress { bar, shown: now, pause, origin: (now, stats.frames), updates_at_start: Some(stats.updates) })
     }
 
     pub fn show(&mut self, session: &Session) {
-        let ledger = session.trainer.ledger();
-        if self.updates_at_start.take_if(|start| ledger.updates > *start).is_some() || session.trainer.is_warming_up() {
-            self.origin = (Instant::now(), ledger.frames);
+        let stats = session.trainer.stats();
+        if self.updates_at_start.take_if(|start| stats.updates > *start).is_some() || session.trainer.is_warming_up() {
+            self.origin = (Instant::now(), stats.frames);
         }
         if self.shown.elapsed() < self.pause {
             return;
@@ -66,7 +66,7 @@ impl Progress {
         self.shown = Instant::now();
         let line = self.line(session);
         if let Some(bar) = &self.bar {
-            bar.set_position(ledger.frames.0);
+            bar.set_position(stats.frames.0);
             bar.set_message(line);
         } else {
             notice(line);
@@ -75,21 +75,21 @@ impl Progress {
     }
 
     fn line(&self, Session { config, trainer, .. }: &Session) -> String {
-        let ledger = trainer.ledger();
+        let stats = trainer.stats();
         if trainer.is_warming_up() {
             return format!(
                 "warm-up: {} of {} steps",
-                HumanCount(ledger.warmup_steps.0),
+                HumanCount(stats.warmup_steps.0),
                 HumanCount(config.actor.warmup_steps.0)
             );
         }
-        let mut line = format!("{} of {} frames", HumanCount(ledger.frames.0), format_count(config.frames.0));
-        let speed = (ledger.frames.0 - self.origin.1.0) as f64 / self.origin.0.elapsed().as_secs_f64();
-        if let Ok(left) = Duration::try_from_secs_f64(config.frames.0.saturating_sub(ledger.frames.0) as f64 / speed) {
+        let mut line = format!("{} of {} frames", HumanCount(stats.frames.0), format_count(config.frames.0));
+        let speed = (stats.frames.0 - self.origin.1.0) as f64 / self.origin.0.elapsed().as_secs_f64();
+        if let Ok(left) = Duration::try_from_secs_f64(config.frames.0.saturating_sub(stats.frames.0) as f64 / speed) {
             line += &format!(", {} frames/s, {} left", HumanCount(speed as u64), HumanDuration(left));
         }
         line += &format!(", ε {:.2}", trainer.epsilon());
-        line + &ledger.score().map(|score| format!(", score {score:.1}")).unwrap_or_default()
+        line + &stats.score().map(|score| format!(", score {score:.1}")).unwrap_or_default()
     }
 }
 
@@ -105,12 +105,12 @@ fn announce_cpu(Session { config, trainer, .. }: &Session, asked: DeviceChoice) 
     {
         notice(format_args!("No GPU can be used: {why:#}"));
     }
-    let steps = (config.frames.0 - trainer.ledger().frames.0) / u64::from(config.env.frame_skip);
+    let steps = (config.frames.0 - trainer.stats().frames.0) / u64::from(config.env.frame_skip);
     let updates = steps / config.learner.update_every_steps.0;
     if updates >= UPDATES_WORTH_ESTIMATING {
-        let mut rig = Rig::new(config, &Device::Cpu)?;
-        rig.time(1)?;
-        let (update, decision) = rig.time(1)?;
+        let mut synthetic = SyntheticLearner::new(config, &Device::Cpu)?;
+        synthetic.time(1)?;
+        let (update, decision) = synthetic.time(1)?;
         let seconds = update * updates as f64 + decision * steps as f64 / config.actor.envs as f64;
         let expected = HumanDuration(Duration::from_secs_f64(seconds.min(1e12)));
         notice(format_args!("On the CPU this is expected to take about {expected}."));

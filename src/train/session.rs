@@ -9,7 +9,7 @@ use srex_actor::{Saved, Trainer};
 use srex_config::{Config, Frames};
 use srex_runs::{Checkpoint, Contents, Folder, Recorder, Status, Weights};
 
-use super::logbook::Logbook;
+use super::metrics_logger::MetricsLogger;
 use crate::output::notice;
 
 const FLUSH_EVERY: Duration = Duration::from_secs(1);
@@ -28,7 +28,7 @@ pub struct Session {
     /// The time for which saving has held training up.
     pub saving_time: Duration,
     recorder: Recorder,
-    logbook: Logbook,
+    logger: MetricsLogger,
     flushed: Instant,
     /// When the last checkpoint was begun, and at how many frames.
     saved: (Instant, Frames),
@@ -47,25 +47,25 @@ impl Session {
                 .with_context(|| format!("cannot continue from {}", checkpoint.path().display()))
         };
         let seconds = from.map(restore).transpose()?.unwrap_or(0.0);
-        let (frames, episodes) = (trainer.ledger().frames, trainer.ledger().episodes);
+        let (frames, episodes) = (trainer.stats().frames, trainer.stats().episodes);
         folder.write_config(&config.to_toml())?;
         folder.write_status(Status::new(frames.0, config.frames.0))?;
         let mut recorder = Recorder::start(folder, from, config.replay.capacity, config.checkpoint.keep)?;
         if from.is_none() {
-            recorder.board.text("config", 0, &config.to_toml())?;
+            recorder.tensorboard.text("config", 0, &config.to_toml())?;
         }
         if recorder.episodes.rows() < episodes {
             notice(format_args!("warning: episodes.csv has {} of the run's {episodes} rows", recorder.episodes.rows()));
         }
         recorder.flush()?;
-        let (logbook, now) = (Logbook::new(seconds, frames), Instant::now());
+        let (logger, now) = (MetricsLogger::new(seconds, frames), Instant::now());
         let saving_time = Duration::ZERO;
         Ok(Session {
             config,
             trainer,
             saving_time,
             recorder,
-            logbook,
+            logger,
             flushed: now,
             saved: (now, frames),
             has_unsaved_steps: false,
@@ -77,15 +77,15 @@ impl Session {
     }
 
     pub fn is_finished(&self) -> bool {
-        self.trainer.ledger().frames >= self.config.frames
+        self.trainer.stats().frames >= self.config.frames
     }
 
     /// Steps every emulator once.
     pub fn step(&mut self) -> Result<()> {
-        let before = self.trainer.ledger().frames;
+        let before = self.trainer.stats().frames;
         let tick = self.trainer.tick()?;
         self.has_unsaved_steps = true;
-        self.logbook.write(&mut self.recorder, &self.config, &self.trainer, before, &tick)?;
+        self.logger.write(&mut self.recorder, &self.config, &self.trainer, before, &tick)?;
         if self.flushed.elapsed() >= FLUSH_EVERY {
             self.recorder.flush()?;
             self.flushed = Instant::now();
@@ -106,21 +106,21 @@ impl Session {
         }
         // Waiting first keeps a second copy of the networks out of memory.
         self.recorder.wait()?;
-        let (learner, ledger) = (self.trainer.learner(), self.trainer.ledger());
+        let (learner, stats) = (self.trainer.learner(), self.trainer.stats());
         let contents = Contents {
             weights: Weights {
                 arrays: learner.model().weights()?,
                 config: self.config.to_toml(),
-                frames: ledger.frames.0,
+                frames: stats.frames.0,
             },
             optimiser: learner.optimiser()?,
-            state: State { trainer: self.trainer.save(), seconds: self.logbook.seconds() },
+            state: State { trainer: self.trainer.save(), seconds: self.logger.seconds() },
             budget: self.config.frames.0,
             milestones: self.new_milestones().collect(),
-            positions: ledger.visits.clone().into_iter().collect(),
+            positions: stats.visits.clone().into_iter().collect(),
         };
         self.recorder.save(contents)?;
-        self.saved = (Instant::now(), ledger.frames);
+        self.saved = (Instant::now(), stats.frames);
         Ok(())
     }
 
@@ -131,14 +131,14 @@ impl Session {
 
     fn is_due(&self) -> bool {
         let (settings, (time, frames)) = (&self.config.checkpoint, self.saved);
-        settings.every_frames.times_between(frames, self.trainer.ledger().frames) > 0
+        settings.every_frames.times_between(frames, self.trainer.stats().frames) > 0
             || settings.every_seconds > 0 && time.elapsed().as_secs() >= settings.every_seconds
             || self.new_milestones().next().is_some()
     }
 
     /// Those passed since the last checkpoint.
     fn new_milestones(&self) -> impl Iterator<Item = u64> {
-        let passed = self.saved.1.0 + 1..=self.trainer.ledger().frames.0;
+        let passed = self.saved.1.0 + 1..=self.trainer.stats().frames.0;
         self.config.checkpoint.milestones.iter().map(|frames| frames.0).filter(move |frames| passed.contains(frames))
     }
 }

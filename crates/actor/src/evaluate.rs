@@ -4,9 +4,10 @@ use anyhow::Result;
 use rand::Rng;
 use rand_xoshiro::Xoshiro256PlusPlus;
 use rayon::prelude::*;
-use srex_atari::{Action, End, Env, Outcome, PIXELS, Protocol, Ram, Rom, Screen};
+use srex_atari::{Action, End, Env, Outcome, Protocol, Ram, Rom, Screen};
 use srex_learner::Model;
-use srex_replay::STACK;
+use srex_spaces::FrameStack;
+use srex_spaces::{PIXELS, STACK};
 
 use crate::{epsilon_greedy, streams};
 
@@ -27,7 +28,7 @@ pub struct Evaluation<'a> {
 pub struct Played {
     pub score: i64,
     pub frames: u64,
-    pub cut_off: bool,
+    pub truncated: bool,
 }
 
 /// One step of the first episode: the state acted on, what the agent made of it, and the reward that followed.
@@ -50,7 +51,7 @@ pub type Watch<'a> = dyn FnMut(Moment) -> Result<()> + 'a;
 struct Player {
     env: Env,
     rng: Xoshiro256PlusPlus,
-    state: Vec<u8>,
+    state: FrameStack,
     played: Played,
     last: Option<(Action, Outcome)>,
 }
@@ -60,19 +61,14 @@ impl Player {
         self.last.is_none_or(|(_, outcome)| outcome.end.is_none())
     }
 
-    fn look(&mut self) {
-        self.state.copy_within(PIXELS.., 0);
-        self.state[(STACK - 1) * PIXELS..].copy_from_slice(self.env.observation());
-    }
-
     fn step(&mut self, epsilon: f64, greedy: u8) -> Result<()> {
         let action = epsilon_greedy(&mut self.rng, epsilon, || greedy);
         let outcome = self.env.step(action)?;
         self.played.score += i64::from(outcome.reward);
         self.played.frames += u64::from(outcome.frames);
-        self.played.cut_off = outcome.end == Some(End::CutOff);
+        self.played.truncated = outcome.end == Some(End::Truncated);
         self.last = Some((action, outcome));
-        self.look();
+        self.state.push(self.env.observation());
         Ok(())
     }
 }
@@ -86,9 +82,8 @@ impl Evaluation<'_> {
         let (rom, protocol) = (self.rom, &self.protocol);
         let start = |mut rng: Xoshiro256PlusPlus| {
             let env = Env::new(rom, protocol, rng.random())?;
-            let mut player = Player { env, rng, state: vec![0; STACK * PIXELS], played: Played::default(), last: None };
-            player.look();
-            Ok(player)
+            let state = FrameStack::starting_with(env.observation());
+            Ok(Player { env, rng, state, played: Played::default(), last: None })
         };
         while played.len() < episodes {
             let rngs: Vec<_> = streams.by_ref().take(SIDE_BY_SIDE.min(episodes - played.len())).collect();
@@ -107,8 +102,8 @@ impl Evaluation<'_> {
     /// Steps every player that is still playing. `watch` sees the first one's step.
     fn step(&self, threads: &rayon::ThreadPool, players: &mut [Player], watch: Option<&mut Watch>) -> Result<()> {
         let mut playing: Vec<&mut Player> = players.iter_mut().filter(|player| player.is_playing()).collect();
-        let states = playing.iter().map(|player| &player.state[..]).collect::<Vec<_>>().concat();
-        let (decisions, epsilon) = (self.model.assess(&states)?, self.epsilon);
+        let states = playing.iter().map(|player| player.state.bytes()).collect::<Vec<_>>().concat();
+        let (decisions, epsilon) = (self.model.infer(&states)?, self.epsilon);
         let before =
             watch.map(|watch| (watch, playing[0].env.screen_rgb(), *playing[0].env.ram(), playing[0].played.score));
         threads.install(|| {

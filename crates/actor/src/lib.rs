@@ -1,18 +1,19 @@
 //! The loops in which the emulator and the learner meet: training and evaluation. It knows no file formats.
 
 mod evaluate;
-mod ledger;
+mod stats;
 #[cfg(test)]
 mod tests;
 mod trainer;
 
 use rand::{Rng, SeedableRng};
 use rand_xoshiro::Xoshiro256PlusPlus;
-use srex_atari::{ACTIONS, Action, Core, Protocol};
+use srex_atari::{Action, Core, Protocol};
+use srex_spaces::ACTIONS;
 
 pub use evaluate::{Evaluation, Moment, Played};
-pub use ledger::{Episode, Ledger, Losses, Report};
-pub use trainer::{Saved, Tick, Trainer};
+pub use stats::{Episode, Losses, Report, RunStats};
+pub use trainer::{Diverged, Saved, Tick, Trainer};
 
 /// The protocol that a config's `[env]` describes.
 pub fn protocol(env: &srex_config::Env) -> Protocol {

@@ -1,8 +1,9 @@
-use srex_atari::{End, Game, Outcome, PIXELS, Position, Rom};
+use srex_atari::{End, Game, Outcome, Position, Rom};
 use srex_config::{Config, Frames, Steps};
 use srex_learner::{Device, Model};
+use srex_spaces::PIXELS;
 
-use crate::ledger::shaped;
+use crate::stats::learning_reward;
 use crate::*;
 
 fn config(sets: &[&str]) -> Config {
@@ -20,28 +21,28 @@ fn trainer(sets: &[&str]) -> Trainer {
 }
 
 fn train_until(trainer: &mut Trainer, steps: u64) -> Vec<Tick> {
-    std::iter::from_fn(|| (trainer.ledger().steps < Steps(steps)).then(|| trainer.tick().unwrap())).collect()
+    std::iter::from_fn(|| (trainer.stats().steps < Steps(steps)).then(|| trainer.tick().unwrap())).collect()
 }
 
 #[test]
 fn rewards_are_clipped_before_and_after_the_bonus() {
     let cases = [(0, 0.25), (300, 0.25), (-50, 0.25), (0, 7.0), (-1, 7.0)];
-    assert_eq!(cases.map(|(reward, bonus)| shaped(reward, bonus)), [0.25, 1.0, -0.75, 1.0, 1.0]);
+    assert_eq!(cases.map(|(reward, bonus)| learning_reward(reward, bonus)), [0.25, 1.0, -0.75, 1.0, 1.0]);
 }
 
 #[test]
 fn the_score_the_clipped_sum_and_the_bonus_are_kept_apart() {
-    let mut ledger = Ledger::new(1);
+    let mut stats = RunStats::new(1);
     let mut step = |reward, room, end| {
         let at = Some(Position { room, x: 7, y: 9 });
-        ledger.step(0, Outcome { reward, frames: 5, end }, shaped(reward, 0.25), at, false)
+        stats.step(0, Outcome { reward, frames: 5, end }, learning_reward(reward, 0.25), at, false)
     };
     assert_eq!((step(100, 1, None), step(0, 2, None)), (None, None));
-    let episode = step(300, 1, Some(End::GameOver)).unwrap();
+    let episode = step(300, 1, Some(End::Terminated)).unwrap();
     assert_eq!((episode.score, episode.clipped_return, episode.bonus_return), (400, 2, 0.25));
-    assert_eq!((episode.length, episode.cut_off, episode.rooms), (Frames(15), false, Some((2, 2))));
-    assert_eq!(step(0, 3, Some(End::CutOff)).map(|next| (next.cut_off, next.rooms)), Some((true, Some((1, 3)))));
-    assert_eq!((ledger.score(), ledger.visits[&[1, 7, 9]]), (Some(200.0), 2));
+    assert_eq!((episode.length, episode.truncated, episode.rooms), (Frames(15), false, Some((2, 2))));
+    assert_eq!(step(0, 3, Some(End::Truncated)).map(|next| (next.truncated, next.rooms)), Some((true, Some((1, 3)))));
+    assert_eq!((stats.score(), stats.visits[&[1, 7, 9]]), (Some(200.0), 2));
 }
 
 #[test]
@@ -52,7 +53,7 @@ fn schedules_count_steps_whatever_the_number_of_emulators() {
             ["learner.sr_weight=0", "learner.recons_weight=0", "bonus.kind=none", "bonus.beta=0", "env.frame_skip=1"];
         let mut trainer = trainer(&[&periods, &cheap[..], &[envs, "env.max_episode_frames=50"]].concat());
         train_until(&mut trainer, 5010);
-        assert_eq!((trainer.ledger().target_copies, trainer.ledger().updates), (10, 501), "{envs}");
+        assert_eq!((trainer.stats().target_copies, trainer.stats().updates), (10, 501), "{envs}");
     }
 }
 
@@ -65,11 +66,11 @@ fn no_update_comes_before_a_return_exists() {
         "learner.update_every_steps=1",
     ]);
     let ticks = train_until(&mut trainer, 90);
-    assert_eq!((trainer.ledger().updates, trainer.ledger().frames), (0, Frames(450)));
+    assert_eq!((trainer.stats().updates, trainer.stats().frames), (0, Frames(450)));
     let episode = &ticks[99].episodes[0];
-    assert_eq!((episode.steps, episode.frames, episode.cut_off), (Steps(100), Frames(450), true));
+    assert_eq!((episode.steps, episode.frames, episode.truncated), (Steps(100), Frames(450), true));
     train_until(&mut trainer, 95);
-    assert_eq!(trainer.ledger().updates, 5);
+    assert_eq!(trainer.stats().updates, 5);
 }
 
 #[test]
@@ -81,10 +82,10 @@ fn a_stored_reward_has_the_bonus_of_the_state_acted_on_and_the_warm_up_has_none(
     assert_eq!((replay.ready(), pixels.len()), (40, 44 * PIXELS));
     assert!(learner.pixels(&Vec::from_iter(0..44)).unwrap() == pixels);
     for (k, sample) in (0..replay.arrived()).filter_map(|frame| replay.get(frame)).enumerate() {
-        let bonus = learner.model().assess(&learner.pixels(&sample.rows[..4]).unwrap()).unwrap().bonus[0];
+        let bonus = learner.model().infer(&learner.pixels(&sample.rows[..4]).unwrap()).unwrap().bonus[0];
         let expected = if k < 20 { 0.0 } else { 1e-4 * f64::from(bonus) };
         assert!((sample.reward - expected).abs() <= 1e-5 * expected && expected < 1.0, "step {k}: {sample:?}");
-        assert_eq!(sample.alive, k < 38);
+        assert_eq!(sample.not_terminal, k < 38);
     }
 }
 
@@ -117,6 +118,6 @@ fn a_policy_that_never_moves_ends_at_the_cap() {
     };
     let played =
         Evaluation { model: &model, rom, protocol, seed: 0, epsilon: 0.0, threads: 1 }.play(2, &mut watch, &mut |_| ());
-    assert_eq!(played.unwrap(), [Played { score: 0, frames: 1000, cut_off: true }; 2]);
+    assert_eq!(played.unwrap(), [Played { score: 0, frames: 1000, truncated: true }; 2]);
     assert_eq!(actions, [0; 200]);
 }

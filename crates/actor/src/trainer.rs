@@ -6,12 +6,13 @@
 use anyhow::{Result, ensure};
 use rand_xoshiro::Xoshiro256PlusPlus;
 use serde::{Deserialize, Serialize};
-use srex_atari::{Action, Game, PIXELS, Pool, Rom, Snapshot};
-use srex_config::{Config, Steps};
+use srex_atari::{Action, Game, Pool, Rom, Snapshot};
+use srex_config::{Config, Frames, Steps};
 use srex_learner::{Arrays, Decisions, Device, Learner, Pending};
-use srex_replay::{Replay, STACK};
+use srex_replay::Replay;
+use srex_spaces::{PIXELS, STACK};
 
-use crate::ledger::{Episode, Ledger, Report, shaped};
+use crate::stats::{Episode, Report, RunStats, learning_reward};
 use crate::{epsilon_greedy, protocol, streams};
 
 pub struct Trainer {
@@ -24,7 +25,8 @@ pub struct Trainer {
 
 #[derive(Clone, Serialize, Deserialize)]
 struct State {
-    ledger: Ledger,
+    #[serde(rename = "ledger")]
+    stats: RunStats,
     replay: Replay,
     acting: Xoshiro256PlusPlus,
     sampling: Xoshiro256PlusPlus,
@@ -46,6 +48,23 @@ pub struct Tick {
     pub report: Option<Report>,
 }
 
+/// The error of a run in which a loss or a value stopped being finite, at these frames.
+#[derive(Debug)]
+pub struct Diverged(pub Frames);
+
+impl std::fmt::Display for Diverged {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(
+            f,
+            "training diverged: a loss or a value is NaN or infinite at {} frames\n\
+             Any checkpoint from before is kept. A new run may need a lower learner.learning_rate.",
+            self.0.0
+        )
+    }
+}
+
+impl std::error::Error for Diverged {}
+
 impl Trainer {
     pub fn new(config: &Config, rom: &Rom, device: &Device) -> Result<Trainer> {
         let envs = config.actor.envs;
@@ -54,12 +73,12 @@ impl Trainer {
         let replay = Replay::new(config.replay.capacity.try_into()?, envs, config.learner.gamma);
         let mut streams = streams(config.seed);
         let [acting, sampling] = [(); 2].map(|()| streams.next().expect("streams never end"));
-        let state = State { ledger: Ledger::new(envs), replay, acting, sampling };
+        let state = State { stats: RunStats::new(envs), replay, acting, sampling };
         Ok(Trainer { config: config.clone(), game: rom.game(), pool, learner, state })
     }
 
-    pub fn ledger(&self) -> &Ledger {
-        &self.state.ledger
+    pub fn stats(&self) -> &RunStats {
+        &self.state.stats
     }
 
     pub fn learner(&self) -> &Learner {
@@ -67,11 +86,11 @@ impl Trainer {
     }
 
     pub fn is_warming_up(&self) -> bool {
-        self.ledger().warmup_steps < self.config.actor.warmup_steps
+        self.stats().warmup_steps < self.config.actor.warmup_steps
     }
 
     pub fn epsilon(&self) -> f64 {
-        if self.is_warming_up() { 1.0 } else { self.config.actor.epsilon(self.ledger().steps) }
+        if self.is_warming_up() { 1.0 } else { self.config.actor.epsilon(self.stats().steps) }
     }
 
     /// After an error, the trainer is between two states, and must be neither ticked nor saved.
@@ -87,7 +106,7 @@ impl Trainer {
             self.collect(&actions, None, &mut tick)?;
             return Ok(tick);
         }
-        let Ledger { steps, frames, .. } = *self.ledger();
+        let RunStats { steps, frames, .. } = *self.stats();
         let next_steps = Steps(steps.0 + self.pool.envs() as u64);
         let updates = self.config.learner.update_every_steps.times_between(steps, next_steps);
 
@@ -100,23 +119,23 @@ impl Trainer {
         self.update(updates.saturating_sub(1))?;
         if self.config.learner.target_every_steps.times_between(steps, next_steps) > 0 {
             self.learner.copy_target()?;
-            self.state.ledger.target_copies += 1;
+            self.state.stats.target_copies += 1;
         }
         self.collect(&actions, Some(&decisions), &mut tick)?;
 
-        let due = self.config.log.every_frames.times_between(frames, self.ledger().frames) > 0;
-        tick.report = self.state.ledger.report(due);
+        let due = self.config.log.every_frames.times_between(frames, self.stats().frames) > 0;
+        tick.report = self.state.stats.report(due);
         Ok(tick)
     }
 
     /// Updates that are owed before any episode has ended have no returns to learn from, and are not made.
     fn update(&mut self, count: u64) -> Result<()> {
-        let State { replay, sampling, ledger, .. } = &mut self.state;
+        let State { replay, sampling, stats, .. } = &mut self.state;
         for _ in 0..count {
             let samples: Option<Vec<_>> = (0..self.config.learner.batch).map(|_| replay.sample(sampling)).collect();
             let Some(samples) = samples else { break };
             self.learner.update(&samples)?;
-            ledger.updates += 1;
+            stats.updates += 1;
         }
         Ok(())
     }
@@ -124,13 +143,9 @@ impl Trainer {
     fn receive(&mut self, pending: Pending) -> Result<Decisions> {
         let (decisions, totals) = pending.wait()?;
         let losses = [totals.td, totals.sr, totals.recons, totals.bonus];
-        ensure!(
-            losses.iter().chain(decisions.q.as_flattened()).chain(&decisions.bonus).all(|value| value.is_finite()),
-            "training diverged: a loss or a value is NaN or infinite at {} frames\n\
-             Any checkpoint from before is kept. A new run may need a lower learner.learning_rate.",
-            self.ledger().frames.0
-        );
-        self.state.ledger.observe(&decisions, totals);
+        let mut values = losses.iter().chain(decisions.q.as_flattened()).chain(&decisions.bonus);
+        ensure!(values.all(|value| value.is_finite()), Diverged(self.stats().frames));
+        self.state.stats.observe(&decisions, totals);
         Ok(decisions)
     }
 
@@ -146,13 +161,15 @@ impl Trainer {
     /// Waits for the emulators, and puts their steps into the replay.
     fn collect(&mut self, actions: &[Action], decisions: Option<&Decisions>, tick: &mut Tick) -> Result<()> {
         self.pool.recv()?;
-        let State { replay, ledger, .. } = &mut self.state;
+        let State { replay, stats, .. } = &mut self.state;
         let (first, start) = (replay.arrived(), tick.pixels.len());
         tick.pixels.reserve((actions.len() + 4) * PIXELS);
         for (env, action) in actions.iter().enumerate() {
             let outcome = self.pool.outcome(env);
-            let reward =
-                shaped(outcome.reward, decisions.map_or(0.0, |it| self.config.bonus.beta as f32 * it.bonus[env]));
+            let reward = learning_reward(
+                outcome.reward,
+                decisions.map_or(0.0, |it| self.config.bonus.beta as f32 * it.bonus[env]),
+            );
             replay.step(env, action.index(), reward, outcome.end.is_some());
             tick.pixels.extend(self.pool.final_observation(env));
             if outcome.end.is_some() {
@@ -160,7 +177,7 @@ impl Trainer {
                 tick.pixels.extend(self.pool.observation(env));
             }
             let position = self.game.position(self.pool.ram(env));
-            tick.episodes.extend(ledger.step(env, outcome, reward, position, decisions.is_none()));
+            tick.episodes.extend(stats.step(env, outcome, reward, position, decisions.is_none()));
         }
         self.learner.store(first, &tick.pixels[start..])
     }

@@ -1,15 +1,7 @@
 //! The joystick's actions.
 
 use serde::{Deserialize, Serialize};
-
-/// The number of actions.
-pub const ACTIONS: usize = 18;
-
-#[rustfmt::skip]
-const NAMES: [&str; ACTIONS] = [
-    "NOOP", "FIRE", "UP", "RIGHT", "LEFT", "DOWN", "UPRIGHT", "UPLEFT", "DOWNRIGHT", "DOWNLEFT",
-    "UPFIRE", "RIGHTFIRE", "LEFTFIRE", "DOWNFIRE", "UPRIGHTFIRE", "UPLEFTFIRE", "DOWNRIGHTFIRE", "DOWNLEFTFIRE",
-];
+use srex_spaces::{ACTION_NAMES, ACTIONS};
 
 /// One of the 18 actions, numbered as in ALE. Any other number would make the emulator end the process.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -33,7 +25,7 @@ impl Action {
 
     /// ALE's name for the action, such as `UPFIRE`.
     pub fn name(self) -> &'static str {
-        NAMES[usize::from(self.0)]
+        ACTION_NAMES[usize::from(self.0)]
     }
 }
 

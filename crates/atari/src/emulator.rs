@@ -190,7 +190,7 @@ pub(crate) fn scramble(seed: u64) -> u64 {
 const NOTHING_PLAYED: AlePlayed = AlePlayed { reward: 0, frames: 0, game_over: 0 };
 
 fn outcome(played: AlePlayed) -> Outcome {
-    Outcome { reward: played.reward, frames: played.frames, end: (played.game_over != 0).then_some(End::GameOver) }
+    Outcome { reward: played.reward, frames: played.frames, end: (played.game_over != 0).then_some(End::Terminated) }
 }
 
 fn check(succeeded: i32) -> Result<()> {

@@ -2,9 +2,10 @@
 
 use anyhow::{Result, ensure};
 use serde::{Deserialize, Serialize};
+use srex_spaces::PIXELS;
 
 use crate::observe::Observer;
-use crate::{Action, Core, Emulator, Game, Observation, PIXELS, Ram, Rom, Screen, Snapshot};
+use crate::{Action, Core, Emulator, Game, Observation, Ram, Rom, Screen, Snapshot};
 
 /// How a game is played. The default is the protocol of the thesis.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -27,8 +28,12 @@ impl Default for Protocol {
 /// Why an episode ended. A game that is over on the very frame of the cap counts as over.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum End {
-    GameOver,
-    CutOff,
+    /// The game is over.
+    #[serde(rename = "GameOver")]
+    Terminated,
+    /// The episode reached its cap on frames.
+    #[serde(rename = "CutOff")]
+    Truncated,
 }
 
 /// What a step gave.
@@ -135,8 +140,8 @@ impl Env {
 
     /// The outcome of the next step, marked if it reaches the cap.
     fn capped(&self, outcome: Outcome) -> Outcome {
-        let cut_off = self.episode_frames + outcome.frames >= self.protocol.max_episode_frames;
-        Outcome { end: outcome.end.or(cut_off.then_some(End::CutOff)), ..outcome }
+        let truncated = self.episode_frames + outcome.frames >= self.protocol.max_episode_frames;
+        Outcome { end: outcome.end.or(truncated.then_some(End::Truncated)), ..outcome }
     }
 
     fn observe(&mut self, two_frames: bool) {

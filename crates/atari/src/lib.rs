@@ -6,7 +6,6 @@
 
 mod action;
 mod catalogue;
-mod crew;
 #[allow(unsafe_code)]
 mod emulator;
 mod env;
@@ -15,12 +14,13 @@ mod observe;
 mod pool;
 mod rom;
 mod snapshot;
+mod worker_pool;
 
-pub use action::{ACTIONS, Action};
+pub use action::Action;
 pub use emulator::{Core, Emulator, Ram, Screen};
 pub use env::{End, Env, Outcome, Protocol};
 pub use game::{Game, Position};
-pub use observe::{Observation, PIXELS, SIDE};
+pub use observe::Observation;
 pub use pool::Pool;
 pub use rom::Rom;
 pub use snapshot::{Snapshot, State};

@@ -1,10 +1,8 @@
 //! From screens to an observation: grey levels, the maximum of two frames, and an area resize.
 
-use crate::emulator::{Emulator, WIDTH};
+use srex_spaces::{PIXELS, SIDE};
 
-/// The side of an observation, in pixels.
-pub const SIDE: usize = 84;
-pub const PIXELS: usize = SIDE * SIDE;
+use crate::emulator::{Emulator, WIDTH};
 
 /// One grey frame as the agent sees it, row by row.
 pub type Observation = [u8; PIXELS];

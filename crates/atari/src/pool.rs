@@ -3,24 +3,25 @@
 use std::thread;
 
 use anyhow::{Context, Result, ensure};
+use srex_spaces::PIXELS;
 
-use crate::crew::{Crew, panic_error};
 use crate::emulator::scramble;
-use crate::{Action, Env, Observation, Outcome, PIXELS, Protocol, Ram, Rom, Snapshot};
+use crate::worker_pool::{WorkerPool, panic_error};
+use crate::{Action, Env, Observation, Outcome, Protocol, Ram, Rom, Snapshot};
 
 /// Environments that each take one step per [`Pool::send`], and reset themselves when an episode ends. The results
 /// depend neither on the number of threads nor on their timing.
 ///
 /// What the accessors show changes only in [`Pool::recv`] and [`Pool::restore`].
 pub struct Pool {
-    crew: Crew<Lane>,
+    workers: WorkerPool<Member>,
     stepping: bool,
     observations: Vec<Observation>,
     results: Vec<Stepped>,
 }
 
 /// One environment, with the input and the output of its step.
-struct Lane {
+struct Member {
     env: Env,
     action: Action,
     result: Stepped,
@@ -47,7 +48,7 @@ impl Stepped {
     }
 }
 
-impl Lane {
+impl Member {
     fn step(&mut self) -> Result<()> {
         let outcome = self.env.step(self.action)?;
         self.result.set(outcome, self.env.ram(), self.env.observation());
@@ -63,8 +64,13 @@ impl Pool {
         let envs = load(rom, protocol, &seeds, threads)?;
         let observations = envs.iter().map(|env| *env.observation()).collect();
         let results = envs.iter().map(Stepped::none).collect();
-        let lanes = envs.into_iter().map(|env| Lane { result: Stepped::none(&env), env, action: Action::NOOP });
-        Ok(Pool { crew: Crew::new(lanes.collect(), threads, Lane::step)?, stepping: false, observations, results })
+        let members = envs.into_iter().map(|env| Member { result: Stepped::none(&env), env, action: Action::NOOP });
+        Ok(Pool {
+            workers: WorkerPool::new(members.collect(), threads, Member::step)?,
+            stepping: false,
+            observations,
+            results,
+        })
     }
 
     /// The number of environments.
@@ -77,21 +83,21 @@ impl Pool {
         self.assert_idle();
         assert_eq!(actions.len(), self.envs(), "each environment takes one action");
         for (index, &action) in actions.iter().enumerate() {
-            self.crew.item(index).action = action;
+            self.workers.item(index).action = action;
         }
         self.stepping = true;
-        self.crew.start();
+        self.workers.start();
     }
 
     /// Waits for the step that [`Pool::send`] started.
     pub fn recv(&mut self) -> Result<()> {
         assert!(self.stepping, "recv must follow send");
         self.stepping = false;
-        self.crew.finish()?;
+        self.workers.finish()?;
         for (index, (observation, result)) in self.observations.iter_mut().zip(&mut self.results).enumerate() {
-            let lane = self.crew.item(index);
-            *observation = *lane.env.observation();
-            result.set(lane.result.outcome, &lane.result.ram, &lane.result.final_observation);
+            let member = self.workers.item(index);
+            *observation = *member.env.observation();
+            result.set(member.result.outcome, &member.result.ram, &member.result.final_observation);
         }
         Ok(())
     }
@@ -125,7 +131,7 @@ impl Pool {
     /// Saves every environment. No step may be under way.
     pub fn snapshot(&self) -> Vec<Snapshot> {
         self.assert_idle();
-        (0..self.envs()).map(|index| self.crew.item(index).env.snapshot()).collect()
+        (0..self.envs()).map(|index| self.workers.item(index).env.snapshot()).collect()
     }
 
     /// Restores every environment. No step may be under way.
@@ -133,7 +139,7 @@ impl Pool {
         self.assert_idle();
         ensure!(snapshots.len() == self.envs(), "{} emulators were saved, not {}", snapshots.len(), self.envs());
         for (index, snapshot) in snapshots.iter().enumerate() {
-            let env = &mut self.crew.item(index).env;
+            let env = &mut self.workers.item(index).env;
             env.restore(snapshot)?;
             (self.observations[index], self.results[index]) = (*env.observation(), Stepped::none(env));
         }

@@ -6,7 +6,7 @@ use tch::{Kind, Tensor};
 
 use crate::driver::Driver;
 use crate::launch::Launcher;
-use crate::{Device, compile_kernels, guarded, lanes, memory, shim};
+use crate::{Device, compile_kernels, guarded, memory, shim, streams};
 
 /// What computes the operations that have a fused kernel.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -22,7 +22,7 @@ pub enum Kernels {
 #[derive(Clone, Copy, Debug)]
 pub struct Options {
     /// The format of activations: `BFloat16`, `Float`, or with plain kernels `Double`.
-    pub narrow: Kind,
+    pub compute_dtype: Kind,
     pub kernels: Kernels,
     /// On a GPU, whether repeated work is replayed as a CUDA graph, with its branches on parallel streams.
     pub graph: bool,
@@ -35,7 +35,7 @@ pub struct Options {
 /// A device, ready to compute. It stays on the thread that made it.
 pub struct Compute {
     device: tch::Device,
-    narrow: Kind,
+    compute_dtype: Kind,
     pub(crate) launcher: Option<Launcher>,
     pub(crate) graphs: bool,
     /// Whether cuDNN may time its algorithms on repeated work, and take the fastest.
@@ -45,8 +45,8 @@ pub struct Compute {
 
 impl Compute {
     pub fn new(device: &Device, options: Options) -> Result<Compute> {
-        let Options { narrow, kernels, graph, deterministic, threads } = options;
-        assert!(narrow != Kind::Double || kernels == Kernels::Plain, "float64 has no fused kernels");
+        let Options { compute_dtype, kernels, graph, deterministic, threads } = options;
+        assert!(compute_dtype != Kind::Double || kernels == Kernels::Plain, "float64 has no fused kernels");
         // libtorch's own threads would order its sums by their number. Work is split in `products` instead.
         tch::set_num_threads(1);
         let Device::Gpu(gpu) = device else {
@@ -58,17 +58,17 @@ impl Compute {
                 (kernels != Kernels::Plain).then_some(Launcher::Host { emulated: kernels == Kernels::Emulated });
             return Ok(Compute {
                 device: tch::Device::Cpu,
-                narrow,
+                compute_dtype,
                 launcher,
                 graphs: false,
                 times_algorithms: false,
                 pool,
             });
         };
-        let bf16 = narrow == Kind::BFloat16;
+        let bf16 = compute_dtype == Kind::BFloat16;
         ensure!(gpu.has_bf16() || !bf16, "{device} has no bf16\nSet learner.precision=float32.");
         let failed = || format!("{device} cannot be used");
-        shim::result(shim::srex_enter_gpu(gpu.index as i32, lanes::STREAMS as i32, deterministic))
+        shim::result(shim::srex_enter_gpu(gpu.index as i32, streams::STREAMS as i32, deterministic))
             .with_context(failed)?;
         let device = tch::Device::Cuda(gpu.index);
         // A first operation binds the GPU's context to this thread, which the driver's calls rely on.
@@ -77,7 +77,7 @@ impl Compute {
             Kernels::Plain => None,
             _ => Some(Launcher::Gpu(Driver::get()?.load_module(&compile_kernels(gpu.capability, bf16)?)?)),
         };
-        Ok(Compute { device, narrow, launcher, graphs: graph, times_algorithms: !deterministic, pool: None })
+        Ok(Compute { device, compute_dtype, launcher, graphs: graph, times_algorithms: !deterministic, pool: None })
     }
 
     pub fn device(&self) -> tch::Device {
@@ -85,13 +85,13 @@ impl Compute {
     }
 
     /// The format of activations, and of the weights that large products read.
-    pub fn narrow(&self) -> Kind {
-        self.narrow
+    pub fn compute_dtype(&self) -> Kind {
+        self.compute_dtype
     }
 
     /// The format of master weights, values and losses.
-    pub fn wide(&self) -> Kind {
-        if self.narrow == Kind::Double { Kind::Double } else { Kind::Float }
+    pub fn master_dtype(&self) -> Kind {
+        if self.compute_dtype == Kind::Double { Kind::Double } else { Kind::Float }
     }
 
     pub(crate) fn empty(&self, shape: &[i64], kind: Kind) -> Tensor {

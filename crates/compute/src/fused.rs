@@ -4,12 +4,13 @@
 //! Every launch is safe for the same reason: its counts are taken from the shapes of its tensors, after checks that
 //! those agree.
 
+use srex_spaces::shape::{SIDE, STACK};
 use tch::Kind::{Float, Int64, Uint8};
 use tch::Tensor;
 
 use crate::launch::Argument::{Count, Data, Null, Real};
 use crate::launch::{Launcher, divide_up};
-use crate::{Compute, SIDE, STACK, THIN_WIDTH, plain};
+use crate::{Compute, THIN_WIDTH, plain};
 
 /// The values that a kernel's thread moves at once.
 const PACK: i64 = 8;
@@ -78,22 +79,22 @@ impl Compute {
         let columns = *y.size().last()?;
         self.launcher
             .as_ref()
-            .filter(|_| y.kind() == self.narrow() && columns % PACK == 0)
+            .filter(|_| y.kind() == self.compute_dtype() && columns % PACK == 0)
             .map(|it| (it, columns / PACK))
     }
 
-    /// Each sample's four frames from its `first` on, over 255, narrow, and laid out by `space_to_depth` with a
+    /// Each sample's four frames from its `first` on, over 255, compute_dtype, and laid out by `space_to_depth` with a
     /// `block` of 2 or 4.
     pub fn gather(&self, frames: &Frames, first: i64, block: i64) -> Tensor {
         let Some(launcher) = &self.launcher else {
-            return plain::gather(frames, first, block, self.wide()).to_kind(self.narrow());
+            return plain::gather(frames, first, block, self.master_dtype()).to_kind(self.compute_dtype());
         };
         assert!(matches!(block, 2 | 4));
         let (stored, batch, stride) = frames.sizes(first + STACK - 1);
-        let out = self.empty(&[batch, SIDE / block, SIDE / block, STACK * block * block], self.narrow());
+        let out = self.empty(&[batch, SIDE / block, SIDE / block, STACK * block * block], self.compute_dtype());
         let packs = length(&out) / PACK;
         let source = [Data(&frames.store, Uint8), Count(stored), Data(&frames.rows, Int64), Count(stride)];
-        let rest = [Count(first), Count(block), Data(&out, self.narrow()), Count(packs)];
+        let rest = [Count(first), Count(block), Data(&out, self.compute_dtype()), Count(packs)];
         unsafe { launcher.launch(self, c"gather", launcher.blocks(packs), &[source, rest].concat()) };
         out
     }
@@ -103,7 +104,8 @@ impl Compute {
         let Some((launcher, row_packs)) = self.packed(&y) else { return plain::activate(&y, bias, slope) };
         assert_eq!(length(bias), row_packs * PACK);
         let packs = length(&y) / PACK;
-        let arguments = [Data(&y, self.narrow()), Data(bias, Float), Count(packs), Count(row_packs), Real(slope)];
+        let arguments =
+            [Data(&y, self.compute_dtype()), Data(bias, Float), Count(packs), Count(row_packs), Real(slope)];
         unsafe { launcher.launch(self, c"activate", launcher.blocks(packs), &arguments) };
         y
     }
@@ -112,7 +114,7 @@ impl Compute {
     pub fn activate_backward(&self, dy: Tensor, y: &Tensor, slope: f64) -> (Tensor, Tensor) {
         assert_eq!(dy.size(), y.size());
         let Some((launcher, row_packs)) = self.packed(y) else {
-            return plain::activate_backward(dy, y, slope, self.wide());
+            return plain::activate_backward(dy, y, slope, self.master_dtype());
         };
         let rows = length(y) / (row_packs * PACK);
         let across = ((row_packs as u64).next_power_of_two() as i64).min(8).min(launcher.threads());
@@ -120,7 +122,7 @@ impl Compute {
         let group = if launcher.threads() == 1 { 256 } else { 8 * launcher.threads() / across };
         let sums = self.empty(&[divide_up(rows, group), row_packs * PACK], Float);
         let blocks = divide_up(rows, group) * divide_up(row_packs, across);
-        let tensors = [Data(&dy, self.narrow()), Data(y, self.narrow()), Data(&sums, Float), Count(rows)];
+        let tensors = [Data(&dy, self.compute_dtype()), Data(y, self.compute_dtype()), Data(&sums, Float), Count(rows)];
         let layout = [Count(row_packs), Count(across), Count(group), Real(slope)];
         unsafe { launcher.launch(self, c"activate_backward", blocks, &[tensors, layout].concat()) };
         (dy, sums)
@@ -128,10 +130,10 @@ impl Compute {
 
     /// Divides each narrow row of `[B, N]` by its norm, giving wide rows. The sum of powers is taken as at least 1e-12.
     pub fn normalise(&self, f: &Tensor, power: Power) -> Tensor {
-        let Some(launcher) = &self.launcher else { return plain::normalise(&f.to_kind(self.wide()), power) };
+        let Some(launcher) = &self.launcher else { return plain::normalise(&f.to_kind(self.master_dtype()), power) };
         let (rows, columns) = f.size2().expect("features are a matrix");
         let phi = self.empty(&[rows, columns], Float);
-        let arguments = [Data(f, self.narrow()), Data(&phi, Float), Count(columns), Count(power as i64)];
+        let arguments = [Data(f, self.compute_dtype()), Data(&phi, Float), Count(columns), Count(power as i64)];
         unsafe { launcher.launch(self, c"normalise", rows, &arguments) };
         phi
     }
@@ -140,11 +142,12 @@ impl Compute {
     pub fn normalise_backward(&self, f: &Tensor, dphi: &Tensor, power: Power) -> Tensor {
         assert_eq!(f.size(), dphi.size());
         let Some(launcher) = &self.launcher else {
-            return plain::normalise_backward(&f.to_kind(self.wide()), dphi, power).to_kind(f.kind());
+            return plain::normalise_backward(&f.to_kind(self.master_dtype()), dphi, power).to_kind(f.kind());
         };
         let (df, (rows, columns)) = (f.empty_like(), f.size2().expect("features are a matrix"));
-        let narrow = self.narrow();
-        let arguments = [Data(f, narrow), Data(dphi, Float), Data(&df, narrow), Count(columns), Count(power as i64)];
+        let compute_dtype = self.compute_dtype();
+        let arguments =
+            [Data(f, compute_dtype), Data(dphi, Float), Data(&df, compute_dtype), Count(columns), Count(power as i64)];
         unsafe { launcher.launch(self, c"normalise_backward", rows, &arguments) };
         df
     }
@@ -155,7 +158,7 @@ impl Compute {
         let Some(launcher) = &self.launcher else { return plain::fold(taps, bias, padding) };
         let ((batch, side), bias) = (square_maps(taps, TAPS), &bias.view([1]));
         let y = self.empty(&[batch, plain::widened(side, padding), plain::widened(side, padding), 1], Float);
-        let tensors = [Data(taps, self.narrow()), Data(bias, Float), Data(&y, Float)];
+        let tensors = [Data(taps, self.compute_dtype()), Data(bias, Float), Data(&y, Float)];
         let sizes = [Count(length(&y)), Count(side), Count(padding)];
         unsafe { launcher.launch(self, c"fold", launcher.blocks(length(&y)), &[tensors, sizes].concat()) };
         y
@@ -163,12 +166,14 @@ impl Compute {
 
     /// The gradient of `fold`'s taps, whose side is `side`, from that of its output.
     pub fn unfold(&self, dy: &Tensor, side: i64, padding: i64) -> Tensor {
-        let Some(launcher) = &self.launcher else { return plain::unfold(dy, side, padding).to_kind(self.narrow()) };
+        let Some(launcher) = &self.launcher else {
+            return plain::unfold(dy, side, padding).to_kind(self.compute_dtype());
+        };
         let (batch, wide) = square_maps(dy, 1);
         assert_eq!(wide, plain::widened(side, padding));
-        let taps = self.empty(&[batch, side, side, TAPS], self.narrow());
+        let taps = self.empty(&[batch, side, side, TAPS], self.compute_dtype());
         let packs = length(&taps) / 4;
-        let arguments = [Data(dy, Float), Data(&taps, self.narrow()), Count(packs), Count(side), Count(padding)];
+        let arguments = [Data(dy, Float), Data(&taps, self.compute_dtype()), Count(packs), Count(side), Count(padding)];
         unsafe { launcher.launch(self, c"unfold", launcher.blocks(packs), &arguments) };
         taps
     }
@@ -215,8 +220,8 @@ impl Compute {
         let Some(launcher) = &self.launcher else { return plain::rmsprop(tracked, gradient, settings) };
         let (Tracked { weight, mean, square, copy }, count) = (tracked, length(gradient));
         assert!([weight, mean, square].into_iter().chain(copy).all(|tensor| length(tensor) == count));
-        let gradient = Data(gradient, if copy.is_some() { self.narrow() } else { Float });
-        let copy = copy.map_or(Null, |copy| Data(copy, self.narrow()));
+        let gradient = Data(gradient, if copy.is_some() { self.compute_dtype() } else { Float });
+        let copy = copy.map_or(Null, |copy| Data(copy, self.compute_dtype()));
         let tensors = [gradient, Data(weight, Float), Data(mean, Float), Data(square, Float), copy];
         let numbers = [Count(count), Real(settings.rate), Real(1.0 - settings.decay), Real(settings.epsilon)];
         unsafe {

@@ -13,12 +13,12 @@ const CALLS_BEFORE_CAPTURE: u32 = 2;
 
 /// One piece of work, recorded on a GPU and simply done elsewhere.
 #[derive(Default)]
-pub struct Recording {
+pub struct CudaGraph {
     calls: u32,
-    graph: Option<Graph>,
+    graph: Option<Captured>,
 }
 
-impl Recording {
+impl CudaGraph {
     /// Does `work` exactly once, or replays it. Every call must pass the same work on the same tensors, which must
     /// leave its results in tensors made beforehand and never wait for the device.
     pub fn run(&mut self, compute: &Compute, work: impl FnOnce()) {
@@ -34,7 +34,7 @@ impl Recording {
             self.calls += 1;
             work();
         } else {
-            let graph = self.graph.get_or_insert_with(|| Graph::capture(work));
+            let graph = self.graph.get_or_insert_with(|| Captured::capture(work));
             graph.call(graph.methods.replay);
         }
     }
@@ -71,17 +71,17 @@ impl Methods {
 /// Room for an `at::cuda::CUDAGraph`, which takes about 130 bytes in the one libtorch version that is accepted.
 type Room = [u128; 256];
 
-struct Graph {
+struct Captured {
     methods: Methods,
     object: NonNull<Room>,
 }
 
-impl Graph {
+impl Captured {
     /// Records `work` without doing it. If that fails, the graph is leaked, since it cannot be destroyed half-made.
-    fn capture(work: impl FnOnce()) -> Graph {
+    fn capture(work: impl FnOnce()) -> Captured {
         let methods = guard::raise(Methods::find());
         let graph =
-            std::mem::ManuallyDrop::new(Graph { methods, object: NonNull::from(Box::leak(Box::new([0; 256]))) });
+            std::mem::ManuallyDrop::new(Captured { methods, object: NonNull::from(Box::leak(Box::new([0; 256]))) });
         // SAFETY: each method has the signature that its shim function calls it with, and the room is large enough.
         unsafe {
             check(shim::srex_graph_construct(methods.construct, graph.object.as_ptr().cast()));
@@ -98,7 +98,7 @@ impl Graph {
     }
 }
 
-impl Drop for Graph {
+impl Drop for Captured {
     fn drop(&mut self) {
         // SAFETY: the object is constructed, in room that came from a `Box`, and is not used again.
         unsafe {

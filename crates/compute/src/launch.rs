@@ -54,7 +54,7 @@ impl Launcher {
                 |driver: &Driver| unsafe { driver.launch(module, name, (blocks, threads), stream, &pointers()) };
             return guard::raise(Driver::get().and_then(launch));
         }
-        let bf16 = compute.narrow() == Kind::BFloat16;
+        let bf16 = compute.compute_dtype() == Kind::BFloat16;
         compute.map((0..blocks).collect(), |block| {
             let values = pointers();
             // SAFETY: the caller's promise; and no two blocks write to the same place.

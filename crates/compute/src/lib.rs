@@ -8,7 +8,6 @@ mod driver;
 mod fused;
 mod graph;
 mod guard;
-mod lanes;
 mod launch;
 pub mod libtorch;
 mod memory;
@@ -16,6 +15,7 @@ mod nvrtc;
 mod plain;
 mod products;
 mod shim;
+mod streams;
 #[cfg(test)]
 mod tests;
 mod transfer;
@@ -23,18 +23,14 @@ mod transfer;
 pub use compute::{Compute, Kernels, Options};
 pub use device::{Device, DeviceChoice, Gpu};
 pub use fused::{Frames, Power, RmsProp, Tracked};
-pub use graph::Recording;
+pub use graph::CudaGraph;
 pub use guard::guarded;
-pub use lanes::{Forked, Lanes};
 pub use memory::require_host_memory;
 pub use nvrtc::compile_kernels;
 pub use plain::space_to_depth;
 pub use products::Window;
+pub use streams::{Forked, Streams};
 pub use transfer::{Download, to_vec, upload};
 
-/// The side of a frame, in pixels.
-pub const SIDE: i64 = 84;
-/// The frames that [`Compute::gather`] stacks.
-pub const STACK: i64 = 4;
 /// The width of the transposed convolutions that have kernels of their own. Their stride is 2.
 pub const THIN_WIDTH: i64 = 6;

@@ -1,8 +1,9 @@
 //! The plain twins of the fused kernels: the same functions, in libtorch's operations. `fused` documents them.
 
+use srex_spaces::shape::{SIDE, STACK};
 use tch::{Kind, Tensor};
 
-use crate::{Frames, Power, RmsProp, SIDE, STACK, THIN_WIDTH, Tracked};
+use crate::{Frames, Power, RmsProp, THIN_WIDTH, Tracked};
 
 const SMALLEST_SUM: f64 = 1e-12;
 

@@ -72,7 +72,7 @@ impl Compute {
         let parts = self.map(pieces.collect(), |[dy, x, weight]| gradient(&dy, &x, &weight, window, true));
         parts
             .into_iter()
-            .reduce(|sum, part| sum.to_kind(self.wide()) + part)
+            .reduce(|sum, part| sum.to_kind(self.master_dtype()) + part)
             .expect("a batch is not empty")
             .to_kind(weight.kind())
     }

@@ -4,8 +4,8 @@ use tch::{Kind, Tensor};
 
 use crate::*;
 
-fn compute(device: &Device, narrow: Kind, kernels: Kernels, threads: usize) -> Compute {
-    Compute::new(device, Options { narrow, kernels, graph: true, deterministic: true, threads }).unwrap()
+fn compute(device: &Device, compute_dtype: Kind, kernels: Kernels, threads: usize) -> Compute {
+    Compute::new(device, Options { compute_dtype, kernels, graph: true, deterministic: true, threads }).unwrap()
 }
 
 fn gpu() -> Device {
@@ -20,7 +20,7 @@ fn noise(compute: &Compute, shape: &[i64], kind: Kind, seed: f64) -> Tensor {
 
 /// The outputs of every operation that has a kernel, on shapes that leave blocks partly empty.
 fn outputs(c: &Compute) -> Vec<(String, Tensor)> {
-    let (narrow, wide, mut all) = (c.narrow(), c.wide(), Vec::new());
+    let (compute_dtype, wide, mut all) = (c.compute_dtype(), c.master_dtype(), Vec::new());
     let mut add = |name: &str, tensor: Tensor| all.push((format!("{name} {:?}", tensor.size()), tensor));
     let total = |rows: Tensor| rows.sum_dim_intlist(0, false, None);
     let rows = Tensor::from_slice(&[6i64, 6, 0, 3, 1, 2, 5, 4, 0, 6]).view([2, 5]).to_device(c.device());
@@ -28,22 +28,22 @@ fn outputs(c: &Compute) -> Vec<(String, Tensor)> {
     add("gather", c.gather(&frames, 0, 2));
     add("gather", c.gather(&frames, 1, 4));
     for (shape, slope) in [(&[3, 19, 19, 24][..], 0.0), (&[5, 200], 0.01), (&[2, 21, 21, 64], 1.0), (&[3, 8], 0.0)] {
-        let y = c.activate(noise(c, shape, narrow, 2.0), &noise(c, &shape[shape.len() - 1..], wide, 3.0), slope);
-        let (dx, sums) = c.activate_backward(noise(c, shape, narrow, 4.0), &y, slope);
+        let y = c.activate(noise(c, shape, compute_dtype, 2.0), &noise(c, &shape[shape.len() - 1..], wide, 3.0), slope);
+        let (dx, sums) = c.activate_backward(noise(c, shape, compute_dtype, 4.0), &y, slope);
         add("activate", y);
         add("activate_backward", dx);
         add("activate_backward's sums", total(sums));
     }
     for power in [Power::One, Power::Two] {
         for size in [1.0, 0.0, 1e-15] {
-            let f = noise(c, &[3, 600], narrow, 5.0).relu() * size;
+            let f = noise(c, &[3, 600], compute_dtype, 5.0).relu() * size;
             add("normalise", c.normalise(&f, power));
             add("normalise_backward", c.normalise_backward(&f, &noise(c, &[3, 600], wide, 6.0), power));
         }
     }
     for (side, padding) in [(20, 2), (40, 0)] {
         let (bias, weight) = (noise(c, &[1], wide, 7.0), noise(c, &[1, 6, 6, 1], wide, 8.0));
-        let y = c.fold(&noise(c, &[3, side, side, 36], narrow, 9.0), &bias, padding);
+        let y = c.fold(&noise(c, &[3, side, side, 36], compute_dtype, 9.0), &bias, padding);
         let (x, dy) = (noise(c, &[3, side, side, 1], wide, 10.0), noise(c, &y.size(), wide, 11.0));
         let (dx, sums) = c.spread_backward(&dy, &x, &weight, padding);
         add("fold", y);
@@ -55,7 +55,7 @@ fn outputs(c: &Compute) -> Vec<(String, Tensor)> {
     let (scaled, squares) = c.pixel_error(&(noise(c, &[2, 84, 84, 1], wide, 12.0) * 200.0), &frames, 4, 0.25);
     add("pixel_error", scaled);
     add("pixel_error's squares", squares);
-    for (count, kind) in [(70_000, narrow), (70_000, wide), (18, wide), (3001, narrow)] {
+    for (count, kind) in [(70_000, compute_dtype), (70_000, wide), (18, wide), (3001, compute_dtype)] {
         let [weight, mean, square] = [13.0, 14.0, 15.0].map(|seed| noise(c, &[count], wide, seed).abs());
         let copy = (kind != wide).then(|| weight.to_kind(kind));
         let tracked = Tracked { weight: &weight, mean: &mean, square: &square, copy: copy.as_ref() };
@@ -66,15 +66,15 @@ fn outputs(c: &Compute) -> Vec<(String, Tensor)> {
 }
 
 fn kernels_match_their_twins(device: &Device, kernels: Kernels) {
-    for narrow in [Kind::Float, Kind::BFloat16] {
-        let twins = outputs(&compute(device, narrow, Kernels::Plain, 1));
-        for ((name, fused), (_, twin)) in outputs(&compute(device, narrow, kernels, 2)).into_iter().zip(twins) {
+    for compute_dtype in [Kind::Float, Kind::BFloat16] {
+        let twins = outputs(&compute(device, compute_dtype, Kernels::Plain, 1));
+        for ((name, fused), (_, twin)) in outputs(&compute(device, compute_dtype, kernels, 2)).into_iter().zip(twins) {
             assert_eq!((fused.size(), fused.kind()), (twin.size(), twin.kind()), "{name}");
             // Results in bf16 may differ by one in their last place.
             let relative = if twin.kind() == Kind::BFloat16 { 1.0 / 128.0 } else { 1e-5 };
             let (fused, twin) = (fused.to_kind(Kind::Double), twin.to_kind(Kind::Double));
             let absolute = 1e-5 * twin.abs().max().double_value(&[]);
-            assert!(fused.allclose(&twin, relative, absolute, false), "{name} in {narrow:?}");
+            assert!(fused.allclose(&twin, relative, absolute, false), "{name} in {compute_dtype:?}");
         }
     }
 }
@@ -157,32 +157,32 @@ fn alone_in_a_process() {
 }
 
 /// Counts up through two branches, on inputs that change between the calls.
-fn recordings_repeat_their_work(device: &Device) {
+fn graphs_repeat_their_work(device: &Device) {
     let c = compute(device, Kind::Float, Kernels::Fused, 1);
     let [input, mut total] = [(); 2].map(|()| Tensor::zeros([8], (Kind::Float, c.device())));
-    let (bias, mut recording) = (input.ones_like(), Recording::default());
+    let (bias, mut recording) = (input.ones_like(), CudaGraph::default());
     for call in 1..=6 {
         upload(&input, &[call as f32; 8]);
         recording.run(&c, || {
-            let lanes = Lanes::new(&c);
-            let doubled = lanes.fork(&(), |()| &input * 2.0);
-            let raised = lanes.fork(&(), |()| c.activate(input.copy(), &bias, 0.0));
+            let streams = Streams::new(&c);
+            let doubled = streams.fork(&(), |()| &input * 2.0);
+            let raised = streams.fork(&(), |()| c.activate(input.copy(), &bias, 0.0));
             total += doubled.wait() + raised.wait();
-            lanes.join();
+            streams.join();
         });
         assert_eq!(Download::start(&total).wait(), [(3 * call * (call + 1) / 2 + call) as f32; 8]);
     }
 }
 
 #[test]
-fn recordings_repeat_their_work_on_the_cpu() {
-    recordings_repeat_their_work(&Device::Cpu);
+fn graphs_repeat_their_work_on_the_cpu() {
+    graphs_repeat_their_work(&Device::Cpu);
 }
 
 #[test]
 #[ignore = "needs a GPU"]
 fn gpu_recordings_repeat_their_work() {
-    recordings_repeat_their_work(&gpu());
+    graphs_repeat_their_work(&gpu());
 }
 
 #[test]

@@ -1,16 +1,17 @@
 //! Training: deciding and updating. On a GPU each call queues its work and returns at once.
 
 use anyhow::{Context, Result};
-use srex_compute::{Compute, Device, Download, Frames, Recording, RmsProp, Tracked, guarded, to_vec, upload};
+use srex_compute::{Compute, CudaGraph, Device, Download, Frames, RmsProp, Tracked, guarded, to_vec, upload};
 use srex_config::Config;
 use srex_network::{Batch, ParamId, STATISTICS, Spec};
-use srex_replay::{Row, STACK, Sample, State};
+use srex_replay::{Row, Sample, StateRows};
+use srex_spaces::{ACTIONS, STACK};
 use tch::{Kind, Tensor};
 
 use crate::model::options;
 use crate::params::{export, import, overwrite};
 use crate::store::Store;
-use crate::{ACTIONS, Arrays, Decisions, Model};
+use crate::{Arrays, Decisions, Model};
 
 /// The prefixes of RMSProp's averages of a gradient and of its square.
 const AVERAGES: [&str; 2] = ["mean.", "square."];
@@ -18,8 +19,8 @@ const TOTALS: &str = "totals";
 
 /// A model with its optimiser and the replay's pixels.
 pub struct Learner {
-    deciding: Recording,
-    updating: Recording,
+    deciding: CudaGraph,
+    updating: CudaGraph,
     model: Model,
     store: Store,
     gamma: f64,
@@ -83,7 +84,7 @@ impl Learner {
         let store = Store::new(compute, &config.replay, 2 * working + 1_000_000_000)?;
         guarded(|| {
             let (compute, specs) = (&model.compute, model.network.specs());
-            let zeros = |count: usize| Tensor::zeros([count as i64], (compute.wide(), compute.device()));
+            let zeros = |count: usize| Tensor::zeros([count as i64], (compute.master_dtype(), compute.device()));
             let (size, columns) = (settings.batch as i64, zeros(settings.batch * (ACTIONS + 3)));
             let column = |k: i64| columns.narrow(0, size * (ACTIONS as i64 + k), size);
             let batch = Batch {
@@ -96,8 +97,8 @@ impl Learner {
             let average =
                 |(spec, weight): (&Spec, &Tensor)| spec.trained.then(|| [weight.zeros_like(), weight.ones_like()]);
             Learner {
-                deciding: Recording::default(),
-                updating: Recording::default(),
+                deciding: CudaGraph::default(),
+                updating: CudaGraph::default(),
                 gamma: settings.gamma,
                 rmsprop: RmsProp {
                     rate: settings.learning_rate,
@@ -136,11 +137,11 @@ impl Learner {
     }
 
     /// Assesses each emulator's state, with the weights as the updates so far leave them.
-    pub fn decide(&mut self, states: &[State]) -> Result<Pending> {
+    pub fn decide(&mut self, states: &[StateRows]) -> Result<Pending> {
         guarded(|| {
             self.store.show(&self.states, states.as_flattened());
             self.deciding.run(&self.model.compute, || {
-                let mut parts = Decisions::flatten(self.model.assess_frames(&self.states));
+                let mut parts = Decisions::flatten(self.model.infer_frames(&self.states));
                 parts.push(self.totals.shallow_clone());
                 overwrite(&self.answer, &Tensor::cat(&parts, 0));
                 let _ = self.totals.zero_();
@@ -152,7 +153,7 @@ impl Learner {
     /// One step of RMSProp on a batch.
     pub fn update(&mut self, samples: &[Sample]) -> Result<()> {
         guarded(|| {
-            self.present(samples);
+            self.upload_batch(samples);
             let Model { compute, network, online, target } = &self.model;
             let descend = |id: ParamId, gradient: &Tensor| {
                 let [mean, square] = self.averages[id.0].as_ref().expect("only trained parameters have gradients");
@@ -206,14 +207,14 @@ impl Learner {
         totals
     }
 
-    fn present(&self, samples: &[Sample]) {
+    fn upload_batch(&self, samples: &[Sample]) {
         self.store.show(&self.batch.frames, &samples.iter().flat_map(|sample| sample.rows).collect::<Vec<_>>());
         let one_hot = |sample: &Sample| {
             std::array::from_fn::<_, ACTIONS, _>(|action| f64::from(action == usize::from(sample.action)))
         };
         let values = (samples.iter().flat_map(one_hot))
             .chain(samples.iter().map(|sample| sample.reward))
-            .chain(samples.iter().map(|sample| if sample.alive { self.gamma } else { 0.0 }))
+            .chain(samples.iter().map(|sample| if sample.not_terminal { self.gamma } else { 0.0 }))
             .chain(samples.iter().map(|sample| sample.mc_return));
         match self.columns.kind() {
             Kind::Double => upload(&self.columns, &values.collect::<Vec<f64>>()),

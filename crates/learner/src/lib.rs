@@ -5,6 +5,7 @@ mod learner;
 mod model;
 mod params;
 mod store;
+mod synthetic;
 #[cfg(test)]
 mod tests;
 
@@ -12,8 +13,4 @@ pub use learner::{Learner, Pending, Totals};
 pub use model::{Decisions, Model, Representation};
 pub use params::{Arrays, largest_difference};
 pub use srex_compute::{Device, DeviceChoice};
-
-/// The bytes of a frame.
-pub const PIXELS: usize = (srex_compute::SIDE * srex_compute::SIDE) as usize;
-/// The values in a row of q.
-pub const ACTIONS: usize = srex_network::ACTIONS as usize;
+pub use synthetic::SyntheticLearner;

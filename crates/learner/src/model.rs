@@ -3,13 +3,15 @@
 use anyhow::Result;
 use rand::SeedableRng;
 use rand_xoshiro::Xoshiro256PlusPlus;
-use srex_compute::{Compute, Device, Frames, Kernels, Options, SIDE, STACK, guarded, to_vec};
+use srex_compute::{Compute, Device, Frames, Kernels, Options, guarded, to_vec};
 use srex_config::{Config, Precision};
-use srex_network::{Assessment, Network, Spec};
+use srex_network::{Inference, Network, Spec};
+use srex_spaces::ACTIONS;
+use srex_spaces::shape::{SIDE, STACK};
 use tch::{Kind, Tensor};
 
+use crate::Arrays;
 use crate::params::{Params, export, import, overwrite};
-use crate::{ACTIONS, Arrays};
 
 const TARGET: &str = "target.";
 
@@ -43,7 +45,7 @@ impl Decisions {
     /// The values for each state, in `flatten`.
     pub(crate) const WIDTH: usize = ACTIONS + 2;
 
-    pub(crate) fn flatten(Assessment { q, bonus, psi_norm }: Assessment) -> Vec<Tensor> {
+    pub(crate) fn flatten(Inference { q, bonus, psi_norm }: Inference) -> Vec<Tensor> {
         vec![q.view([-1]), bonus, psi_norm]
     }
 
@@ -68,7 +70,7 @@ pub(crate) fn options(config: &Config, device: &Device) -> Options {
         chosen => chosen == Precision::Bf16,
     };
     Options {
-        narrow: if bf16 { Kind::BFloat16 } else { Kind::Float },
+        compute_dtype: if bf16 { Kind::BFloat16 } else { Kind::Float },
         kernels: if learner.fused { Kernels::Fused } else { Kernels::Plain },
         graph: learner.graph,
         deterministic: learner.deterministic,
@@ -80,8 +82,8 @@ impl Model {
     /// A new network, drawn from the config's seed, with θ⁻ = θ. It does not learn, so it has no use for bf16 unless
     /// that is asked for, and gives the same answers on every device.
     pub fn new(config: &Config, device: &Device) -> Result<Model> {
-        let narrow = if config.learner.precision == Precision::Bf16 { Kind::BFloat16 } else { Kind::Float };
-        Model::on(config, Compute::new(device, Options { narrow, ..options(config, device) })?)
+        let compute_dtype = if config.learner.precision == Precision::Bf16 { Kind::BFloat16 } else { Kind::Float };
+        Model::on(config, Compute::new(device, Options { compute_dtype, ..options(config, device) })?)
     }
 
     /// Refuses a config that describes no network.
@@ -95,8 +97,9 @@ impl Model {
         compute.require_memory("the network", 12 * count as u64, "Lower network.channels or network.features.")?;
         let mut rng = Xoshiro256PlusPlus::seed_from_u64(config.seed);
         let (online, target) = guarded(|| {
-            let draw =
-                |spec: &Spec| spec.arrange(&spec.draw(&mut rng)).to_kind(compute.wide()).to_device(compute.device());
+            let draw = |spec: &Spec| {
+                spec.arrange(&spec.draw(&mut rng)).to_kind(compute.master_dtype()).to_device(compute.device())
+            };
             let master: Vec<Tensor> = network.specs().iter().map(draw).collect();
             let copy = master.iter().map(Tensor::copy).collect();
             (Params::new(&compute, network.specs(), master), Params::new(&compute, network.specs(), copy))
@@ -120,12 +123,9 @@ impl Model {
         Ok(())
     }
 
-    pub fn assess(&self, states: &[u8]) -> Result<Decisions> {
+    pub fn infer(&self, states: &[u8]) -> Result<Decisions> {
         guarded(|| {
-            Decisions::unflatten(&to_vec(&Tensor::cat(
-                &Decisions::flatten(self.assess_frames(&self.frames(states))),
-                0,
-            )))
+            Decisions::unflatten(&to_vec(&Tensor::cat(&Decisions::flatten(self.infer_frames(&self.frames(states))), 0)))
         })
     }
 
@@ -148,8 +148,8 @@ impl Model {
         })
     }
 
-    pub(crate) fn assess_frames(&self, frames: &Frames) -> Assessment {
-        self.network.assess(&self.compute, &self.online.read, &self.target.read, frames)
+    pub(crate) fn infer_frames(&self, frames: &Frames) -> Inference {
+        self.network.infer(&self.compute, &self.online.read, &self.target.read, frames)
     }
 
     pub(crate) fn copy_target(&self) {

@@ -32,7 +32,7 @@ impl Params {
     /// Takes over `master` values that are on the device.
     pub fn new(compute: &Compute, specs: &[Spec], master: Vec<Tensor>) -> Params {
         let read = |(spec, master): (&Spec, &Tensor)| {
-            master.to_kind(if spec.narrow { compute.narrow() } else { compute.wide() })
+            master.to_kind(if spec.compute_dtype { compute.compute_dtype() } else { compute.master_dtype() })
         };
         Params { read: Weights(specs.iter().zip(&master).map(read).collect()), master: Weights(master) }
     }

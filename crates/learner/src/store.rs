@@ -1,12 +1,12 @@
 //! The replay's pixels: a ring of frames, on the device when it fits there and on the host otherwise.
 
 use anyhow::Result;
-use srex_compute::{Compute, Frames, SIDE, guarded, require_host_memory, upload};
+use srex_compute::{Compute, Frames, guarded, require_host_memory, upload};
 use srex_config::Placement;
 use srex_replay::{Replay, Row};
+use srex_spaces::PIXELS;
+use srex_spaces::shape::SIDE;
 use tch::{Device, Kind, Tensor};
-
-use crate::PIXELS;
 
 pub struct Store {
     /// `[capacity + 1, 84, 84]`. The last row is black.

@@ -21,8 +21,8 @@ const BRIGHT: Rgb = [255, 255, 255];
 const VALUE: Rgb = [90, 160, 255];
 const BONUS: Rgb = [255, 170, 60];
 
-/// The full action set, in the emulator's order.
-const ACTIONS: [&str; 18] = [
+/// What each action is called on the screen, in the emulator's order.
+const LABELS: [&str; srex_spaces::ACTIONS] = [
     "noop",
     "fire",
     "up",
@@ -101,7 +101,7 @@ impl Dashboard {
     fn draw_actions(&mut self, left: usize, reading: &Reading) {
         let (bar_left, bar_width) = (left + 15 * PITCH + 2, 30);
         let scale = Scale::of(reading.q);
-        for (action, (name, &q)) in ACTIONS.iter().zip(reading.q).enumerate() {
+        for (action, (name, &q)) in LABELS.iter().zip(reading.q).enumerate() {
             let top = ACTIONS_TOP + action * LINE;
             let (ink, bar) = if action == reading.action { (BRIGHT, BRIGHT) } else { (FAINT, VALUE) };
             self.canvas.text(left, top, name, ink);

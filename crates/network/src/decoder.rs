@@ -1,9 +1,9 @@
 //! The head that predicts the next frame from φ and the action, after Oh et al. 2015.
 
 use srex_compute::{Compute, THIN_WIDTH};
+use srex_spaces::shape::ACTIONS;
 use tch::Tensor;
 
-use crate::ACTIONS;
 use crate::layer::{LINEAR, Pass, RELU, Stack, Trace};
 use crate::params::{Init, Specs, Weights};
 
@@ -47,8 +47,8 @@ impl Decoder {
 
     /// `phi` is `[B, F]`, and `action` is one-hot, `[B, 18]`.
     pub fn forward(&self, compute: &Compute, weights: &Weights, phi: &Tensor, action: &Tensor) -> Decoding {
-        let gate = self.gate.forward(compute, weights, &phi.to_kind(compute.narrow()));
-        let action = self.action.forward(compute, weights, &action.to_kind(compute.narrow()));
+        let gate = self.gate.forward(compute, weights, &phi.to_kind(compute.compute_dtype()));
+        let action = self.action.forward(compute, weights, &action.to_kind(compute.compute_dtype()));
         let frame = self.frame.forward(compute, weights, &(gate.output() * action.output()));
         Decoding { gate, action, frame }
     }

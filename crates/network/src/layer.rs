@@ -1,6 +1,6 @@
 //! Layers and stacks of them, forward and backward. Maps are `[B, H, W, C]`.
 
-use srex_compute::{Compute, Forked, Lanes, THIN_WIDTH, Window};
+use srex_compute::{Compute, Forked, Streams, THIN_WIDTH, Window};
 use tch::Tensor;
 
 use crate::params::{Init, ParamId, Spec, Specs, Weights};
@@ -18,13 +18,13 @@ pub struct Pass<'a> {
     pub target: &'a Weights,
     /// Takes each parameter's gradient, at a point after which the pass does not read that parameter again.
     pub descend: &'a dyn Fn(ParamId, &Tensor),
-    pub lanes: Lanes<'a>,
+    pub streams: Streams<'a>,
 }
 
 impl<'a> Pass<'a> {
     /// Starts a branch that may run beside what follows.
     pub fn fork<T: 'a>(&self, branch: impl Fn(&Pass<'a>) -> T + 'a) -> Forked<T> {
-        self.lanes.fork(self, branch)
+        self.streams.fork(self, branch)
     }
 }
 
@@ -53,7 +53,7 @@ impl Specs {
     fn layer(&mut self, name: &str, form: Form, shape: &[i64], outputs: i64, slope: f64) -> Layer {
         let fans = (shape[0] + shape[1]) * shape[2..].iter().product::<i64>();
         let weight = Spec::new(format!("{name}.weight"), shape, Init::Uniform((6.0 / fans as f64).sqrt()));
-        let weight = self.add(Spec { narrow: !matches!(form, Form::Spread(_)), ..weight });
+        let weight = self.add(Spec { compute_dtype: !matches!(form, Form::Spread(_)), ..weight });
         Layer {
             form,
             weight,
@@ -165,7 +165,7 @@ impl Layer {
             // One product for each sample, since a single one would be a very long sum into one small tile.
             Form::Thin(_) => {
                 let parts = x.flatten(1, 2).transpose(1, 2).bmm(&dz.view([x.size()[0], -1, TAPS]));
-                parts.sum_dim_intlist(0, false, compute.wide()).to_kind(weight.kind())
+                parts.sum_dim_intlist(0, false, compute.master_dtype()).to_kind(weight.kind())
             }
             Form::Spread(_) => sum_rows(dz),
         };

@@ -14,9 +14,6 @@ mod params;
 mod tests;
 
 pub use losses::Batch;
-pub use network::{Assessment, Features, Network};
+pub use network::{Features, Inference, Network};
 pub use objective::STATISTICS;
 pub use params::{ParamId, Spec, Weights};
-
-/// The actions of an Atari console.
-pub const ACTIONS: i64 = 18;

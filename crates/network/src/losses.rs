@@ -1,7 +1,8 @@
 //! The losses, each with its gradient. All tensors are wide.
 
-use srex_compute::{Compute, Frames, SIDE, STACK};
+use srex_compute::{Compute, Frames};
 use srex_config::Penalty;
+use srex_spaces::shape::{SIDE, STACK};
 use tch::{Reduction, Tensor};
 
 /// B steps from the replay.

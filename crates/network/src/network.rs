@@ -1,12 +1,12 @@
 //! The network that a config describes, and what it says about states.
 
 use anyhow::Result;
-use srex_compute::{Compute, Frames, Lanes, Power, STACK, Window};
+use srex_compute::{Compute, Frames, Power, Streams, Window};
 use srex_config::{Config, Encoder, Norm};
+use srex_spaces::shape::{ACTIONS, STACK};
 use tch::Tensor;
 
-use crate::ACTIONS;
-use crate::bonus::{self, Bonus, Sight};
+use crate::bonus::{self, Bonus, BonusInput};
 use crate::decoder::Decoder;
 use crate::layer::{LINEAR, Layer, RELU, Stack};
 use crate::params::{Spec, Specs, Weights};
@@ -26,7 +26,7 @@ pub struct Network {
 }
 
 /// What the agent acts on in N states.
-pub struct Assessment {
+pub struct Inference {
     /// q(s, ·; θ), `[N, 18]`.
     pub q: Tensor,
     /// The bonus before β, `[N]`; 0 without a bonus.
@@ -79,7 +79,7 @@ impl Network {
         encoder.push(specs.dense("features", [side * side * channels, features], RELU));
         let q = specs.dense("q", [features, ACTIONS], LINEAR);
         // The gaps between actions' values are far smaller than bf16 can hold.
-        specs.weight_of(q).narrow = false;
+        specs.weight_of(q).compute_dtype = false;
         let successor = (config.learner.sr_weight > 0.0).then(|| {
             Stack(vec![
                 specs.dense("sr1", [features, 2 * features], RELU),
@@ -113,21 +113,21 @@ impl Network {
     }
 
     /// Assesses the states made of each sample's first four frames.
-    pub fn assess(&self, compute: &Compute, online: &Weights, target: &Weights, frames: &Frames) -> Assessment {
-        let (states, lanes) = (self.states(compute, frames, 0), Lanes::new(compute));
-        let novelty = lanes.fork(&(), |()| {
-            let zeros = || Tensor::zeros([states.size()[0]], (compute.wide(), compute.device()));
+    pub fn infer(&self, compute: &Compute, online: &Weights, target: &Weights, frames: &Frames) -> Inference {
+        let (states, streams) = (self.states(compute, frames, 0), Streams::new(compute));
+        let novelty = streams.fork(&(), |()| {
+            let zeros = || Tensor::zeros([states.size()[0]], (compute.master_dtype(), compute.device()));
             let psi_norm = self.successor.as_ref().map_or_else(zeros, |head| {
                 let psi = head.apply(compute, target, &self.encoder.apply(compute, target, &states));
-                psi.linalg_norm(self.norm.unwrap_or(Power::Two) as i64, 1, false, compute.wide())
+                psi.linalg_norm(self.norm.unwrap_or(Power::Two) as i64, 1, false, compute.master_dtype())
             });
-            let sight = Sight { compute, online, frames, psi_norm: &psi_norm };
-            [self.bonus.as_ref().map_or_else(zeros, |bonus| bonus.value(&sight)), psi_norm]
+            let input = BonusInput { compute, online, frames, psi_norm: &psi_norm };
+            [self.bonus.as_ref().map_or_else(zeros, |bonus| bonus.value(&input)), psi_norm]
         });
         let q = self.q.apply(compute, online, &self.phi(compute, &self.encoder.apply(compute, online, &states)));
         let [bonus, psi_norm] = novelty.wait().each_ref().map(Tensor::shallow_clone);
-        lanes.join();
-        Assessment { q, bonus, psi_norm }
+        streams.join();
+        Inference { q, bonus, psi_norm }
     }
 
     /// φ, and ψ if `with_psi`, of the states made of each sample's four frames from its `first` on.
@@ -141,7 +141,7 @@ impl Network {
     ) -> Features {
         let raw = self.encoder.apply(compute, weights, &self.states(compute, frames, first));
         let head = self.successor.as_ref().filter(|_| with_psi);
-        let psi = head.map(|head| head.apply(compute, weights, &raw).to_kind(compute.wide()));
+        let psi = head.map(|head| head.apply(compute, weights, &raw).to_kind(compute.master_dtype()));
         Features { phi: self.phi(compute, &raw), psi }
     }
 
@@ -157,6 +157,6 @@ impl Network {
     }
 
     pub(crate) fn phi(&self, compute: &Compute, raw: &Tensor) -> Tensor {
-        self.norm.map_or_else(|| raw.to_kind(compute.wide()), |power| compute.normalise(raw, power))
+        self.norm.map_or_else(|| raw.to_kind(compute.master_dtype()), |power| compute.normalise(raw, power))
     }
 }

@@ -1,6 +1,6 @@
 //! The whole loss on a batch, and its gradients. Each head is a branch that a GPU runs beside the others.
 
-use srex_compute::{Compute, Forked, Lanes};
+use srex_compute::{Compute, Forked, Streams};
 use srex_config::SrFeature;
 use tch::Tensor;
 
@@ -35,7 +35,7 @@ impl Network {
         batch: &Batch,
         descend: &dyn Fn(ParamId, &Tensor),
     ) -> Tensor {
-        let pass = Pass { compute, online, target, descend, lanes: Lanes::new(compute) };
+        let pass = Pass { compute, online, target, descend, streams: Streams::new(compute) };
         let targets = pass.fork(|pass| self.targets(pass, batch));
         let bonus = self.bonus.as_ref().map(|bonus| pass.fork(|pass| bonus.learn(pass, &batch.frames)));
         let trace = self.encoder.forward(compute, online, &self.states(compute, &batch.frames, 0));
@@ -57,7 +57,7 @@ impl Network {
         let dphi = recons.as_ref().map_or_else(|| values.dphi.shallow_clone(), |(_, dphi)| &values.dphi + dphi);
         let draw = match self.norm {
             Some(power) => compute.normalise_backward(raw, &dphi, power),
-            None => dphi.to_kind(compute.narrow()),
+            None => dphi.to_kind(compute.compute_dtype()),
         };
         self.encoder.learn(&pass, &trace, draw);
 
@@ -66,7 +66,7 @@ impl Network {
         let recons = recons.as_ref().map_or(&none, |(loss, _)| loss);
         let bonus = bonus.as_ref().and_then(|bonus| bonus.wait().as_ref()).unwrap_or(&none);
         let statistics = Tensor::stack(&[&values.loss, sr, recons, bonus, &values.mean], 0);
-        pass.lanes.join();
+        pass.streams.join();
         statistics
     }
 
@@ -88,7 +88,7 @@ impl Network {
         let trace = head.forward(pass.compute, pass.online, raw);
         let target = targets.wait().sr.as_ref().expect("θ⁻ has the same heads");
         let loss = losses::squared_loss(trace.output(), target, self.settings.sr_weight);
-        head.learn(pass, &trace, loss.gradient.to_kind(pass.compute.narrow()));
+        head.learn(pass, &trace, loss.gradient.to_kind(pass.compute.compute_dtype()));
         loss.value
     }
 

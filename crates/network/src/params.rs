@@ -25,7 +25,7 @@ pub struct Spec {
     /// Its shape in a weights file, which is the one it has in PyTorch.
     pub shape: Vec<i64>,
     /// Whether layers read it in the narrow format.
-    pub narrow: bool,
+    pub compute_dtype: bool,
     /// Whether the optimiser steps it.
     pub trained: bool,
     pub(crate) init: Init,
@@ -35,7 +35,7 @@ pub struct Spec {
 
 impl Spec {
     pub(crate) fn new(name: String, shape: &[i64], init: Init) -> Spec {
-        Spec { name, shape: shape.to_vec(), narrow: false, trained: true, init, block: 1 }
+        Spec { name, shape: shape.to_vec(), compute_dtype: false, trained: true, init, block: 1 }
     }
 
     pub fn count(&self) -> usize {

@@ -4,13 +4,15 @@ use rand::SeedableRng;
 use rand_xoshiro::Xoshiro256PlusPlus;
 use srex_compute::{Compute, Device, Frames, Kernels, Options, to_vec};
 use srex_config::Config;
+use srex_spaces::shape::ACTIONS;
 use tch::{Kind, Tensor};
 
 use crate::params::Init;
 use crate::*;
 
-pub fn cpu(narrow: Kind, kernels: Kernels) -> Compute {
-    Compute::new(&Device::Cpu, Options { narrow, kernels, graph: false, deterministic: true, threads: 1 }).unwrap()
+pub fn cpu(compute_dtype: Kind, kernels: Kernels) -> Compute {
+    Compute::new(&Device::Cpu, Options { compute_dtype, kernels, graph: false, deterministic: true, threads: 1 })
+        .unwrap()
 }
 
 fn network(agent: &str, sets: &[&str]) -> Network {
@@ -24,7 +26,7 @@ fn weights(network: &Network, compute: &Compute, seed: u64) -> Weights {
     let draw = |spec: &Spec| {
         let init = if spec.name.ends_with("bias") { Init::Uniform(0.05) } else { spec.init };
         let values = spec.arrange(&Spec { init, ..spec.clone() }.draw(&mut rng));
-        values.to_kind(if spec.narrow { compute.narrow() } else { compute.wide() })
+        values.to_kind(if spec.compute_dtype { compute.compute_dtype() } else { compute.master_dtype() })
     };
     Weights(network.specs().iter().map(draw).collect())
 }
@@ -43,7 +45,8 @@ fn batch(wide: Kind) -> Batch {
 fn learn(network: &Network, compute: &Compute, online: &Weights) -> (Tensor, Vec<(ParamId, Tensor)>) {
     let gradients = RefCell::new(Vec::new());
     let keep = |id, gradient: &Tensor| gradients.borrow_mut().push((id, gradient.to_kind(Kind::Double)));
-    let statistics = network.learn(compute, [online, &weights(network, compute, 2)], &batch(compute.wide()), &keep);
+    let statistics =
+        network.learn(compute, [online, &weights(network, compute, 2)], &batch(compute.master_dtype()), &keep);
     (statistics, gradients.into_inner())
 }
 
@@ -80,19 +83,24 @@ fn gradients_equal_the_automatic_ones_for_every_agent() {
 fn fused_passes_track_the_plain_one_for_every_agent() {
     for agent in AGENTS {
         let network = network(agent, NARROW);
-        let pass = |narrow, kernels| {
-            let compute = cpu(narrow, kernels);
+        let pass = |compute_dtype, kernels| {
+            let compute = cpu(compute_dtype, kernels);
             learn(&network, &compute, &weights(&network, &compute, 1))
         };
         // Rounding to bf16 moves units across ReLU's corner, so only the twin that rounds alike has the same gradients.
-        for (narrow, twin, tolerance) in [(Kind::Float, Kind::Double, 1e-3), (Kind::BFloat16, Kind::BFloat16, 0.02)] {
+        for (compute_dtype, twin, tolerance) in
+            [(Kind::Float, Kind::Double, 1e-3), (Kind::BFloat16, Kind::BFloat16, 0.02)]
+        {
             let (right_statistics, right_gradients) = pass(twin, Kernels::Plain);
-            let (statistics, gradients) = pass(narrow, Kernels::Fused);
+            let (statistics, gradients) = pass(compute_dtype, Kernels::Fused);
             let [statistics, right_statistics] = [statistics, right_statistics].map(|all| all.to_kind(Kind::Double));
-            assert!(statistics.allclose(&right_statistics, tolerance / 10.0, 1e-7, false), "{agent} in {narrow:?}");
+            assert!(
+                statistics.allclose(&right_statistics, tolerance / 10.0, 1e-7, false),
+                "{agent} in {compute_dtype:?}"
+            );
             for ((id, gradient), (_, right)) in gradients.iter().zip(&right_gradients) {
                 let (name, error) = (&network.specs()[id.0].name, relative_error(gradient, right));
-                assert!(error < tolerance, "{agent} in {narrow:?}: {name} is off by {error}");
+                assert!(error < tolerance, "{agent} in {compute_dtype:?}: {name} is off by {error}");
             }
         }
     }
@@ -134,6 +142,6 @@ fn the_bonus_takes_the_norm_of_the_features_and_is_finite_at_zero() {
             |(spec, tensor): (&Spec, &Tensor)| tensor.full_like(if spec.name == "sr2.bias" { psi } else { 0.0 });
         let online = weights(&network, &compute, 1);
         let target = Weights(network.specs().iter().zip(&online.0).map(constant).collect());
-        assert_eq!(to_vec(&network.assess(&compute, &online, &target, &batch(Kind::Float).frames).bonus), [bonus; 3]);
+        assert_eq!(to_vec(&network.infer(&compute, &online, &target, &batch(Kind::Float).frames).bonus), [bonus; 3]);
     }
 }

@@ -1,17 +1,17 @@
 //! Eigenoptions on Atari, from RAM and from pixels. It knows neither files nor pages.
 //!
 //! Random play gives a matrix T, whose right singular vectors are the [`Purposes`]. An option climbs its purpose by
-//! looking one decision ahead in a [`World`], and a [`Survey`] tries them all.
+//! looking one decision ahead in a [`World`], and a [`OptionEvaluation`] tries them all.
 
 mod avatar;
 mod coverage;
+mod evaluation;
 pub mod pixels;
 mod policy;
 mod purposes;
 pub mod ram;
 mod run;
 mod starts;
-mod survey;
 #[cfg(test)]
 mod tests;
 mod world;
@@ -21,11 +21,11 @@ use rand_xoshiro::Xoshiro256PlusPlus;
 
 pub use avatar::Position;
 pub use coverage::Coverage;
+pub use evaluation::{OptionEvaluation, PLACE_PIXELS, Plan, Tried};
 pub use policy::Rules;
 pub use purposes::Purposes;
 pub use run::{Ending, Run};
 pub use starts::{START_HOLD_FRAMES, Start};
-pub use survey::{PLACE_PIXELS, Plan, Survey, Tried};
 pub use world::{Encoder, State, World};
 
 /// No episode, and no run of an option, is longer.

@@ -2,7 +2,8 @@
 
 use std::sync::Arc;
 
-use srex_atari::{Action, Core, Emulator, Game, PIXELS, Rom};
+use srex_atari::{Action, Core, Emulator, Game, Rom};
+use srex_spaces::PIXELS;
 
 use crate::ram::Transitions;
 use crate::run::{play_options, play_walks};
@@ -163,14 +164,14 @@ fn the_legacy_reading_measures_gains_from_the_last_action_tried() {
 
 #[test]
 fn a_survey_ranks_groups_and_covers_whatever_the_threads() {
-    let survey = |threads| {
+    let evaluation = |threads| {
         let (mut world, start) = begin("freeway", 5, threads);
         let purposes = [byte(14, -1.0), byte(14, 1.0), vec![0.0; 1024], byte(14, 3.0)];
         let plan =
             Plan { rules: STRICT, trial_frames: 100, finalists: 1, coverage_walks: 2, coverage_frames: 300, seed: 7 };
-        Survey::conduct(&mut world, &start, &purposes, plan, &mut |_, _, _| ()).unwrap()
+        OptionEvaluation::conduct(&mut world, &start, &purposes, plan, &mut |_, _, _| ()).unwrap()
     };
-    let (one, three) = (survey(1), survey(3));
+    let (one, three) = (evaluation(1), evaluation(3));
     assert_eq!(one.groups, [[1, 3], [0, 2]]);
     assert_eq!(one.places(), Some(2));
     assert!(one.options[1].beyond > 20.0 && one.options[1].full.is_some() && one.options[3].full.is_none());

@@ -6,13 +6,11 @@ use std::sync::{Arc, Mutex};
 use anyhow::{Result, ensure};
 use rayon::prelude::*;
 use rayon::{ThreadPool, ThreadPoolBuilder};
-use srex_atari::{Action, Core, Env, PIXELS, Protocol, Ram, Rom, Screen, Snapshot};
+use srex_atari::{Action, Core, Env, Protocol, Ram, Rom, Screen, Snapshot};
+use srex_spaces::{PIXELS, STATE_BYTES};
 
 use crate::avatar::{self, Position};
 use crate::{START_HOLD_FRAMES, Start, ram};
-
-/// The size of the observations that a network sees at once.
-pub(crate) const STATE_BYTES: usize = srex_replay::STACK * PIXELS;
 
 /// φ(s).
 pub(crate) type Features = Arc<[f32]>;

@@ -8,15 +8,13 @@ mod tests;
 
 use rand::Rng;
 use serde::{Deserialize, Serialize};
-
-/// The frames in a state.
-pub const STACK: usize = 4;
+use srex_spaces::STACK;
 
 /// A place in the ring. The row equal to the capacity is the black frame that precedes every episode.
 pub type Row = u32;
 
 /// The rows of a state's frames, oldest first.
-pub type State = [Row; STACK];
+pub type StateRows = [Row; STACK];
 
 /// One step of a finished episode.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -26,7 +24,7 @@ pub struct Sample {
     pub action: u8,
     pub reward: f64,
     /// False on an episode's last step.
-    pub alive: bool,
+    pub not_terminal: bool,
     pub mc_return: f64,
 }
 
@@ -119,7 +117,7 @@ impl Replay {
     }
 
     /// The state that an emulator is in.
-    pub fn state(&self, env: usize) -> State {
+    pub fn state(&self, env: usize) -> StateRows {
         self.stack(self.newest[env].expect("an episode has begun")).expect("the replay holds the present states")
     }
 
@@ -138,7 +136,7 @@ impl Replay {
             rows: [a, b, c, d, self.row(next)],
             action: slot.action,
             reward: slot.reward.into(),
-            alive: self.slot(next).ahead != 0,
+            not_terminal: self.slot(next).ahead != 0,
             mc_return: slot.mc_return.into(),
         })
     }
@@ -157,7 +155,7 @@ impl Replay {
     }
 
     /// The rows of the state that ends in `frame`. `None` if one of its frames has been overwritten.
-    fn stack(&self, mut frame: u64) -> Option<State> {
+    fn stack(&self, mut frame: u64) -> Option<StateRows> {
         let mut rows = [self.capacity; STACK];
         for row in rows.iter_mut().rev() {
             if frame < self.oldest() {

@@ -2,6 +2,7 @@ use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 use rand::SeedableRng;
 use rand_xoshiro::Xoshiro256PlusPlus;
+use srex_spaces::STACK;
 
 use super::*;
 
@@ -50,7 +51,7 @@ fn episodes_do_not_leak_into_each_other() {
     store.begin(0, 11);
     assert_eq!(store.look(store.replay.state(0)), [0, 0, 0, 11]);
     store.step(0, 0.0, 12, false);
-    let steps: Vec<_> = store.steps().iter().map(|step| (step.rows, step.alive)).collect();
+    let steps: Vec<_> = store.steps().iter().map(|step| (step.rows, step.not_terminal)).collect();
     assert_eq!(steps, [([0, 0, 0, 1, 2], true), ([0, 0, 1, 2, 3], false)]);
 }
 
@@ -95,7 +96,7 @@ fn naive_steps(episode: &[(u32, f32)]) -> impl Iterator<Item = Sample> {
         rows: std::array::from_fn(|k| (next + k).checked_sub(STACK).map_or(0, |at| episode[at].0)),
         action: (episode[next].0 % 18) as u8,
         reward: episode[next].1.into(),
-        alive: next + 1 < episode.len(),
+        not_terminal: next + 1 < episode.len(),
         mc_return: episode[next..].iter().zip(0..).map(|(step, k)| f64::from(step.1) * 0.99f64.powi(k)).sum(),
     })
 }

@@ -12,9 +12,9 @@ use serde_json::{Value, json};
 use srex_input::read_text;
 
 use crate::disk::{Digest, PARTIAL, cannot_write, numbered, rename, sync, with_suffix, write_file};
-use crate::journal::{self, Segment};
+use crate::replay_writer::{self, Segment};
 use crate::tensors::{Notes, read_arrays, write_arrays};
-use crate::{Arrays, FORMAT, Folder, WEIGHTS, Weights, board, check_format};
+use crate::{Arrays, FORMAT, Folder, WEIGHTS, Weights, check_format, tensorboard};
 
 const MANIFEST: &str = "manifest.json";
 const OPTIMISER: &str = "optimiser.safetensors";
@@ -26,7 +26,7 @@ pub(crate) struct Manifest {
     pub frames: u64,
     pub config: String,
     pub episode_rows: u64,
-    pub events: board::Mark,
+    pub events: tensorboard::Mark,
     pub replay: Vec<Segment>,
     pub files: BTreeMap<String, Digest>,
 }
@@ -163,7 +163,7 @@ impl Draft {
         let mut content = serde_json::to_value(manifest)?;
         content["format"] = FORMAT.into();
         write(MANIFEST, &|out| writeln!(out, "{:#}", json!({ "crc32": checksum(&content), "content": content })))?;
-        [&draft.partial, &journal::folder(run), run].into_iter().try_for_each(sync)?;
+        [&draft.partial, &replay_writer::folder(run), run].into_iter().try_for_each(sync)?;
         Ok(draft)
     }
 
@@ -207,7 +207,7 @@ pub(crate) fn prune(run: &Path, keep: usize, before: u64) -> Result<()> {
     let manifests =
         kept.iter().filter_map(|(_, path)| serde_json::from_value::<Manifest>(read_envelope(path).ok()?).ok());
     let needed: BTreeSet<u64> = manifests.flat_map(|manifest| manifest.replay).map(|segment| segment.first).collect();
-    for (_, path) in journal::files(run)?.iter().filter(|(first, _)| *first < before && !needed.contains(first)) {
+    for (_, path) in replay_writer::files(run)?.iter().filter(|(first, _)| *first < before && !needed.contains(first)) {
         fs::remove_file(path).map_err(cannot_write(path))?;
     }
     Ok(())

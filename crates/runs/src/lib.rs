@@ -1,24 +1,24 @@
 //! A run's folder: checkpoints, logs and TensorBoard. It knows neither the emulator nor libtorch.
 //! docs/formats.md describes every file.
 
-mod board;
 mod checkpoint;
 mod disk;
 mod episodes;
 mod folder;
-mod journal;
 mod recorder;
+mod replay_writer;
+mod tensorboard;
 mod tensors;
 #[cfg(test)]
 mod tests;
 mod weights;
 
-pub use board::Board;
 pub use checkpoint::Checkpoint;
 pub use disk::{create_numbered, replace_file};
 pub use episodes::EpisodeLog;
 pub use folder::{Folder, Status};
 pub use recorder::{Contents, Recorder};
+pub use tensorboard::TensorBoardWriter;
 pub use tensors::{Arrays, Column, read_notes, write_columns};
 pub use weights::{WEIGHTS, Weights};
 

@@ -11,8 +11,8 @@ use srex_input::format_count;
 
 use crate::checkpoint::{self, Draft, Manifest};
 use crate::disk::{cannot_write, sync};
-use crate::journal::Journal;
-use crate::{Arrays, Board, Checkpoint, EpisodeLog, Folder, Status, WEIGHTS, Weights, replace_file};
+use crate::replay_writer::ReplayWriter;
+use crate::{Arrays, Checkpoint, EpisodeLog, Folder, Status, TensorBoardWriter, WEIGHTS, Weights, replace_file};
 
 /// What a checkpoint holds beside the replay's frames and the logs.
 pub struct Contents<S> {
@@ -28,8 +28,8 @@ pub struct Contents<S> {
 
 pub struct Recorder {
     pub episodes: EpisodeLog,
-    pub board: Board,
-    journal: Journal,
+    pub tensorboard: TensorBoardWriter,
+    replay_writer: ReplayWriter,
     saving: Option<JoinHandle<Result<()>>>,
     keep: usize,
     /// Last, so that the lock outlasts every writer.
@@ -44,10 +44,12 @@ impl Recorder {
         from.map(checkpoint::set_aside_after).transpose()?;
         checkpoint::prune(run, usize::MAX, u64::MAX)?;
         let episodes = EpisodeLog::resume(run, manifest.map_or(0, |manifest| manifest.episode_rows))?;
-        let board =
-            manifest.map_or_else(|| Board::create(run), |from| Board::resume(run, from.events, from.frames + 1))?;
-        let journal = Journal::start(run, manifest.map_or(&[], |manifest| &manifest.replay), capacity)?;
-        Ok(Recorder { episodes, board, journal, saving: None, keep, folder })
+        let tensorboard = manifest.map_or_else(
+            || TensorBoardWriter::create(run),
+            |from| TensorBoardWriter::resume(run, from.events, from.frames + 1),
+        )?;
+        let replay_writer = ReplayWriter::start(run, manifest.map_or(&[], |manifest| &manifest.replay), capacity)?;
+        Ok(Recorder { episodes, tensorboard, replay_writer, saving: None, keep, folder })
     }
 
     pub fn folder(&self) -> &Folder {
@@ -56,7 +58,7 @@ impl Recorder {
 
     /// Adds the frames that have entered the replay since the last call.
     pub fn add_frames(&mut self, pixels: Vec<u8>) -> Result<()> {
-        self.journal.append(pixels)
+        self.replay_writer.append(pixels)
     }
 
     /// Makes the logs readable up to here, and reports a checkpoint that has failed.
@@ -65,7 +67,7 @@ impl Recorder {
             self.wait()?;
         }
         self.episodes.flush()?;
-        self.board.flush()
+        self.tensorboard.flush()
     }
 
     /// Waits for the checkpoint being written.
@@ -82,11 +84,11 @@ impl Recorder {
             frames: contents.weights.frames,
             config: contents.weights.config.clone(),
             episode_rows: self.episodes.rows(),
-            events: self.board.mark()?,
-            replay: self.journal.cut()?,
+            events: self.tensorboard.mark()?,
+            replay: self.replay_writer.cut()?,
             files: BTreeMap::new(),
         };
-        let logs = [self.episodes.path(), self.board.path()].map(PathBuf::from);
+        let logs = [self.episodes.path(), self.tensorboard.path()].map(PathBuf::from);
         let (run, keep) = (self.folder.path().to_owned(), self.keep);
         let write = move || {
             logs.iter().try_for_each(|log| sync(log))?;

@@ -1,7 +1,8 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use crate::journal::FRAME_BYTES;
+use srex_spaces::PIXELS;
+
 use crate::*;
 
 const CAPACITY: u64 = 25;
@@ -19,8 +20,8 @@ fn contents(frames: u64) -> Contents<u64> {
 fn advance(recorder: &mut Recorder, numbers: std::ops::Range<u64>) {
     for number in numbers {
         recorder.episodes.append(EpisodeLog::COLUMNS.map(|_| number.to_string())).unwrap();
-        recorder.board.scalar("x", number + 1, number as f64).unwrap();
-        recorder.add_frames(vec![number as u8; FRAME_BYTES]).unwrap();
+        recorder.tensorboard.scalar("x", number + 1, number as f64).unwrap();
+        recorder.add_frames(vec![number as u8; PIXELS]).unwrap();
     }
 }
 
@@ -66,7 +67,7 @@ fn a_checkpoint_gives_back_what_went_in_and_old_ones_go() {
     assert_eq!(folder.status().unwrap(), Status { frames: 50, budget: 100, finished: false });
     let mut frames = Vec::new();
     let mut take = |first, pixels: &[u8]| {
-        frames.extend((first..).zip(pixels.chunks(FRAME_BYTES).map(|frame| frame[FRAME_BYTES - 1])));
+        frames.extend((first..).zip(pixels.chunks(PIXELS).map(|frame| frame[PIXELS - 1])));
         Ok(())
     };
     checkpoint.replay(&mut take).unwrap();
@@ -151,7 +152,7 @@ fn a_log_on_a_full_disk_is_an_error() {
 fn frames_that_leave_the_replay_between_checkpoints_leave_the_disk() {
     let run = tempfile::tempdir().unwrap();
     let mut recorder = Recorder::start(Folder::create(run.path(), 100).unwrap(), None, CAPACITY, 2).unwrap();
-    (0..3 * 32).for_each(|_| recorder.add_frames(vec![0; 1024 * FRAME_BYTES]).unwrap());
+    (0..3 * 32).for_each(|_| recorder.add_frames(vec![0; 1024 * PIXELS]).unwrap());
     drop(recorder);
     assert_eq!(names(run.path().join("replay")), ["000000065536.zst"]);
 }

@@ -107,7 +107,7 @@ fn random_play_in_every_game() {
 fn whole_episodes() {
     ["gravitar", "montezuma_revenge", "breakout", "riverraid"].par_iter().for_each(|game| {
         let mut twins = Twins::new(game, Protocol::default());
-        assert_eq!(random_actions(2).find_map(|action| twins.step(action).end), Some(End::GameOver));
+        assert_eq!(random_actions(2).find_map(|action| twins.step(action).end), Some(End::Terminated));
     });
 }
 

@@ -15,7 +15,7 @@ fn checksums(game: &str, core: Core) -> String {
         let outcome = env.step(action(((step * step / 7 + step / 3) % 18) as u8)).unwrap();
         state.update(env.ram());
         state.update(&outcome.reward.to_le_bytes());
-        state.update(&[u8::from(outcome.end == Some(End::GameOver))]);
+        state.update(&[u8::from(outcome.end == Some(End::Terminated))]);
         observations.update(env.observation());
         if outcome.end.is_some() {
             env.reset().unwrap();

@@ -9,7 +9,8 @@ mod snapshots;
 use rand::{Rng, SeedableRng};
 use rand_xoshiro::Xoshiro256PlusPlus;
 use rayon::prelude::*;
-use srex_atari::{ACTIONS, Action, Env, Game, Observation, Outcome, Protocol, Ram, Rom};
+use srex_atari::{Action, Env, Game, Observation, Outcome, Protocol, Ram, Rom};
+use srex_spaces::ACTIONS;
 
 const UP: Action = action(2);
 const RIGHT: Action = action(3);

@@ -3,7 +3,8 @@
 use std::sync::Barrier;
 use std::thread;
 
-use srex_atari::{Action, PIXELS, Pool, Protocol};
+use srex_atari::{Action, Pool, Protocol};
+use srex_spaces::PIXELS;
 
 use crate::{Seen, env, random_actions, rom, seen, trace};
 

@@ -39,7 +39,7 @@ fn the_cap_cuts_off_at_its_very_frame() {
         for _ in 0..2 {
             let outcomes = episode(&mut env, std::iter::repeat(Action::NOOP));
             assert_eq!(outcomes.len(), steps);
-            assert_eq!(outcomes[steps - 1], Outcome { reward: 0, frames: last_frames, end: Some(End::CutOff) });
+            assert_eq!(outcomes[steps - 1], Outcome { reward: 0, frames: last_frames, end: Some(End::Truncated) });
             assert!(env.step(Action::NOOP).is_err());
             env.reset().unwrap();
         }
@@ -49,7 +49,7 @@ fn the_cap_cuts_off_at_its_very_frame() {
 #[test]
 fn breakout_with_no_moves_ends_at_the_cap() {
     let outcomes = episode(&mut env("breakout", Protocol::default(), 0), std::iter::repeat(Action::NOOP));
-    assert_eq!((outcomes.len(), outcomes[3599].end), (3600, Some(End::CutOff)));
+    assert_eq!((outcomes.len(), outcomes[3599].end), (3600, Some(End::Truncated)));
 }
 
 #[test]
@@ -72,7 +72,7 @@ fn a_game_that_ends_inside_a_step_shows_its_last_two_frames() {
         let mut skipping = env(game, Protocol::default(), seed);
         let outcomes = episode(&mut skipping, random_actions(seed));
         let last = outcomes.last().unwrap();
-        assert_eq!(last.end, Some(End::GameOver));
+        assert_eq!(last.end, Some(End::Terminated));
         frames_of_last_step.push(last.frames);
 
         // The same frames one at a time, and then the last two as one whole step.

@@ -19,7 +19,7 @@ fn assert_close(found: f64, golden: &Value, what: &str) {
 fn three_updates_match_to_eight_digits() {
     let golden: Value = serde_json::from_str(include_str!("update-golden.json")).unwrap();
     let options =
-        Options { narrow: Kind::Double, kernels: Kernels::Plain, graph: false, deterministic: true, threads: 2 };
+        Options { compute_dtype: Kind::Double, kernels: Kernels::Plain, graph: false, deterministic: true, threads: 2 };
     let config = config("thesis", &["learner.batch=4", "learner.learning_rate=0.01"]);
     let mut learner = Learner::on(&config, Compute::new(&Device::Cpu, options).unwrap()).unwrap();
 
@@ -38,7 +38,7 @@ fn three_updates_match_to_eight_digits() {
         rows: std::array::from_fn(|k| (5 * row + k) as u32),
         action: fact("action", row) as u8,
         reward: fact("reward", row),
-        alive: fact("alive", row) == 1.0,
+        not_terminal: fact("alive", row) == 1.0,
         mc_return: fact("mc_return", row),
     });
 
@@ -47,10 +47,8 @@ fn three_updates_match_to_eight_digits() {
     for (n, update) in updates.iter().enumerate() {
         let pixels = noise(200 + n as u64, 20);
         let rows = Tensor::arange(20, tch::kind::INT64_CPU).view([4, 5]);
-        let bonus = learner
-            .model()
-            .assess_frames(&Frames { store: Tensor::from_slice(&pixels).view([20, 84, 84]), rows })
-            .bonus;
+        let bonus =
+            learner.model().infer_frames(&Frames { store: Tensor::from_slice(&pixels).view([20, 84, 84]), rows }).bonus;
         (0..4).for_each(|row| assert_close(bonus.double_value(&[row as i64]), &update["bonus"][row], "the bonus"));
 
         let before: Vec<Tensor> = learner.average(0).map(|(_, mean)| mean * 0.95).collect();

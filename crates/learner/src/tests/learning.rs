@@ -2,10 +2,11 @@
 
 use rand::{Rng, SeedableRng};
 use rand_xoshiro::Xoshiro256PlusPlus;
-use srex_replay::{Replay, State};
+use srex_replay::{Replay, StateRows};
+use srex_spaces::PIXELS;
 
 use super::config;
-use crate::{Decisions, Device, Learner, PIXELS};
+use crate::{Decisions, Device, Learner};
 
 const BATCH: usize = 8;
 const CAPACITY: u32 = 3000;
@@ -20,10 +21,10 @@ struct Pupil {
 
 impl Pupil {
     fn new(agent: &str, gamma: f64, states: usize, grey: u8) -> Pupil {
-        let narrow = ["network.channels=8", "network.features=64", "actor.threads=1"];
+        let compute_dtype = ["network.channels=8", "network.features=64", "actor.threads=1"];
         let sizes =
             format!("learner.gamma={gamma} actor.envs={states} learner.batch={BATCH} replay.capacity={CAPACITY}");
-        let sets: Vec<&str> = sizes.split(' ').chain(narrow).collect();
+        let sets: Vec<&str> = sizes.split(' ').chain(compute_dtype).collect();
         let learner = Learner::new(&config(&format!("thesis+{agent}"), &sets), &Device::Cpu).unwrap();
         Pupil { learner, grey, replay: Replay::new(CAPACITY, 1, gamma), rng: Xoshiro256PlusPlus::seed_from_u64(3) }
     }
@@ -44,7 +45,7 @@ impl Pupil {
     }
 
     /// Learns for some target periods of 50 updates, and assesses the states after each.
-    fn study(&mut self, periods: usize, states: &[State]) -> Vec<Decisions> {
+    fn study(&mut self, periods: usize, states: &[StateRows]) -> Vec<Decisions> {
         let period = |_| {
             for _ in 0..50 {
                 self.learner.update(&[(); BATCH].map(|()| self.replay.sample(&mut self.rng).unwrap())).unwrap();
@@ -61,7 +62,7 @@ impl Pupil {
 fn q_reaches_the_known_values() {
     let (gamma, tau, onward) = (0.8, 0.1, 0.7);
     // As dim as Atari screens. With white, the next-frame loss is so large that it keeps φ, and so q, moving.
-    let (mut pupil, mut states) = (Pupil::new("sr", gamma, 3, 64), [State::default(); 3]);
+    let (mut pupil, mut states) = (Pupil::new("sr", gamma, 3, 64), [StateRows::default(); 3]);
     for _ in 0..600 {
         pupil.begin(0);
         for (cell, state) in states.iter_mut().enumerate() {
@@ -90,7 +91,7 @@ fn q_reaches_the_known_values() {
 fn bonuses_are_lower_in_often_seen_states() {
     for (agent, periods) in [("sr", 5), ("rnd", 2)] {
         for [common, rare] in [[0, 2], [2, 0]] {
-            let (mut pupil, mut states) = (Pupil::new(agent, 0.99, 2, 255), [State::default(); 2]);
+            let (mut pupil, mut states) = (Pupil::new(agent, 0.99, 2, 255), [StateRows::default(); 2]);
             for episode in 0..100 {
                 let cell = if episode == 0 { rare } else { common };
                 pupil.begin(cell);

@@ -5,6 +5,7 @@ mod learning;
 mod paths;
 
 use srex_config::Config;
+use srex_spaces::PIXELS;
 
 fn config(name: &str, sets: &[&str]) -> Config {
     let small = ["actor.envs=4", "actor.threads=2", "env.max_episode_frames=5", "replay.capacity=64"];
@@ -21,5 +22,5 @@ fn uniform(k: u64, i: usize) -> f64 {
 }
 
 fn noise(k: u64, frames: usize) -> Vec<u8> {
-    (0..frames * crate::PIXELS).map(|i| (256.0 * uniform(k, i)) as u8).collect()
+    (0..frames * PIXELS).map(|i| (256.0 * uniform(k, i)) as u8).collect()
 }

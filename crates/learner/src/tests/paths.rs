@@ -30,7 +30,7 @@ impl Subject {
                 rows: std::array::from_fn(|frame| ((7 * k + 3 * n + frame) % 65) as u32),
                 action: ((k + n) % 18) as u8,
                 reward: (k % 3) as f64 - 0.5,
-                alive: !k.is_multiple_of(4),
+                not_terminal: !k.is_multiple_of(4),
                 mc_return: k as f64 / 4.0,
             };
             self.learner.update(&(0..self.batch).map(sample).collect::<Vec<_>>()).unwrap();

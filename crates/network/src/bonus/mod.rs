@@ -19,7 +19,7 @@ macro_rules! bonuses {
 bonuses!(sr, rnd);
 
 /// What a bonus may look at in N states.
-pub struct Sight<'a> {
+pub struct BonusInput<'a> {
     pub compute: &'a Compute,
     pub online: &'a Weights,
     /// Each state's four frames, oldest first.
@@ -32,7 +32,7 @@ pub struct Sight<'a> {
 /// never read a tensor's values on the host.
 pub trait Bonus {
     /// The bonus before β: `[N]`, wide and finite.
-    fn value(&self, sight: &Sight) -> Tensor;
+    fn value(&self, input: &BonusInput) -> Tensor;
 
     /// Learns from a batch of five frames each, and returns its loss. A bonus with no parameters needs none.
     fn learn(&self, _pass: &Pass, _frames: &Frames) -> Option<Tensor> {

@@ -1,11 +1,12 @@
 //! Random network distillation (Burda et al. 2019): the error of a predictor that learns to match a fixed random
 //! network on the whitened newest frame. docs/method.md lists where this departs from the paper.
 
-use srex_compute::{Compute, Frames, SIDE, STACK, space_to_depth};
+use srex_compute::{Compute, Frames, space_to_depth};
 use srex_config::Config;
 use tch::Tensor;
+use srex_spaces::shape::{SIDE, STACK};
 
-use super::{Bonus, Sight};
+use super::{Bonus, BonusInput};
 use crate::layer::{LINEAR, Pass, RELU, Stack};
 use crate::losses::squared_loss;
 use crate::network::nature_convolutions;
@@ -52,21 +53,21 @@ pub fn build(specs: &mut Specs, config: &Config) -> Box<dyn Bonus> {
 
 /// Each state's newest frame in 0..1: `[B, 1, 84, 84]`, wide.
 fn newest(compute: &Compute, frames: &Frames) -> Tensor {
-    frames.select(STACK - 1, 1).to_kind(compute.wide()) / 255.0
+    frames.select(STACK - 1, 1).to_kind(compute.master_dtype()) / 255.0
 }
 
 impl Distillation {
     fn whiten(&self, compute: &Compute, weights: &Weights, pixels: &Tensor) -> Tensor {
         let mean = &weights[self.pixel_mean];
         let scale = (&weights[self.pixel_square] - mean.square()).clamp_min(SMALLEST_VARIANCE).rsqrt();
-        space_to_depth(&((pixels - mean) * scale).clamp(-5.0, 5.0).to_kind(compute.narrow()), 4)
+        space_to_depth(&((pixels - mean) * scale).clamp(-5.0, 5.0).to_kind(compute.compute_dtype()), 4)
     }
 }
 
 impl Bonus for Distillation {
-    fn value(&self, &Sight { compute, online, frames, .. }: &Sight) -> Tensor {
+    fn value(&self, &BonusInput { compute, online, frames, .. }: &BonusInput) -> Tensor {
         let input = self.whiten(compute, online, &newest(compute, frames));
-        let guess = self.predictor.apply(compute, online, &input).to_kind(compute.wide());
+        let guess = self.predictor.apply(compute, online, &input).to_kind(compute.master_dtype());
         let error = (guess - self.fixed.apply(compute, online, &input)).square().mean_dim(1, false, None);
         error / online[self.error_mean].clamp_min(1e-12)
     }
@@ -80,8 +81,8 @@ impl Bonus for Distillation {
         blend(self.pixel_square, &pixels.square().mean_dim([0, 1].as_slice(), false, None));
         let input = self.whiten(compute, online, &pixels);
         let trace = self.predictor.forward(compute, online, &input);
-        let loss = squared_loss(trace.output(), &self.fixed.apply(compute, online, &input).to_kind(compute.wide()), 1.0);
-        self.predictor.learn(pass, &trace, loss.gradient.to_kind(compute.narrow()));
+        let loss = squared_loss(trace.output(), &self.fixed.apply(compute, online, &input).to_kind(compute.master_dtype()), 1.0);
+        self.predictor.learn(pass, &trace, loss.gradient.to_kind(compute.compute_dtype()));
         blend(self.error_mean, &loss.value);
         Some(loss.value)
     }

@@ -3,7 +3,7 @@
 use srex_config::Config;
 use tch::Tensor;
 
-use super::{Bonus, Sight};
+use super::{Bonus, BonusInput};
 use crate::params::Specs;
 
 /// ψ comes out of a ReLU, so it can be exactly 0.
@@ -16,7 +16,7 @@ pub fn build(_: &mut Specs, _: &Config) -> Box<dyn Bonus> {
 }
 
 impl Bonus for SuccessorNorm {
-    fn value(&self, sight: &Sight) -> Tensor {
-        sight.psi_norm.clamp_min(SMALLEST_NORM).reciprocal()
+    fn value(&self, input: &BonusInput) -> Tensor {
+        input.psi_norm.clamp_min(SMALLEST_NORM).reciprocal()
     }
 }

@@ -1,10 +1,10 @@
 //! Purposes from pixels: training's network learns φ and ψ from random play, and T's rows are ψ(φ(s)).
 
-mod course;
 mod play;
+mod pretrainer;
 mod sample;
 mod settings;
 
-pub use course::{Course, Losses};
+pub use pretrainer::{Losses, SrPretrainer};
 pub use sample::{Prediction, Successors};
 pub use settings::{config_of_weights, learning_config};

@@ -7,8 +7,9 @@ use srex_learner::Model;
 use srex_linalg::Matrix;
 
 use super::play::RandomPlay;
-use crate::world::{STATE_BYTES, first_stack, pushed};
 use crate::{Progress, Stream, World};
+use srex_spaces::FrameStack;
+use srex_spaces::STATE_BYTES;
 
 /// States go to the network once there are this many.
 const BATCH: usize = 256;
@@ -35,7 +36,8 @@ impl Successors {
         let features = config.network.features as usize;
         let mut play = RandomPlay::new(world, config, Stream::Successors)?;
         let envs = config.actor.envs;
-        let mut stacks: Vec<Vec<u8>> = (0..envs).map(|env| first_stack(play.pool.observation(env))).collect();
+        let mut stacks: Vec<FrameStack> =
+            (0..envs).map(|env| FrameStack::starting_with(play.pool.observation(env))).collect();
         let (mut gram, mut predictions, mut batch) = (Matrix::zeros(features, features), Vec::new(), Vec::new());
         for row in 0..rows {
             let env = row % envs;
@@ -44,16 +46,18 @@ impl Successors {
             }
             let (action, actual) = (play.played[env], play.pool.final_observation(env));
             if (row + 1) % rows.div_ceil(PREDICTIONS) == 0 || row + 1 == rows {
-                let predicted = model.predict(&stacks[env], &[action.index()])?;
+                let predicted = model.predict(stacks[env].bytes(), &[action.index()])?;
                 predictions.extend(predicted.map(|predicted| Prediction {
                     action,
                     actual: actual.to_vec(),
                     predicted,
                 }));
             }
-            batch.extend_from_slice(&stacks[env]);
-            let ended = play.pool.outcome(env).end.is_some();
-            stacks[env] = if ended { first_stack(play.pool.observation(env)) } else { pushed(&stacks[env], actual) };
+            batch.extend_from_slice(stacks[env].bytes());
+            match play.pool.outcome(env).end {
+                Some(_) => stacks[env] = FrameStack::starting_with(play.pool.observation(env)),
+                None => stacks[env].push(actual),
+            }
             if batch.len() == BATCH * STATE_BYTES || row + 1 == rows {
                 let psi: Vec<f64> = model.represent(&batch, true)?.psi.into_iter().map(f64::from).collect();
                 gram.add_gram(&Matrix::from_vec(psi.len() / features, features, psi));

@@ -1,8 +1,9 @@
 //! The config with which training's learner learns a deep SR and nothing else.
 
 use anyhow::{Result, ensure};
-use srex_atari::{Game, PIXELS};
+use srex_atari::Game;
 use srex_config::Config;
+use srex_spaces::PIXELS;
 
 /// Few emulators, so that even a short sample holds whole episodes.
 const PLAY: &[&str] = &["actor.envs=16"];

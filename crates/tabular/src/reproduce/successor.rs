@@ -43,11 +43,11 @@ pub(super) fn run(effort: Effort) -> Result<Section> {
         table.push(label, row.iter().copied().map(number));
         curves.push(curve(label, &COUNTS, &row[1..]));
     };
-    tabulate("exact", &assess(&grid, &exact, &exact, &mut stream(effort.seed, 0))?);
+    tabulate("exact", &infer(&grid, &exact, &exact, &mut stream(effort.seed, 0))?);
     for (from_start, place) in [(false, "random states"), (true, "S")] {
         for episodes in [100, 500, 1000] {
             let rows = repeat(effort.runs(SAMPLES), effort.seed, &|rng| {
-                assess(&grid, &successor::learned(&grid, Walks { episodes, from_start }, rng)?, &exact, rng)
+                infer(&grid, &successor::learned(&grid, Walks { episodes, from_start }, rng)?, &exact, rng)
             });
             let row = medians(&rows.into_iter().collect::<Result<Vec<_>>>()?);
             let label = format!("{episodes} episodes from {place}");
@@ -66,7 +66,7 @@ pub(super) fn run(effort: Effort) -> Result<Section> {
 }
 
 /// An estimate's error, its diffusion times for `COUNTS`, and its Q-learning score with 32 options.
-fn assess(grid: &Grid, estimate: &Matrix, exact: &Matrix, rng: &mut Rng) -> Result<Vec<f64>> {
+fn infer(grid: &Grid, estimate: &Matrix, exact: &Matrix, rng: &mut Rng) -> Result<Vec<f64>> {
     let options = eigenoptions(grid, &right_singular_vectors(&estimate.gram())?.vectors, 128);
     let error = relative_error(estimate.as_slice(), exact.as_slice());
     let score = sampled_score(grid, &options[..32], rng)?;

@@ -1,7 +1,7 @@
 //! Independent branches of one computation, on parallel streams of a GPU. Elsewhere they run in turn.
 //!
 //! libtorch hands a freed tensor's memory to the next allocation on the same stream, even while another stream is
-//! still to read it. So a branch may only use what outlives its `Lanes` or what it owns, and `Lanes` keeps each branch
+//! still to read it. So a branch may only use what outlives its `Streams` or what it owns, and `Streams` keeps each branch
 //! and its result alive until all have been joined. The lifetime `'a` makes the compiler check this.
 
 use std::cell::{Cell, RefCell};
@@ -17,7 +17,7 @@ trait Kept {}
 impl<T> Kept for T {}
 
 /// The branches of one computation.
-pub struct Lanes<'a> {
+pub struct Streams<'a> {
     parallel: bool,
     current: Cell<usize>,
     forks: Cell<usize>,
@@ -31,10 +31,10 @@ pub struct Forked<T> {
     end: Option<Rc<Event>>,
 }
 
-impl<'a> Lanes<'a> {
-    pub fn new(compute: &Compute) -> Lanes<'a> {
+impl<'a> Streams<'a> {
+    pub fn new(compute: &Compute) -> Streams<'a> {
         let (current, forks, ends, kept) = Default::default();
-        Lanes { parallel: compute.graphs, current, forks, ends, kept }
+        Streams { parallel: compute.graphs, current, forks, ends, kept }
     }
 
     /// Starts `branch` after the work queued so far, without holding up the work queued next.

@@ -21,7 +21,7 @@ pub struct Episode {
     pub score: i64,
     pub length: Frames,
     pub steps: Steps,
-    pub cut_off: bool,
+    pub truncated: bool,
     /// The sum of the game's rewards, each clipped to ±1.
     pub clipped_return: i64,
     /// The sum of what the bonus added to those.
@@ -73,7 +73,7 @@ struct Window {
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub struct Ledger {
+pub struct RunStats {
     /// The random steps before training. They count toward nothing else.
     pub warmup_steps: Steps,
     pub steps: Steps,
@@ -91,13 +91,13 @@ pub struct Ledger {
 }
 
 /// The reward that is learned from: clip(clip(reward) + bonus), where the bonus includes β.
-pub fn shaped(reward: i32, bonus: f32) -> f32 {
+pub fn learning_reward(reward: i32, bonus: f32) -> f32 {
     (reward.signum() as f32 + bonus).clamp(-1.0, 1.0)
 }
 
-impl Ledger {
-    pub(crate) fn new(envs: usize) -> Ledger {
-        Ledger { running: vec![Running::default(); envs], ..Ledger::default() }
+impl RunStats {
+    pub(crate) fn new(envs: usize) -> RunStats {
+        RunStats { running: vec![Running::default(); envs], ..RunStats::default() }
     }
 
     /// The mean score of the last 100 episodes.
@@ -144,8 +144,8 @@ impl Ledger {
         self.scores.push_back(score);
         self.rooms.extend(&rooms);
         let rooms = (!rooms.is_empty()).then_some((rooms.len(), self.rooms.len()));
-        let (number, frames, cut_off) = (self.episodes, self.frames, end == End::CutOff);
-        Episode { number, frames, score, length, steps, cut_off, clipped_return, bonus_return, rooms }
+        let (number, frames, truncated) = (self.episodes, self.frames, end == End::Truncated);
+        Episode { number, frames, score, length, steps, truncated, clipped_return, bonus_return, rooms }
     }
 
     pub(crate) fn observe(&mut self, decisions: &Decisions, totals: Totals) {

@@ -49,7 +49,7 @@ impl Tried {
 }
 
 /// How all options did.
-pub struct Survey {
+pub struct OptionEvaluation {
     /// In the order of the purposes.
     pub options: Vec<Tried>,
     /// Indices of options that do nearly the same. The groups, and the options in each, are best first.
@@ -59,7 +59,7 @@ pub struct Survey {
     pub coverage: Option<Coverage>,
 }
 
-impl Survey {
+impl OptionEvaluation {
     /// Tries the option of each purpose from `start`.
     pub fn conduct(
         world: &mut World,

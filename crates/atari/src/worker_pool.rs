@@ -18,8 +18,8 @@ const PATIENCE: Duration = Duration::from_micros(50);
 /// Each thread that wakes up wakes this many others, so that the caller pays for few system calls.
 const FAN_OUT: usize = 4;
 
-/// The items, and the threads that work on them. The thread that calls [`Crew::finish`] works too.
-pub(crate) struct Crew<T> {
+/// The items, and the threads that work on them. The thread that calls [`WorkerPool::finish`] works too.
+pub(crate) struct WorkerPool<T> {
     shared: Arc<Shared<T>>,
     workers: Vec<JoinHandle<()>>,
     caller: Parker,
@@ -42,9 +42,9 @@ struct Slot<T> {
     item: Mutex<T>,
 }
 
-impl<T: Send + 'static> Crew<T> {
+impl<T: Send + 'static> WorkerPool<T> {
     /// `threads` counts the caller.
-    pub(crate) fn new(items: Vec<T>, threads: usize, job: fn(&mut T) -> Result<()>) -> Result<Crew<T>> {
+    pub(crate) fn new(items: Vec<T>, threads: usize, job: fn(&mut T) -> Result<()>) -> Result<WorkerPool<T>> {
         let mut parkers: Vec<_> = (0..threads.min(items.len() + 1)).map(|_| Parker::new()).collect();
         let slot = |item| CachePadded::new(Slot { unclaimed: AtomicBool::new(false), item: Mutex::new(item) });
         let shared = Arc::new(Shared {
@@ -56,13 +56,13 @@ impl<T: Send + 'static> Crew<T> {
             failure: Mutex::new(None),
             threads: parkers.iter().map(|parker| parker.unparker().clone()).collect(),
         });
-        let mut crew = Crew { shared, workers: Vec::new(), caller: parkers.remove(0) };
+        let mut workers = WorkerPool { shared, workers: Vec::new(), caller: parkers.remove(0) };
         for (thread, parker) in (1..).zip(parkers) {
-            let shared = Arc::clone(&crew.shared);
+            let shared = Arc::clone(&workers.shared);
             let worker = thread::Builder::new().name("emulator".into()).spawn(move || shared.serve(thread, &parker));
-            crew.workers.push(worker.context("cannot start an emulator thread")?);
+            workers.workers.push(worker.context("cannot start an emulator thread")?);
         }
-        Ok(crew)
+        Ok(workers)
     }
 
     /// An item, between rounds.
@@ -130,7 +130,7 @@ impl<T> Shared<T> {
     }
 }
 
-impl<T> Drop for Crew<T> {
+impl<T> Drop for WorkerPool<T> {
     fn drop(&mut self) {
         self.shared.dismissed.store(true, Relaxed);
         self.shared.round.fetch_add(1, Release);
@@ -172,13 +172,13 @@ mod tests {
     #[test]
     fn every_item_runs_once_a_round() {
         for threads in [1, 2, 7, 40] {
-            let mut crew = Crew::new(vec![0; 23], threads, count).unwrap();
+            let mut workers = WorkerPool::new(vec![0; 23], threads, count).unwrap();
             for round in 1..=300 {
-                crew.start();
-                crew.finish().unwrap();
-                assert!((0..23).all(|index| *crew.item(index) == round));
+                workers.start();
+                workers.finish().unwrap();
+                assert!((0..23).all(|index| *workers.item(index) == round));
             }
-            crew.start();
+            workers.start();
         }
     }
 
@@ -188,14 +188,14 @@ mod tests {
             assert_eq!(thread::current().name(), Some("emulator"));
             if *item > 1 { panic!("item {item} broke") } else { Ok(()) }
         }
-        let mut crew = Crew::new(vec![0, 1, 2, 3], 3, job).unwrap();
+        let mut workers = WorkerPool::new(vec![0, 1, 2, 3], 3, job).unwrap();
         for _ in 0..2 {
-            crew.start();
+            workers.start();
             // The workers need no help from the caller.
-            while crew.shared.unfinished.load(Acquire) > 0 {
+            while workers.shared.unfinished.load(Acquire) > 0 {
                 thread::sleep(Duration::from_millis(1));
             }
-            assert_eq!(format!("{:#}", crew.finish().unwrap_err()), "emulator 2: its thread panicked: item 2 broke");
+            assert_eq!(format!("{:#}", workers.finish().unwrap_err()), "emulator 2: its thread panicked: item 2 broke");
         }
     }
 }

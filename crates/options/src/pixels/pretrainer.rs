@@ -3,10 +3,11 @@
 use anyhow::{Result, ensure};
 use rand::seq::SliceRandom;
 use rand_xoshiro::Xoshiro256PlusPlus;
-use srex_atari::{End, PIXELS};
+use srex_atari::End;
 use srex_config::{Config, Steps};
 use srex_learner::{Device, Learner, Model};
-use srex_replay::{Replay, Row, STACK, Sample};
+use srex_replay::{Replay, Row, Sample};
+use srex_spaces::{PIXELS, STACK};
 
 use super::play::RandomPlay;
 use crate::{Progress, Stream, World, rng};
@@ -24,7 +25,7 @@ pub struct Losses {
 }
 
 /// A learner with the transitions that it learns from.
-pub struct Course {
+pub struct SrPretrainer {
     learner: Learner,
     config: Config,
     samples: Vec<Sample>,
@@ -34,7 +35,7 @@ pub struct Course {
     pub frames: u64,
 }
 
-impl Course {
+impl SrPretrainer {
     /// Makes a new network, and stores about `transitions` steps of random play on its device.
     pub fn collect(
         world: &World,
@@ -62,8 +63,9 @@ impl Course {
             let (first, mut pixels) = (replay.arrived(), Vec::with_capacity(envs * PIXELS));
             for (env, action) in play.played.iter().map(|action| action.index()).enumerate() {
                 let (outcome, [a, b, c, d]) = (play.pool.outcome(env), replay.state(env));
-                let (rows, alive) = ([a, b, c, d, replay.arrived() as Row], outcome.end != Some(End::GameOver));
-                samples.push(Sample { rows, action, reward: 0.0, alive, mc_return: 0.0 });
+                let (rows, not_terminal) =
+                    ([a, b, c, d, replay.arrived() as Row], outcome.end != Some(End::Terminated));
+                samples.push(Sample { rows, action, reward: 0.0, not_terminal, mc_return: 0.0 });
                 frames += u64::from(outcome.frames);
                 replay.step(env, action, 0.0, outcome.end.is_some());
                 pixels.extend_from_slice(play.pool.final_observation(env));
@@ -126,23 +128,23 @@ mod tests {
         let world = World::new(Rom::find(game, &[]).unwrap(), 5, 1).unwrap();
         let sets = ["network.channels=8", "network.features=8", "actor.envs=2", "env.max_episode_frames=700"];
         let config = learning_config(game, 0, &sets.map(String::from)).unwrap();
-        let course = Course::collect(&world, &config, &Device::Cpu, 1500, &mut |_, _, _| ()).unwrap();
-        assert_eq!(course.samples.len(), 1500);
+        let pretrainer = SrPretrainer::collect(&world, &config, &Device::Cpu, 1500, &mut |_, _, _| ()).unwrap();
+        assert_eq!(pretrainer.samples.len(), 1500);
 
         // The second emulator's steps, played again by themselves.
         let mut env = Env::new(world.rom(), &srex_actor::protocol(&config.env), 0).unwrap();
         let (mut seen, mut ends) = ([&[0; 3 * PIXELS][..], env.observation()].concat(), Vec::new());
-        for sample in course.samples.iter().skip(1).step_by(2) {
+        for sample in pretrainer.samples.iter().skip(1).step_by(2) {
             let end = env.step(Action::new(sample.action).unwrap()).unwrap().end;
             seen.extend(env.observation());
-            assert!(course.learner.pixels(&sample.rows).unwrap() == seen[seen.len() - 5 * PIXELS..]);
-            assert_eq!(sample.alive, end != Some(End::GameOver));
+            assert!(pretrainer.learner.pixels(&sample.rows).unwrap() == seen[seen.len() - 5 * PIXELS..]);
+            assert_eq!(sample.not_terminal, end != Some(End::Terminated));
             if let Some(end) = end {
                 ends.push(end);
                 env.reset().unwrap();
                 seen = [&[0; 3 * PIXELS][..], env.observation()].concat();
             }
         }
-        assert!(ends.contains(&End::GameOver) && ends.contains(&End::CutOff), "{ends:?}");
+        assert!(ends.contains(&End::Terminated) && ends.contains(&End::Truncated), "{ends:?}");
     }
 }

@@ -26,20 +26,20 @@ pub struct Mark {
 }
 
 /// An event file being written. Nothing is certain to be in it before `flush`.
-pub struct Board {
+pub struct TensorBoardWriter {
     path: PathBuf,
     number: u64,
     file: BufWriter<File>,
 }
 
-impl Board {
+impl TensorBoardWriter {
     /// Starts the events of a folder afresh.
-    pub fn create(folder: &Path) -> Result<Board> {
-        Board::resume(folder, Mark::default(), 0)
+    pub fn create(folder: &Path) -> Result<TensorBoardWriter> {
+        TensorBoardWriter::resume(folder, Mark::default(), 0)
     }
 
     /// Drops what was written after `mark`, and starts a file for the steps from `next_step` on.
-    pub(crate) fn resume(folder: &Path, mark: Mark, next_step: u64) -> Result<Board> {
+    pub(crate) fn resume(folder: &Path, mark: Mark, next_step: u64) -> Result<TensorBoardWriter> {
         let earlier = numbered(folder, PREFIX, SUFFIX)?;
         for (number, path) in &earlier {
             if *number > mark.file {
@@ -52,11 +52,11 @@ impl Board {
         let number = earlier.last().map_or(0, |(number, _)| *number).max(mark.file) + 1;
         let path = folder.join(format!("{PREFIX}{number:010}{SUFFIX}"));
         let file = BufWriter::new(File::create(&path).map_err(cannot_write(&path))?);
-        let mut board = Board { path, number, file };
-        board.write(0, |event| event.set_file_version("brain.Event:2".to_owned()))?;
+        let mut tensorboard = TensorBoardWriter { path, number, file };
+        tensorboard.write(0, |event| event.set_file_version("brain.Event:2".to_owned()))?;
         // This makes a TensorBoard that is already watching forget the points just dropped.
-        board.write(next_step, |event| event.mut_session_log().set_status(SessionLog_SessionStatus::START))?;
-        Ok(board)
+        tensorboard.write(next_step, |event| event.mut_session_log().set_status(SessionLog_SessionStatus::START))?;
+        Ok(tensorboard)
     }
 
     pub fn scalar(&mut self, tag: &str, step: u64, value: f64) -> Result<()> {

@@ -2,23 +2,24 @@
 
 use std::time::Instant;
 
+use crate::{Device, Learner};
 use anyhow::Result;
 use rand::{Rng, RngCore, SeedableRng};
 use rand_xoshiro::Xoshiro256PlusPlus;
 use srex_config::Config;
-use srex_learner::{ACTIONS, Device, Learner, PIXELS};
-use srex_replay::{Sample, State};
+use srex_replay::{Sample, StateRows};
+use srex_spaces::{ACTIONS, PIXELS};
 
 const FRAMES: u32 = 4096;
 
-pub struct Rig {
+pub struct SyntheticLearner {
     pub learner: Learner,
     samples: Vec<Sample>,
-    states: Vec<State>,
+    states: Vec<StateRows>,
 }
 
-impl Rig {
-    pub fn new(config: &Config, device: &Device) -> Result<Rig> {
+impl SyntheticLearner {
+    pub fn new(config: &Config, device: &Device) -> Result<SyntheticLearner> {
         let mut config = config.clone();
         config.replay.capacity = FRAMES.into();
         let (mut learner, mut rng) = (Learner::new(&config, device)?, Xoshiro256PlusPlus::seed_from_u64(0));
@@ -30,10 +31,10 @@ impl Rig {
             rows: std::array::from_fn(|_| rng.random_range(0..FRAMES)),
             action: rng.random_range(0..ACTIONS as u8),
             reward: rng.random(),
-            alive: true,
+            not_terminal: true,
             mc_return: rng.random(),
         };
-        Ok(Rig { learner, samples: (0..config.learner.batch).map(sample).collect(), states })
+        Ok(SyntheticLearner { learner, samples: (0..config.learner.batch).map(sample).collect(), states })
     }
 
     /// The seconds that an update takes, as the mean of `updates`, and those that a decision takes.

@@ -5,20 +5,20 @@ use std::time::Instant;
 use anyhow::Result;
 use srex_actor::{Episode, Report, Tick, Trainer};
 use srex_config::{Config, Frames};
-use srex_runs::{Board, Recorder};
+use srex_runs::{Recorder, TensorBoardWriter};
 
 use crate::predictions;
 
-pub struct Logbook {
+pub struct MetricsLogger {
     earlier_seconds: f64,
     started: Instant,
     /// When, and at how many frames, the speed was last logged or training began.
     lap: (Instant, Frames),
 }
 
-impl Logbook {
-    pub fn new(earlier_seconds: f64, frames: Frames) -> Logbook {
-        Logbook { earlier_seconds, started: Instant::now(), lap: (Instant::now(), frames) }
+impl MetricsLogger {
+    pub fn new(earlier_seconds: f64, frames: Frames) -> MetricsLogger {
+        MetricsLogger { earlier_seconds, started: Instant::now(), lap: (Instant::now(), frames) }
     }
 
     /// The time trained, over all starts.
@@ -35,7 +35,7 @@ impl Logbook {
         before: Frames,
         tick: &Tick,
     ) -> Result<()> {
-        let frames = trainer.ledger().frames;
+        let frames = trainer.stats().frames;
         if frames == before {
             self.lap.0 = Instant::now();
         }
@@ -44,12 +44,12 @@ impl Logbook {
             let (time, then) = std::mem::replace(&mut self.lap, (Instant::now(), frames));
             let speed = (frames.0 - then.0) as f64 / time.elapsed().as_secs_f64();
             let always = [("actor/epsilon", Some(trainer.epsilon())), ("speed/frames_per_second", Some(speed))];
-            scalars(&mut recorder.board, frames, always.into_iter().chain(learning(config, report)))?;
+            scalars(&mut recorder.tensorboard, frames, always.into_iter().chain(learning(config, report)))?;
         }
         if config.log.image_every_frames.times_between(before, frames) > 0
             && let Some([predicted, real]) = trainer.preview()?
         {
-            predictions::log(&mut recorder.board, frames.0, [[&predicted[..], &real]])?;
+            predictions::log(&mut recorder.tensorboard, frames.0, [[&predicted[..], &real]])?;
         }
         Ok(())
     }
@@ -63,7 +63,7 @@ impl Logbook {
             episode.score.to_string(),
             episode.length.0.to_string(),
             episode.steps.0.to_string(),
-            u8::from(episode.cut_off).to_string(),
+            u8::from(episode.truncated).to_string(),
             episode.clipped_return.to_string(),
             format!("{:.6}", episode.bonus_return),
             optional(rooms),
@@ -78,7 +78,7 @@ impl Logbook {
             ("episode/rooms", rooms.map(|count| count as f64)),
             ("episode/rooms_found", rooms_found.map(|count| count as f64)),
         ];
-        scalars(&mut recorder.board, episode.frames, values)
+        scalars(&mut recorder.tensorboard, episode.frames, values)
     }
 }
 
@@ -96,6 +96,10 @@ fn learning(config: &Config, Report { psi_norm, bonus, losses }: Report) -> [(&'
     ]
 }
 
-fn scalars<'a>(board: &mut Board, at: Frames, values: impl IntoIterator<Item = (&'a str, Option<f64>)>) -> Result<()> {
-    values.into_iter().try_for_each(|(tag, value)| value.map_or(Ok(()), |value| board.scalar(tag, at.0, value)))
+fn scalars<'a>(
+    tensorboard: &mut TensorBoardWriter,
+    at: Frames,
+    values: impl IntoIterator<Item = (&'a str, Option<f64>)>,
+) -> Result<()> {
+    values.into_iter().try_for_each(|(tag, value)| value.map_or(Ok(()), |value| tensorboard.scalar(tag, at.0, value)))
 }

@@ -9,10 +9,10 @@ use std::thread::{self, JoinHandle};
 use anyhow::{Context, Result, anyhow};
 use crossbeam::channel::{self, Receiver, Sender};
 use serde::{Deserialize, Serialize};
+use srex_spaces::PIXELS;
 
 use crate::disk::{Digest, Digesting, cannot_write, numbered};
 
-pub const FRAME_BYTES: usize = 84 * 84;
 const SEGMENT_FRAMES: u64 = 32_768;
 const FRAMES_READ_AT_ONCE: u64 = 512;
 /// How many appends may wait for the thread before the next one waits too.
@@ -52,7 +52,7 @@ impl Segment {
         let mut decoder = File::open(self.path(run)).and_then(zstd::Decoder::new).with_context(unreadable)?;
         let mut pixels = Vec::new();
         for done in (0..self.frames).step_by(FRAMES_READ_AT_ONCE as usize) {
-            pixels.resize((self.frames - done).min(FRAMES_READ_AT_ONCE) as usize * FRAME_BYTES, 0);
+            pixels.resize((self.frames - done).min(FRAMES_READ_AT_ONCE) as usize * PIXELS, 0);
             decoder.read_exact(&mut pixels).with_context(unreadable)?;
             take(self.first + done, &pixels)?;
         }
@@ -66,21 +66,21 @@ enum Message {
 }
 
 /// The handle of the thread.
-pub struct Journal {
+pub struct ReplayWriter {
     sender: Option<Sender<Message>>,
     thread: Option<JoinHandle<Result<()>>>,
 }
 
-impl Journal {
+impl ReplayWriter {
     /// Goes on after the `earlier` segments, keeping enough to fill a replay of `capacity` frames.
-    pub fn start(run: &Path, earlier: &[Segment], capacity: u64) -> Result<Journal> {
+    pub fn start(run: &Path, earlier: &[Segment], capacity: u64) -> Result<ReplayWriter> {
         fs::create_dir_all(folder(run)).map_err(cannot_write(&folder(run)))?;
         let next = earlier.last().map_or(0, |last| last.first + last.frames);
         let sealed = earlier.iter().copied().collect();
         let scribe = Scribe { run: run.to_owned(), capacity, sealed, open: None, next, last_cut: next };
         let (sender, receiver) = channel::bounded(BACKLOG);
-        let thread = thread::Builder::new().name("journal".into()).spawn(move || scribe.serve(receiver))?;
-        Ok(Journal { sender: Some(sender), thread: Some(thread) })
+        let thread = thread::Builder::new().name("replay_writer".into()).spawn(move || scribe.serve(receiver))?;
+        Ok(ReplayWriter { sender: Some(sender), thread: Some(thread) })
     }
 
     /// Adds the frames that follow those added before.
@@ -109,7 +109,7 @@ impl Journal {
     }
 }
 
-impl Drop for Journal {
+impl Drop for ReplayWriter {
     fn drop(&mut self) {
         self.stop();
     }
@@ -150,7 +150,7 @@ impl Scribe {
         }
         let (first, encoder) = self.open.as_mut().expect("a segment is open");
         encoder.write_all(pixels)?;
-        self.next += (pixels.len() / FRAME_BYTES) as u64;
+        self.next += (pixels.len() / PIXELS) as u64;
         if self.next - *first >= SEGMENT_FRAMES { self.seal() } else { Ok(()) }
     }
 
