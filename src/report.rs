@@ -5,8 +5,8 @@ use std::io::{BufRead, BufReader, Read};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
-use srex_study::logs::{Naming, Run, find_logs};
-use srex_study::report::{Output, Report};
+use srex_study::logs::{LoggedRun, Naming, find_logs};
+use srex_study::report::{Report, ReportFile};
 
 use crate::exit;
 use crate::output::{notice, print};
@@ -38,7 +38,7 @@ pub struct Args {
 
 pub fn run(args: Args) -> Result<()> {
     let naming = Naming { lookup: game_id, game: args.game.as_deref().map(game_id).transpose().map_err(exit::usage)? };
-    let runs = find_logs(&args.folders)?.iter().map(|log| Run::read(log, &naming)).collect::<Result<_>>()?;
+    let runs = find_logs(&args.folders)?.iter().map(|log| LoggedRun::read(log, &naming)).collect::<Result<_>>()?;
     let report = Report::new(runs);
     if let Some(folder) = &args.out {
         write(folder, &report.outputs()?)?;
@@ -49,7 +49,7 @@ pub fn run(args: Args) -> Result<()> {
 }
 
 /// Writes every file, or none if one would replace a file that no report wrote.
-fn write(folder: &Path, outputs: &[Output]) -> Result<()> {
+fn write(folder: &Path, outputs: &[ReportFile]) -> Result<()> {
     for output in outputs {
         let path = folder.join(&output.name);
         let Ok(file) = File::open(&path) else { continue };

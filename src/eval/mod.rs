@@ -1,6 +1,5 @@
 //! `srex eval`: plays episodes with a run's weights.
 
-mod interval;
 mod recording;
 
 use std::path::{Path, PathBuf};
@@ -109,7 +108,8 @@ pub fn run(args: Args) -> Result<()> {
 
 fn summary(args: &Args, config: &Config, frames: u64, played: &[Played]) -> String {
     let scores: Vec<i64> = played.iter().map(|episode| episode.score).collect();
-    let (mean, interval) = interval::mean_with_interval(&scores);
+    let summary = srex_stats::Summary::of(&scores.iter().map(|&score| score as f64).collect::<Vec<_>>());
+    let (mean, interval) = (summary.mean, summary.interval());
     if args.json {
         let lengths: Vec<u64> = played.iter().map(|episode| episode.frames).collect();
         let truncated: Vec<bool> = played.iter().map(|episode| episode.truncated).collect();

@@ -36,6 +36,8 @@ pub struct Findings {
     /// The rows of the matrix that was decomposed.
     pub rows: usize,
     pub purposes: Purposes,
+    /// The number of the first option that was tried. The evaluation counts its options from there.
+    pub first: usize,
     pub plan: Plan,
     pub start: Arc<State>,
     pub evaluation: OptionEvaluation,
@@ -67,7 +69,7 @@ impl Findings {
             ("Found in", format!("{} rows of rank {}, with seed {}", self.rows, self.purposes.rank, plan.seed)),
             ("Trials", format!("up to {} frames, {} a decision", plan.trial_frames, self.frames_per_decision)),
             ("Reach of a random walk", format!("{:.1} {}", evaluation.walk_reach(), self.unit())),
-            ("Best score", format!("{}, by option {best}", score(best))),
+            ("Best score", format!("{}, by option {}", score(best), self.first + best)),
         ];
         if let Some(places) = evaluation.places() {
             facts
@@ -90,7 +92,7 @@ impl Findings {
         self.facts().iter().for_each(|(name, value)| text += &format!("{name:<25}{value}\n"));
         text += "\noption  beyond a walk   reach  frames   score  like it  end\n";
         for group in self.evaluation.groups.iter().take(LISTED) {
-            let (option, tried, alike) = (group[0], &self.evaluation.options[group[0]], group.len() - 1);
+            let (option, tried, alike) = (self.first + group[0], &self.evaluation.options[group[0]], group.len() - 1);
             let (beyond, reach, run) = (tried.beyond, tried.trial.reach(), tried.longest());
             let (frames, score, end) = (run.frames(), run.score(), ending(run));
             writeln!(text, "{option:>6}{beyond:>+15.1}{reach:>8.1}{frames:>8}{score:>8}{alike:>9}  {end}")
@@ -105,7 +107,7 @@ impl Findings {
             let tried = &evaluation.options[index];
             let run = tried.longest();
             json!({
-                "index": index, "score": run.score(), "frames": run.frames(), "end": ending(run),
+                "index": self.first + index, "score": run.score(), "frames": run.frames(), "end": ending(run),
                 "position": run.end.position.map(|at| json!({"room": at.room, "x": at.x, "y": at.y})),
                 "lost_life": run.lost_a_life(), "finalist": tried.full.is_some(),
                 "reach": tried.trial.reach(), "beyond_walk": tried.beyond, "group": group,

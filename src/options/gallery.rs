@@ -43,7 +43,7 @@ pub fn page(findings: &Findings, world: &World, predictions: &[Prediction]) -> R
                         "The picture is the screen on which the option ended. "
                     }
                     "To watch one, run this in the folder of this page: "
-                    code { "srex options replay . --option " (evaluation.groups[0][0]) " --video option.gif" }
+                    code { "srex options replay . --option " (findings.first + evaluation.groups[0][0]) " --video option.gif" }
                 }
                 div.cards { @for group in groups { (group) } }
             }
@@ -119,18 +119,19 @@ impl Artist<'_> {
 
     fn card(&self, options: &[usize]) -> Result<Markup> {
         let Tried { trial, beyond, full } = &self.findings.evaluation.options[options[0]];
-        let twins: Vec<String> = options[1..].iter().map(usize::to_string).collect();
+        let number = |option: &usize| (self.findings.first + option).to_string();
+        let twins: Vec<String> = options[1..].iter().map(number).collect();
         let room = |position: Position| Some(position.room);
         let left_the_room = trial.positions.iter().any(|&at| room(at) != self.findings.start.position.and_then(room));
         Ok(html! {
-            article id={ "option-" (options[0]) } {
+            article id={ "option-" (number(&options[0])) } {
                 @if trial.end.position.is_some() {
                     (self.map([trial], trial.end.position))
                 } @else {
                     @let screen = Picture::rgb(self.width, self.height, self.world.screen(&trial.end)?.pixels);
                     div.screen { img src=(screen.data_uri()) alt="The last screen" loading="lazy"; }
                 }
-                h3 { "Option " (options[0]) }
+                h3 { "Option " (number(&options[0])) }
                 dl {
                     dt { "Beyond a walk" } dd { (format!("{beyond:+.1}")) }
                     dt { "Reach" } dd { (format!("{:.1}", trial.reach())) }

@@ -50,6 +50,6 @@ pub fn run(args: Args) -> Result<()> {
             transitions.frames
         ));
     }
-    let purposes = if legacy { Purposes::legacy_from_gram(&gram) } else { Purposes::from_gram(&gram) }?;
+    let purposes = if legacy { Purposes::legacy_from_gram(&gram) } else { Purposes::from_incidence_gram(&gram) }?;
     trial.conclude(world, &starts, Discovery { source, purposes, rows, predictions: Vec::new() }, &folder)
 }

@@ -45,8 +45,9 @@ pub fn run(args: Args) -> Result<()> {
     let path = if args.options.is_dir() { args.options.join(OPTIONS) } else { args.options };
     let saved = Saved::read(&path)?;
     let (game, index, last) = (saved.game, args.option.unwrap_or(saved.best), saved.options.len() - 1);
-    let missing = || exit::usage(anyhow!("there is no option {index}: {} has 0 to {last}", path.display()));
-    let option = saved.options.get(index).ok_or_else(missing)?;
+    let missing =
+        || exit::usage(anyhow!("there is no option {index}: {} has {} to {last}", path.display(), saved.first));
+    let option = saved.options.get(index).filter(|_| index >= saved.first).ok_or_else(missing)?;
 
     let mut emulator = Emulator::new(&crate::rom::find(game, args.rom.as_deref())?, 0.0, Core::Fast, 0)?;
     saved.start.frames().try_for_each(|action| emulator.step(action).map(drop))?;

@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 use std::io::{self, Write};
+use std::iter::repeat_n;
 use std::path::Path;
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
@@ -23,6 +24,8 @@ pub struct Saved {
     pub frames_per_decision: u32,
     pub start: Start,
     pub best: usize,
+    /// The number of the first option that was tried. Those before it played nothing.
+    pub first: usize,
     pub options: Vec<Recording>,
 }
 
@@ -34,17 +37,20 @@ pub struct Recording {
 
 /// Writes the options that were found, which were tried from `start`.
 pub fn write(out: &mut dyn Write, findings: &Findings, start: &Start) -> io::Result<()> {
-    let (vectors, count) = (&findings.purposes.vectors, findings.purposes.vectors.len());
+    // A row's place is its option's number, so the options below the first that was tried have rows with no actions.
+    let (first, count) = (findings.first, findings.first + findings.evaluation.options.len());
+    let vectors = &findings.purposes.vectors[..count];
     let runs = || findings.evaluation.options.iter().map(|tried| tried.longest());
     let purposes = vectors.concat();
-    let ranking: Vec<i64> = findings.evaluation.groups.iter().flatten().map(|&option| option as i64).collect();
-    let decisions: Vec<i64> = runs().map(|run| run.actions.len() as i64).collect();
+    let ranking: Vec<i64> =
+        findings.evaluation.groups.iter().flatten().map(|&option| (first + option) as i64).collect();
+    let decisions: Vec<i64> = repeat_n(0, first).chain(runs().map(|run| run.actions.len() as i64)).collect();
     let actions: Vec<u8> = runs().flat_map(|run| &run.actions).map(|action| action.index()).collect();
-    let ram: Vec<u8> = runs().flat_map(|run| run.end.ram).collect();
+    let ram: Vec<u8> = repeat_n(findings.start.ram, first).chain(runs().map(|run| run.end.ram)).flatten().collect();
     let start: Vec<u8> = start.0.iter().map(|action| action.index()).collect();
     let columns: [(&str, &[usize], Column); _] = [
         ("purposes", &[count, vectors[0].len()], Column::F32(&purposes)),
-        ("ranking", &[count], Column::I64(&ranking)),
+        ("ranking", &[ranking.len()], Column::I64(&ranking)),
         ("decisions", &[count], Column::I64(&decisions)),
         ("actions", &[actions.len()], Column::U8(&actions)),
         ("ram", &[count, size_of::<Ram>()], Column::U8(&ram)),
@@ -110,6 +116,7 @@ impl Saved {
         let start = Start(actions("start")?);
         ensure!(start.frames().nth(MAX_EPISODE_FRAMES as usize).is_none(), "its start state is too long");
         let best = numbers("ranking")?.next().filter(|&best| best < options.len()).context("it has no best option")?;
-        Ok(Self { game: Game::parse(text("game")?)?, frames_per_decision, start, best, options })
+        let first = numbers("ranking")?.fold(best, usize::min);
+        Ok(Self { game: Game::parse(text("game")?)?, frames_per_decision, start, best, first, options })
     }
 }

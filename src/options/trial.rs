@@ -35,7 +35,7 @@ pub struct Args {
     /// The start state, counted from 0, in which options are tried
     #[arg(long, value_name = "N", default_value_t = 0)]
     start: usize,
-    /// Try only the first N options [default: all]
+    /// Try only the N smoothest options, which keep their numbers [default: all]
     #[arg(long, value_name = "N", value_parser = count_in::<u32>(1..=8192))]
     options: Option<u32>,
     /// Cut an option's trial off after this many frames
@@ -92,14 +92,29 @@ impl Args {
 
     /// Tries the options, saves them with their gallery, and prints how they did.
     pub fn conclude(&self, mut world: World, starts: &[Start], found: Discovery, folder: &Path) -> Result<()> {
-        let Discovery { source, mut purposes, rows, predictions } = found;
-        purposes.vectors.truncate(self.options.map_or(usize::MAX, |options| options as usize));
+        let Discovery { source, purposes, rows, predictions } = found;
+        let numbers = purposes.smoothest(self.options.map_or(usize::MAX, |options| options as usize));
         let (script, plan) = (&starts[self.start], self.plan(source == Source::LegacyRam));
         let start = world.begin(script)?;
-        let evaluation =
-            OptionEvaluation::conduct(&mut world, &start, &purposes.vectors, plan, &mut progress::reporter())?;
+        let evaluation = OptionEvaluation::conduct(
+            &mut world,
+            &start,
+            &purposes.vectors[numbers.clone()],
+            plan,
+            &mut progress::reporter(),
+        )?;
         let (game, frames_per_decision) = (world.rom().game(), world.frames_per_decision());
-        let findings = Findings { game, source, frames_per_decision, rows, purposes, plan, start, evaluation };
+        let findings = Findings {
+            game,
+            source,
+            frames_per_decision,
+            rows,
+            purposes,
+            first: numbers.start,
+            plan,
+            start,
+            evaluation,
+        };
 
         replace_file(&folder.join(OPTIONS), |out| saved::write(out, &findings, script))?;
         let page = gallery::page(&findings, &world, &predictions)?;

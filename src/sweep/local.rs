@@ -9,7 +9,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Result};
 use signal_hook::consts::{SIGINT, SIGTERM, SIGUSR1};
-use srex_study::sweep::{Job, State};
+use srex_study::sweep::{Job, JobState};
 use sysinfo::{Pid, ProcessRefreshKind, ProcessesToUpdate, Signal, System};
 
 use super::slots::Slot;
@@ -95,8 +95,8 @@ fn ended(job: &Job, status: ExitStatus) {
         None => status.code().unwrap_or(1),
     };
     let outcome = match job.record_exit(code).map(|()| job.state(&HashSet::new())) {
-        Ok(State::Failed) => format!("failed: {}", job.failure()),
-        Ok(State::New) => State::Stopped.name(),
+        Ok(JobState::Failed) => format!("failed: {}", job.failure()),
+        Ok(JobState::New) => JobState::Stopped.name(),
         Ok(state) => state.name(),
         Err(error) => format!("ended with status {code}, but {error:#}"),
     };

@@ -13,7 +13,7 @@ use anyhow::{Context, Result, bail, ensure};
 use srex_compute::DeviceChoice;
 use srex_input::parse_duration;
 use srex_study::sweep::slurm::{self, Submission};
-use srex_study::sweep::{Job, State, SweepFile};
+use srex_study::sweep::{Job, JobState, SweepFile};
 
 use crate::exit::{self, Stopped};
 use crate::output::notice;
@@ -114,15 +114,15 @@ fn lock(out: &Path) -> Result<File> {
     Ok(file)
 }
 
-fn conclude(states: &[State], out: &Path) -> Result<()> {
-    let failed = states.iter().filter(|state| **state == State::Failed).count();
+fn conclude(states: &[JobState], out: &Path) -> Result<()> {
+    let failed = states.iter().filter(|state| **state == JobState::Failed).count();
     if failed > 0 {
         bail!(
             "{failed} of {} runs failed\nEach has a .log beside its folder. The same command tries them again.",
             states.len()
         );
     }
-    if states.iter().any(|state| *state != State::Finished) {
+    if states.iter().any(|state| *state != JobState::Finished) {
         return Err(Stopped("The sweep is unfinished. The same command continues it.".to_owned()).into());
     }
     notice(format_args!("Every run has finished. `srex report {}` compares them.", out.display()));

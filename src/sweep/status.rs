@@ -4,22 +4,22 @@ use std::collections::BTreeMap;
 
 use anyhow::Result;
 use srex_input::format_count;
-use srex_study::Table;
-use srex_study::sweep::{Job, Standing, State, slurm};
+use srex_plot::Table;
+use srex_study::sweep::{Job, JobState, JobStatus, slurm};
 
 use crate::output::print;
 
-/// Prints each run's standing, and gives their states.
-pub fn show(jobs: &[Job], json: bool) -> Result<Vec<State>> {
+/// Prints each run's status, and gives their states.
+pub fn show(jobs: &[Job], json: bool) -> Result<Vec<JobState>> {
     let in_slurm = slurm::active(jobs)?;
-    let mut runs: Vec<Standing> = jobs.iter().map(|job| job.standing(&in_slurm)).collect();
+    let mut runs: Vec<JobStatus> = jobs.iter().map(|job| job.status(&in_slurm)).collect();
     runs.sort_by(|a, b| (&a.game, &a.config, a.seed).cmp(&(&b.game, &b.config, b.seed)));
     print(&if json { format!("{}\n", serde_json::json!({ "runs": runs })) } else { text(&runs) })?;
     Ok(runs.iter().map(|run| run.state).collect())
 }
 
-fn text(runs: &[Standing]) -> String {
-    let cells = |run: &Standing| {
+fn text(runs: &[JobStatus]) -> String {
+    let cells = |run: &JobStatus| {
         [
             run.game.clone(),
             run.config.clone(),
@@ -34,7 +34,7 @@ fn text(runs: &[Standing]) -> String {
             run.error.clone().unwrap_or_default(),
         ]
     };
-    let table = Table::new(
+    let table = Table::compact(
         ["Game", "Config", "Seed", "Frames", "Score", "State", "Error"],
         2..5,
         runs.iter().map(cells).collect(),

@@ -3,11 +3,12 @@
 use anyhow::Result;
 use serde_json::json;
 use srex_input::count_in;
+use srex_plot::Table;
 use srex_tabular::cycle::{Observability, discover};
+use srex_tabular::numbers::interval;
 use srex_tabular::pictures;
-use srex_tabular::table::{Table, interval};
 
-use super::output::{Findings, PictureArg, progress};
+use super::output::{ExperimentResult, PictureArg, progress};
 
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
@@ -28,7 +29,7 @@ pub struct Args {
 }
 
 impl Args {
-    pub fn run(self, seed: u64) -> Result<Findings> {
+    pub fn run(self, seed: u64) -> Result<ExperimentResult> {
         let observability = if self.partial { Observability::Partial } else { Observability::Full };
         let bar = progress(self.runs, "runs");
         let iterations = discover(observability, self.iterations, self.runs, seed, &|| bar.inc(1))?;
@@ -40,6 +41,6 @@ impl Args {
             let length = iteration.length.as_ref().map(interval).unwrap_or_default();
             table.push(index, [interval(&iteration.options), length, interval(&iteration.distance)]);
         }
-        Ok(Findings { text: table.to_string(), json: json!({ "iterations": iterations }) })
+        Ok(ExperimentResult { text: table.with_bars(), json: json!({ "iterations": iterations }) })
     }
 }

@@ -6,13 +6,14 @@ use anyhow::{Context, Result, ensure};
 use clap::ValueEnum;
 use serde_json::json;
 use srex_input::count_in;
+use srex_stats::Summary;
 use srex_tabular::explore::{Agent, E3, Essr, Mbie, Norm, RMax, Sarsa};
 use srex_tabular::mdp::Mdp;
-use srex_tabular::table::{interval, number};
-use srex_tabular::trials::{Summary, repeat};
+use srex_tabular::numbers::{interval, number};
+use srex_tabular::trials::repeat;
 
 use super::inputs::{RUNS, load_mdp};
-use super::output::{Findings, progress};
+use super::output::{ExperimentResult, progress};
 use crate::exit;
 use crate::output::notice;
 
@@ -60,7 +61,7 @@ enum AgentName {
 }
 
 impl Args {
-    pub fn run(self, seed: u64) -> Result<Findings> {
+    pub fn run(self, seed: u64) -> Result<ExperimentResult> {
         let mdp = load_mdp(&self.mdp)?;
         if mdp.lacks_actions() {
             notice("Some states list fewer actions than others. In those, the agent picks among the ones listed.");
@@ -78,11 +79,11 @@ impl Args {
         let settings: Vec<_> = agent.settings().iter().map(|setting| (setting.key, *setting.value)).collect();
         let listed: Vec<_> = settings.iter().map(|(key, value)| format!("{key}={value}")).collect();
         let text = format!(
-            "Mean score {} over {runs} runs of {} steps (sd {}, median {})\nSettings: {}{}",
+            "Mean score {} over {} of {} steps{}\nSettings: {}{}",
             interval(&summary),
+            if runs == 1 { "1 run".to_owned() } else { format!("{runs} runs") },
             mdp.time_limit(),
-            number(sd),
-            number(median),
+            sd.map(|sd| format!(" (sd {}, median {})", number(sd), number(median))).unwrap_or_default(),
             listed.join(" "),
             if self.legacy { ", with the legacy update" } else { "" }
         );
@@ -91,7 +92,7 @@ impl Args {
             "mean": mean, "sd": sd, "runs": runs, "ci95": ci95, "median": median,
             "legacy": self.legacy, "settings": settings, "scores": scores,
         });
-        Ok(Findings { text, json })
+        Ok(ExperimentResult { text, json })
     }
 
     fn agent(&self, mdp: &Mdp) -> Result<Agent> {

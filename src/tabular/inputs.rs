@@ -9,8 +9,8 @@ use srex_input::{count_in, did_you_mean, read_text};
 use srex_tabular::basis::Basis;
 use srex_tabular::grid::Grid;
 use srex_tabular::mdp::Mdp;
-use srex_tabular::options::Source;
-use srex_tabular::successor::Walks;
+use srex_tabular::options::OptionSource;
+use srex_tabular::successor::SrEpisodes;
 
 use crate::exit;
 use crate::output::notice;
@@ -71,8 +71,8 @@ pub struct WalkArgs {
 }
 
 impl WalkArgs {
-    pub fn walks(&self) -> Walks {
-        Walks { episodes: self.sr_episodes.unwrap_or(1000), from_start: self.sr_from_start }
+    pub fn walks(&self) -> SrEpisodes {
+        SrEpisodes { episodes: self.sr_episodes.unwrap_or(1000), from_start: self.sr_from_start }
     }
 }
 
@@ -105,24 +105,24 @@ pub struct SourceArgs {
 }
 
 impl SourceArgs {
-    pub fn source(&self) -> Result<Source> {
+    pub fn source(&self) -> Result<OptionSource> {
         if self.source != SourceName::LearnedSr && (self.walks.sr_episodes.is_some() || self.walks.sr_from_start) {
             return Err(exit::usage(anyhow!("--sr-episodes and --sr-from-start need --source learned-sr")));
         }
         Ok(match self.source {
-            SourceName::Normalised => Source::Eigen(Basis::Normalised),
-            SourceName::Combinatorial => Source::Eigen(Basis::Combinatorial),
-            SourceName::Incidence => Source::Eigen(Basis::Incidence),
-            SourceName::Sr => Source::Eigen(Basis::Sr),
-            SourceName::LearnedSr => Source::Eigen(Basis::LearnedSr(self.walks.walks())),
-            SourceName::Bottleneck => Source::Bottleneck,
-            SourceName::Random => Source::Random,
+            SourceName::Normalised => OptionSource::Eigen(Basis::Normalised),
+            SourceName::Combinatorial => OptionSource::Eigen(Basis::Combinatorial),
+            SourceName::Incidence => OptionSource::Eigen(Basis::Incidence),
+            SourceName::Sr => OptionSource::Eigen(Basis::Sr),
+            SourceName::LearnedSr => OptionSource::Eigen(Basis::LearnedSr(self.walks.walks())),
+            SourceName::Bottleneck => OptionSource::Bottleneck,
+            SourceName::Random => OptionSource::Random,
         })
     }
 
     pub fn basis(&self) -> Result<Basis> {
         match self.source()? {
-            Source::Eigen(basis) => Ok(basis),
+            OptionSource::Eigen(basis) => Ok(basis),
             _ => Err(exit::usage(anyhow!("this source gives options but no vectors: see `srex tabular options`"))),
         }
     }

@@ -58,7 +58,7 @@ enum Experiment {
 pub fn run(Args { experiment, seed, threads, json }: Args) -> Result<()> {
     let threads = threads.unwrap_or_else(srex_config::allotted_cpus);
     let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build().context("cannot start the threads")?;
-    let findings = pool.install(|| match experiment {
+    let result = pool.install(|| match experiment {
         Experiment::Explore(args) => args.run(seed),
         Experiment::Eigenvectors(args) => args.run(seed),
         Experiment::Approximate(args) => args.run(seed),
@@ -69,5 +69,5 @@ pub fn run(Args { experiment, seed, threads, json }: Args) -> Result<()> {
         Experiment::Cycle(args) => args.run(seed),
         Experiment::Reproduce(args) => args.run(seed),
     })?;
-    findings.print(json)
+    result.print(json)
 }

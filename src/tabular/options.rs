@@ -5,14 +5,16 @@ use std::collections::BTreeSet;
 use anyhow::Result;
 use serde_json::json;
 use srex_input::count_in;
+use srex_plot::Table;
+use srex_stats::Summary;
 use srex_tabular::grid::Grid;
-use srex_tabular::options::{Cost, Policy, Schedule, Source, diffusion_time_with_progress, learning_curve};
+use srex_tabular::numbers::interval;
+use srex_tabular::options::{Cost, OptionSource, Policy, Schedule, diffusion_time_with_progress, learning_curve};
 use srex_tabular::pictures;
-use srex_tabular::table::{Table, interval};
-use srex_tabular::trials::{Summary, stream};
+use srex_tabular::trials::run_rng;
 
 use super::inputs::{EPISODES, MapArg, RUNS, SourceArgs};
-use super::output::{Findings, PictureArg, progress};
+use super::output::{ExperimentResult, PictureArg, progress};
 use crate::output::notice;
 
 #[derive(clap::Args)]
@@ -29,9 +31,9 @@ struct OptionArgs {
 impl OptionArgs {
     fn load(&self, default_count: usize, seed: u64) -> Result<(Grid, Vec<Policy>)> {
         let (grid, source) = (self.map.load()?, self.source.source()?);
-        let default_count = if source == Source::Bottleneck { usize::MAX } else { default_count };
+        let default_count = if source == OptionSource::Bottleneck { usize::MAX } else { default_count };
         let count = self.options.unwrap_or_else(|| source.available(&grid).min(default_count));
-        let options = source.options(&grid, count, &mut stream(seed, 0))?;
+        let options = source.options(&grid, count, &mut run_rng(seed, 0))?;
         Ok((grid, options))
     }
 }
@@ -48,7 +50,7 @@ pub struct List {
 }
 
 impl List {
-    pub fn run(self, seed: u64) -> Result<Findings> {
+    pub fn run(self, seed: u64) -> Result<ExperimentResult> {
         let (grid, options) = self.options.load(8, seed)?;
         let title = format!("Options in {}", self.options.map.name());
         self.picture.save(|| Ok(pictures::policies(&title, &grid, &options)))?;
@@ -57,7 +59,8 @@ impl List {
         let mut objects = Vec::new();
         for (index, option) in (1..).zip(&options) {
             let runs = option.runs(&grid);
-            let steps = runs.iter().map(|&(steps, _)| steps as f64).sum::<f64>() / runs.len().max(1) as f64;
+            let steps =
+                if runs.is_empty() { 0.0 } else { srex_stats::mean(runs.iter().map(|&(steps, _)| steps as f64)) };
             let ends: BTreeSet<_> = runs.iter().map(|&(_, end)| grid.cell(end)).collect();
             let places = match ends.len() {
                 1..=4 => ends.iter().map(|cell| format!("{cell:?}")).collect::<Vec<_>>().join(" "),
@@ -68,7 +71,7 @@ impl List {
             let policy: String = (0..grid.states()).map(letter).collect();
             objects.push(json!({ "starts": runs.len(), "mean_steps": steps, "ends": ends, "policy": policy }));
         }
-        Ok(Findings { text: table.to_string(), json: json!({ "states": grid.states(), "options": objects }) })
+        Ok(ExperimentResult { text: table.with_bars(), json: json!({ "states": grid.states(), "options": objects }) })
     }
 }
 
@@ -87,7 +90,7 @@ pub struct Diffusion {
 }
 
 impl Diffusion {
-    pub fn run(self, seed: u64) -> Result<Findings> {
+    pub fn run(self, seed: u64) -> Result<ExperimentResult> {
         let (grid, options) = self.options.load(0, seed)?;
         let (cost, unit) = if self.decisions { (Cost::Decisions, "decisions") } else { (Cost::Steps, "steps") };
         let time_with = |count: usize| {
@@ -104,7 +107,10 @@ impl Diffusion {
         })?;
         let shown = if time < 1e12 { format!("{time:.3}") } else { format!("{time:.6e}") };
         let text = format!("Diffusion time {shown} {unit}, with {count} options on {states} states");
-        Ok(Findings { text, json: json!({ "states": states, "diffusion_time": time, "options": count, "unit": unit }) })
+        Ok(ExperimentResult {
+            text,
+            json: json!({ "states": states, "diffusion_time": time, "options": count, "unit": unit }),
+        })
     }
 }
 
@@ -121,7 +127,7 @@ pub struct Learn {
     /// Episodes in a run, each followed by a test episode
     #[arg(long, default_value = "500", value_parser = count_in(EPISODES), value_name = "N")]
     episodes: usize,
-    /// Primitive steps after which an episode is cut off
+    /// Primitive steps after which an episode is truncated
     #[arg(long, default_value = "100", value_parser = count_in::<usize>(1..=1_000_000), value_name = "N")]
     steps: usize,
     #[command(flatten)]
@@ -129,7 +135,7 @@ pub struct Learn {
 }
 
 impl Learn {
-    pub fn run(self, seed: u64) -> Result<Findings> {
+    pub fn run(self, seed: u64) -> Result<ExperimentResult> {
         let Self { runs, episodes, steps, .. } = self;
         let (grid, options) = self.options.load(8, seed)?;
         let shortest = grid.distances(&[grid.goal()?])[grid.start()?];
@@ -160,6 +166,6 @@ impl Learn {
         let json = json!({
             "mean": mean, "sd": sd, "runs": runs, "ci95": ci95, "options": options.len(), "curve": curve.by_episode,
         });
-        Ok(Findings { text, json })
+        Ok(ExperimentResult { text, json })
     }
 }

@@ -10,12 +10,12 @@ use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use crate::output::notice;
 
 /// An experiment's result, for people and for programs.
-pub struct Findings {
+pub struct ExperimentResult {
     pub text: String,
     pub json: serde_json::Value,
 }
 
-impl Findings {
+impl ExperimentResult {
     pub fn print(&self, json: bool) -> Result<()> {
         let text = if json { &self.json.to_string() } else { self.text.trim_end() };
         crate::output::print(&format!("{text}\n"))

@@ -7,7 +7,7 @@ use anyhow::{Context, Result, ensure};
 use serde_json::json;
 use srex_tabular::reproduce::{Effort, PARTS, report};
 
-use super::output::{Findings, write_new};
+use super::output::{ExperimentResult, write_new};
 use crate::output::notice;
 
 #[derive(clap::Args)]
@@ -24,7 +24,7 @@ pub struct Args {
 }
 
 impl Args {
-    pub fn run(self, seed: u64) -> Result<Findings> {
+    pub fn run(self, seed: u64) -> Result<ExperimentResult> {
         let numbered = || (1u64..).map(|number| PathBuf::from(format!("tabular-{number}"))).find(|path| !path.exists());
         let out = self.out.or_else(numbered).unwrap_or_default();
         prepare(&out)?;
@@ -43,7 +43,7 @@ impl Args {
         }
         write_new(&out.join("report.md"), &page)?;
         notice(format_args!("Wrote report.md and the figures in {}", out.display()));
-        Ok(Findings { text, json: json!({ "out": out.to_string_lossy(), "sections": sections }) })
+        Ok(ExperimentResult { text, json: json!({ "out": out.to_string_lossy(), "sections": sections }) })
     }
 }
 

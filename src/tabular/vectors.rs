@@ -4,14 +4,15 @@ use anyhow::Result;
 use clap::ValueEnum;
 use serde_json::json;
 use srex_input::count_in;
+use srex_plot::Table;
 use srex_tabular::approximation::{Target, fit};
+use srex_tabular::numbers::number;
 use srex_tabular::pictures;
 use srex_tabular::successor::{self, relative_error};
-use srex_tabular::table::{Table, number};
-use srex_tabular::trials::stream;
+use srex_tabular::trials::run_rng;
 
 use super::inputs::{MapArg, SourceArgs, WalkArgs};
-use super::output::{Findings, PictureArg};
+use super::output::{ExperimentResult, PictureArg};
 
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
@@ -30,10 +31,10 @@ pub struct Eigenvectors {
 }
 
 impl Eigenvectors {
-    pub fn run(self, seed: u64) -> Result<Findings> {
+    pub fn run(self, seed: u64) -> Result<ExperimentResult> {
         let grid = self.map.load()?;
         let count = self.vectors.unwrap_or(grid.states().min(8));
-        let spectrum = self.source.basis()?.first(&grid, count, &mut stream(seed, 0))?;
+        let spectrum = self.source.basis()?.first(&grid, count, &mut run_rng(seed, 0))?;
         self.picture
             .save(|| Ok(pictures::eigenvectors(&format!("Vectors of {}", self.map.name()), &grid, &spectrum)))?;
 
@@ -42,7 +43,7 @@ impl Eigenvectors {
         let cells: Vec<_> = (0..grid.states()).map(|state| grid.cell(state)).collect();
         let vectors: Vec<_> = (0..count).map(|row| spectrum.vectors.row(row)).collect();
         let json = json!({ "states": grid.states(), "values": spectrum.values, "cells": cells, "vectors": vectors });
-        Ok(Findings { text: table.to_string(), json })
+        Ok(ExperimentResult { text: table.with_bars(), json })
     }
 }
 
@@ -74,19 +75,19 @@ pub struct Approximate {
 }
 
 impl Approximate {
-    pub fn run(self, seed: u64) -> Result<Findings> {
+    pub fn run(self, seed: u64) -> Result<ExperimentResult> {
         let grid = self.map.load()?;
         let target = match self.target {
             TargetName::Optimal => Target::Optimal,
             TargetName::RandomWalk => Target::RandomWalk,
         };
         let (values, count) = (target.values(&grid)?, self.vectors.unwrap_or(grid.states().min(10)));
-        let fitted = fit(&self.source.basis()?.first(&grid, count, &mut stream(seed, 0))?.vectors, count, &values);
+        let fitted = fit(&self.source.basis()?.first(&grid, count, &mut run_rng(seed, 0))?.vectors, count, &values);
         let error = relative_error(&fitted, &values);
         let title = format!("Values in {}", self.map.name());
         self.picture.save(|| Ok(pictures::fits(&title, &grid, &values, &[(count, fitted)])))?;
         let text = format!("Relative error {error:.6} with {count} of {} vectors", grid.states());
-        Ok(Findings { text, json: json!({ "states": grid.states(), "vectors": count, "error": error }) })
+        Ok(ExperimentResult { text, json: json!({ "states": grid.states(), "vectors": count, "error": error }) })
     }
 }
 
@@ -104,14 +105,17 @@ pub struct Sr {
 }
 
 impl Sr {
-    pub fn run(self, seed: u64) -> Result<Findings> {
+    pub fn run(self, seed: u64) -> Result<ExperimentResult> {
         let (grid, walks) = (self.map.load()?, self.walks.walks());
-        let (learned, exact) = (successor::learned(&grid, walks, &mut stream(seed, 0))?, successor::exact(&grid)?);
+        let (learned, exact) = (successor::learned(&grid, walks, &mut run_rng(seed, 0))?, successor::exact(&grid)?);
         let error = relative_error(learned.as_slice(), exact.as_slice());
         let matrices = [("learned".to_owned(), learned), ("exact".to_owned(), exact)];
         let title = format!("The SR of three cells of {}", self.map.name());
         self.picture.save(|| Ok(pictures::successors(&title, &grid, &matrices)))?;
         let text = format!("Relative error {} after {} episodes", number(error), walks.episodes);
-        Ok(Findings { text, json: json!({ "states": grid.states(), "episodes": walks.episodes, "error": error }) })
+        Ok(ExperimentResult {
+            text,
+            json: json!({ "states": grid.states(), "episodes": walks.episodes, "error": error }),
+        })
     }
 }

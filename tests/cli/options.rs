@@ -88,6 +88,29 @@ fn a_game_without_positions_takes_a_users_starts_and_the_legacy_reading() {
     assert_eq!(played["frames"], 30);
 }
 
+#[test]
+fn a_few_options_from_ram_are_the_smoothest_and_keep_their_numbers() {
+    let folder = tempfile::tempdir().unwrap();
+    let search = |count: &str| {
+        let small = ["--walks", "0", "--trial-frames", "30", "--options", count, "--out", count];
+        harness::json(ram(folder.path(), "freeway").args(small))
+    };
+    let (few, more) = (search("4"), search("12"));
+    let all = 2 * few["rank"].as_u64().unwrap();
+    let mut numbers: Vec<u64> = options(&few).iter().map(|option| option["index"].as_u64().unwrap()).collect();
+    numbers.sort();
+    assert_eq!(numbers, Vec::from_iter(all - 4..all));
+    let (out, video) = (folder.path().join("4"), folder.path().join("option.gif"));
+    for option in options(&few) {
+        let same = options(&more).iter().find(|other| other["index"] == option["index"]).unwrap();
+        assert_eq!([&same["frames"], &same["position"]], [&option["frames"], &option["position"]]);
+        let played = harness::json(replay(&out, &video).args(["--option", &option["index"].to_string()]));
+        assert_eq!(played["frames"], option["frames"]);
+    }
+    assert!(gallery(&out, &few).contains(&format!("Option {}<", options(&few)[0]["index"])));
+    refuse(replay(&out, &video).args(["--option", "0"]), &[&format!("has {} to {}", all - 4, all - 1)]);
+}
+
 /// A search from pixels, run in `folder`, with few samples and short trials.
 fn pixels(folder: &Path, arguments: &str) -> Command {
     let mut command = srex();

@@ -37,6 +37,23 @@ fn explore_and_diffusion_print_their_results() {
 }
 
 #[test]
+fn one_run_has_no_interval_and_two_have_students() {
+    for experiment in
+        ["explore --mdp riverswim --agent sarsa", "learn --map imaze --episodes 30", "cycle --iterations 2"]
+    {
+        let summary = |runs: u32| {
+            let result = json(&mut tabular(&format!("{experiment} --runs {runs}")));
+            result.pointer("/iterations/1/distance").unwrap_or(&result).clone()
+        };
+        let (one, two) = (summary(1), summary(2));
+        assert!(one["mean"].is_number() && one["sd"].is_null() && one["ci95"].is_null(), "{one}");
+        let standard_error = two["sd"].as_f64().unwrap() / 2f64.sqrt();
+        assert!((two["ci95"].as_f64().unwrap() / standard_error - 12.7062).abs() < 1e-4, "{two}");
+        assert!(!succeed(&mut tabular(&format!("{experiment} --runs 1"))).contains('±'), "{experiment}");
+    }
+}
+
+#[test]
 fn results_follow_the_seed_and_not_the_threads() {
     let folder = tempfile::tempdir().unwrap();
     fs::write(folder.path().join("hall.map"), format!("21,22\n{}", format!("{}\n", ".".repeat(22)).repeat(21)))

@@ -1,11 +1,12 @@
 //! Dense eigendecompositions and singular vectors.
 
-use anyhow::{Result, anyhow, ensure};
+use anyhow::{Context, Result, ensure};
 use faer::Side;
 use rand::{Rng, SeedableRng};
 use rand_xoshiro::Xoshiro256PlusPlus;
+use srex_stats::max_or_nan;
 
-use crate::Matrix;
+use crate::matrix::Matrix;
 
 /// Eigenvalues closer than this, relative to the matrix's norm, are one repeated eigenvalue.
 pub(crate) const TIE: f64 = 1e-12;
@@ -52,16 +53,38 @@ pub(crate) fn probes(rows: usize, cols: usize) -> Matrix {
 /// Every eigenpair of a symmetric matrix, by increasing eigenvalue.
 pub fn symmetric_eigen(matrix: &Matrix) -> Result<Spectrum> {
     let mut spectrum = eigen_in_any_basis(matrix)?;
-    spectrum.fix_bases(spectrum.values.iter().fold(0.0, |norm, value| value.abs().max(norm)));
+    spectrum.fix_bases(max_or_nan(spectrum.values.iter().map(|value| value.abs())));
     Ok(spectrum)
 }
 
 pub(crate) fn eigen_in_any_basis(matrix: &Matrix) -> Result<Spectrum> {
     ensure!(matrix.as_slice().iter().all(|entry| entry.is_finite()), "cannot decompose a matrix that is not finite");
-    let eigen =
-        matrix.view().self_adjoint_eigen(Side::Lower).map_err(|_| anyhow!("an eigendecomposition did not converge"))?;
-    let values = (0..matrix.rows()).map(|index| eigen.S()[index]).collect();
-    Ok(Spectrum { values, vectors: Matrix::copy_of(eigen.U().transpose()) })
+    // No eigenvalue is larger than the largest absolute row sum.
+    let norm = max_or_nan((0..matrix.rows()).map(|row| matrix.row(row).iter().map(|entry| entry.abs()).sum()));
+    // faer's QR iteration ends when each off-diagonal entry is small beside its neighbours on the diagonal. In the null
+    // space of a matrix of low rank those are rounding noise, and it may never end. Adding 2·norm·I moves every
+    // eigenvalue away from zero and keeps the eigenvectors. It costs a little precision, so it is tried second.
+    let is_right = |spectrum: &Spectrum| reconstruction_error(matrix, spectrum) <= 1e-10 * norm;
+    let found = [0.0, 2.0 * norm].into_iter().find_map(|shift| shifted_eigen(matrix, shift).filter(is_right));
+    found.context("an eigendecomposition did not converge")
+}
+
+/// The eigenpairs of A, found from those of A + `shift`·I.
+fn shifted_eigen(matrix: &Matrix, shift: f64) -> Option<Spectrum> {
+    let mut shifted = matrix.clone();
+    (0..matrix.rows()).for_each(|index| shifted[(index, index)] += shift);
+    let eigen = shifted.view().self_adjoint_eigen(Side::Lower).ok()?;
+    let values = (0..matrix.rows()).map(|index| eigen.S()[index] - shift).collect();
+    Some(Spectrum { values, vectors: Matrix::copy_of(eigen.U().transpose()) })
+}
+
+/// The largest entry of Ax − VᵀΛVx, for one pseudo-random x.
+fn reconstruction_error(matrix: &Matrix, spectrum: &Spectrum) -> f64 {
+    let probe = probes(1, matrix.rows());
+    let mut weights = probe.product_transposed(&spectrum.vectors);
+    weights.as_mut_slice().iter_mut().zip(&spectrum.values).for_each(|(weight, value)| *weight *= value);
+    let (right, rebuilt) = (probe.product(matrix), weights.product(&spectrum.vectors));
+    max_or_nan(right.as_slice().iter().zip(rebuilt.as_slice()).map(|(a, b)| (a - b).abs()))
 }
 
 /// Every right singular vector of a matrix T, by decreasing singular value, from its Gram matrix TᵀT.
@@ -91,6 +114,22 @@ mod tests {
             assert!((value - expected).abs() < 1e-12, "{found:?}");
         }
         assert_eq!(found.values[2], 0.0);
+    }
+
+    #[test]
+    fn wide_matrices_of_low_rank_with_many_empty_columns_are_decomposed() {
+        let mut rng = Xoshiro256PlusPlus::seed_from_u64(0);
+        for rows in [1, 2, 5, 20, 60] {
+            let used: Vec<bool> = (0..512).map(|_| rng.random_bool(0.2)).collect();
+            let entry = |_, col: usize| if used[col] { f64::from(rng.random_range(-1..=1)) } else { 0.0 };
+            let wide = Matrix::from_fn(rows, used.len(), entry);
+            let found = right_singular_vectors(&wide.gram()).unwrap();
+            assert_eq!(found.values.iter().filter(|&&value| value > 0.0).count(), rows);
+            // ‖Tv‖ is v's singular value, and is 0 in the null space.
+            let images = found.vectors.product_transposed(&wide);
+            let error = |row| (crate::dot(images.row(row), images.row(row)).sqrt() - found.values[row]).abs();
+            assert!(max_or_nan((0..used.len()).map(error)) < 1e-9, "{rows} rows");
+        }
     }
 
     #[test]

@@ -5,9 +5,10 @@ use faer::Side;
 use faer::linalg::solvers::Solve;
 use faer::sparse::linalg::solvers::Llt;
 use faer::sparse::{SparseColMat, Triplet};
+use srex_stats::max_or_nan;
 
-use crate::eigen::{TIE, eigen_in_any_basis, probes};
-use crate::{Matrix, Spectrum, symmetric_eigen};
+use crate::eigen::{Spectrum, TIE, eigen_in_any_basis, probes, symmetric_eigen};
+use crate::matrix::Matrix;
 
 /// Up to this size the dense eigensolver is the faster one.
 const DENSE_SIZE: usize = 400;
@@ -115,14 +116,14 @@ impl SparseSymmetric {
         let squared = |(index, value): (usize, &f64)| {
             images.row(index).iter().zip(pairs.vectors.row(index)).map(|(y, x)| (y - value * x).powi(2)).sum::<f64>()
         };
-        pairs.values.iter().enumerate().map(squared).fold(0.0, f64::max).sqrt()
+        max_or_nan(pairs.values.iter().enumerate().map(squared)).sqrt()
     }
 
     /// The largest absolute row sum, which no eigenvalue exceeds.
     fn norm_bound(&self) -> f64 {
         let mut sums = vec![0.0; self.size];
         self.entries.iter().for_each(|&(row, _, value)| sums[row] += value.abs());
-        sums.into_iter().fold(0.0, f64::max)
+        max_or_nan(sums)
     }
 }
 

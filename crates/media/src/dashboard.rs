@@ -1,4 +1,4 @@
-//! The game beside what the agent makes of it.
+//! A video's frame: the game's screen beside the agent's action values and intrinsic reward.
 
 use std::collections::VecDeque;
 
@@ -43,7 +43,7 @@ const LABELS: [&str; srex_spaces::ACTIONS] = [
     "down left fire",
 ];
 
-/// What the agent has and does at one step.
+/// What the panel shows for one of the agent's steps.
 #[derive(Clone, Copy, Debug)]
 pub struct Reading<'a> {
     /// The episode's score so far.
@@ -59,8 +59,8 @@ pub struct Reading<'a> {
 pub struct Dashboard {
     canvas: Canvas,
     screen: (usize, usize),
-    value: Curve,
-    bonus: Curve,
+    value: History,
+    bonus: History,
 }
 
 impl Dashboard {
@@ -69,8 +69,8 @@ impl Dashboard {
         Self {
             canvas: Canvas::new(width + INNER + 2 * MARGIN, height.max(PANEL_HEIGHT), ZOOM),
             screen: (width, height),
-            value: Curve { name: "max Q", colour: VALUE, recent: VecDeque::new() },
-            bonus: Curve { name: "bonus", colour: BONUS, recent: VecDeque::new() },
+            value: History { name: "max Q", colour: VALUE, recent: VecDeque::new() },
+            bonus: History { name: "bonus", colour: BONUS, recent: VecDeque::new() },
         }
     }
 
@@ -89,7 +89,7 @@ impl Dashboard {
         self.canvas.text(left, MARGIN, &format!("score {}", reading.score), BRIGHT);
         self.canvas.text_before(left + INNER, MARGIN, "Q-value", FAINT);
         self.draw_actions(left, reading);
-        self.value.push(Scale::of(reading.q).high);
+        self.value.push(Extent::of(reading.q).high);
         self.bonus.push(reading.bonus);
         for (curve, top) in [&self.value, &self.bonus].into_iter().zip(CURVE_TOPS) {
             curve.draw(&mut self.canvas, left, top);
@@ -100,7 +100,7 @@ impl Dashboard {
     /// A row per action. Values differ little, so the bars run from the step's least to its greatest.
     fn draw_actions(&mut self, left: usize, reading: &Reading) {
         let (bar_left, bar_width) = (left + 15 * PITCH + 2, 30);
-        let scale = Scale::of(reading.q);
+        let scale = Extent::of(reading.q);
         for (action, (name, &q)) in LABELS.iter().zip(reading.q).enumerate() {
             let top = ACTIONS_TOP + action * LINE;
             let (ink, bar) = if action == reading.action { (BRIGHT, BRIGHT) } else { (FAINT, VALUE) };
@@ -112,13 +112,13 @@ impl Dashboard {
 }
 
 /// The latest values of a quantity.
-struct Curve {
+struct History {
     name: &'static str,
     colour: Rgb,
     recent: VecDeque<f32>,
 }
 
-impl Curve {
+impl History {
     fn push(&mut self, value: f32) {
         if self.recent.len() == INNER {
             self.recent.pop_front();
@@ -129,7 +129,7 @@ impl Curve {
     /// The name, the latest value and the range of the plot; under them the plot, newest at the right.
     fn draw(&self, canvas: &mut Canvas, left: usize, top: usize) {
         let Some(&latest) = self.recent.back() else { return };
-        let scale = Scale::of(&self.recent);
+        let scale = Extent::of(&self.recent);
         canvas.text(left, top, &format!("{} {}", self.name, brief(latest)), self.colour);
         canvas.text_before(left + INNER, top, &format!("{} to {}", brief(scale.low), brief(scale.high)), FAINT);
         canvas.fill(left, top + LINE + 1, INNER, CURVE_HEIGHT, PLOT);
@@ -143,12 +143,12 @@ impl Curve {
 }
 
 /// The range of some values.
-struct Scale {
+struct Extent {
     low: f32,
     high: f32,
 }
 
-impl Scale {
+impl Extent {
     fn of<'a>(values: impl IntoIterator<Item = &'a f32>) -> Self {
         let widen = |scale: Self, &value: &f32| Self { low: scale.low.min(value), high: scale.high.max(value) };
         values.into_iter().fold(Self { low: f32::NAN, high: f32::NAN }, widen)

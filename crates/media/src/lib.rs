@@ -1,4 +1,13 @@
 //! Videos and pictures of game screens. This crate knows pixels, and neither the emulator nor tensors.
+//!
+//! A [`Picture`] becomes a PNG, and a [`Video`] is a GIF that is written as it is played. A [`Dashboard`] draws an
+//! agent's action values beside the screen. [`heat_map`] draws how often each position was visited.
+//!
+//! ```
+//! // The player was once at (20, 30), and 500 times at (80, 100).
+//! let picture = srex_media::heat_map(160, 210, None, [(20, 30, 1), (80, 100, 500)]);
+//! assert!(picture.png().starts_with(b"\x89PNG"));
+//! ```
 
 mod canvas;
 mod dashboard;

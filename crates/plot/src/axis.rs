@@ -26,7 +26,7 @@ impl Axis {
 }
 
 /// An axis fitted to its data. `low` and `high` are logarithms on a log scale.
-pub struct Range {
+pub struct FittedAxis {
     scale: Scale,
     low: f64,
     high: f64,
@@ -40,7 +40,7 @@ impl Scale {
     }
 }
 
-impl Range {
+impl FittedAxis {
     pub fn fit(scale: Scale, values: impl Iterator<Item = f64>) -> Self {
         let spans = values.filter_map(|value| scale.apply(value)).map(|value| (value, value));
         let (mut low, mut high) = spans.reduce(|a, b| (a.0.min(b.0), a.1.max(b.1))).unwrap_or((0.0, 1.0));
@@ -88,7 +88,7 @@ mod tests {
     use super::*;
 
     fn labels(scale: Scale, values: &[f64]) -> String {
-        let ticks = Range::fit(scale, values.iter().copied()).ticks;
+        let ticks = FittedAxis::fit(scale, values.iter().copied()).ticks;
         ticks.into_iter().map(|(_, label)| label).collect::<Vec<_>>().join(" ")
     }
 

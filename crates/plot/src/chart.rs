@@ -2,7 +2,7 @@
 
 use maud::{Markup, html};
 
-use crate::axis::{Axis, Range};
+use crate::axis::{Axis, FittedAxis};
 use crate::svg::{self, INK, pixels, text, text_width};
 
 /// Okabe and Ito's colours, which stay apart for colour-blind readers, and three more.
@@ -55,13 +55,13 @@ pub struct Chart {
 }
 
 /// The plotting area.
-struct Frame {
+struct PlotArea {
     left: f64,
-    x: Range,
-    y: Range,
+    x: FittedAxis,
+    y: FittedAxis,
 }
 
-impl Frame {
+impl PlotArea {
     fn across(&self, place: f64) -> f64 {
         pixels(self.left + place * (RIGHT - self.left))
     }
@@ -78,50 +78,50 @@ impl Frame {
 impl Chart {
     /// The chart, 640 pixels wide, with its legend below it.
     pub fn to_svg(&self) -> String {
-        let frame = self.frame();
-        let (legend, width, height) = self.legend(frame.left);
+        let area = self.area();
+        let (legend, width, height) = self.legend(area.left);
         let body = html! {
-            (self.axes(&frame))
-            @for (index, series) in self.series.iter().enumerate() { (band(series, colour(series, index), &frame)) }
+            (self.axes(&area))
+            @for (index, series) in self.series.iter().enumerate() { (band(series, colour(series, index), &area)) }
             @for level in &self.levels {
-                @if let Some(y) = frame.y.place(level.y).map(|place| frame.up(place)) {
-                    line x1=(frame.left) x2=(RIGHT) y1=(y) y2=(y) stroke="#666" stroke-dasharray="2 3" {}
+                @if let Some(y) = area.y.place(level.y).map(|place| area.up(place)) {
+                    line x1=(area.left) x2=(RIGHT) y1=(y) y2=(y) stroke="#666" stroke-dasharray="2 3" {}
                     g fill="#555" { (text(RIGHT - 4.0, y - 4.0, "end", &level.label)) }
                 }
             }
             @for (index, series) in self.series.iter().enumerate() {
-                (curve(&frame.locate(series.points.iter().copied()), series.style, colour(series, index)))
+                (curve(&area.locate(series.points.iter().copied()), series.style, colour(series, index)))
             }
             (legend)
         };
         svg::document(&self.title, width, height, body)
     }
 
-    fn frame(&self) -> Frame {
+    fn area(&self) -> PlotArea {
         let edges =
             self.series.iter().flat_map(|series| &series.band).flat_map(|&(x, low, high)| [(x, low), (x, high)]);
         let points = self.series.iter().flat_map(|series| series.points.iter().copied()).chain(edges);
-        let x = Range::fit(self.x.scale, points.clone().map(|(x, _)| x));
-        let y = Range::fit(self.y.scale, points.map(|(_, y)| y).chain(self.levels.iter().map(|level| level.y)));
+        let x = FittedAxis::fit(self.x.scale, points.clone().map(|(x, _)| x));
+        let y = FittedAxis::fit(self.y.scale, points.map(|(_, y)| y).chain(self.levels.iter().map(|level| level.y)));
         let widest = y.ticks.iter().map(|(_, label)| text_width(label)).fold(24.0, f64::max);
-        Frame { left: pixels(36.0 + widest), x, y }
+        PlotArea { left: pixels(36.0 + widest), x, y }
     }
 
-    fn axes(&self, frame: &Frame) -> Markup {
+    fn axes(&self, area: &PlotArea) -> Markup {
         html! {
-            @for (place, label) in &frame.x.ticks {
-                @let x = frame.across(*place);
+            @for (place, label) in &area.x.ticks {
+                @let x = area.across(*place);
                 line x1=(x) x2=(x) y1=(TOP) y2=(BOTTOM) stroke="#e8e8e8" {}
                 (text(x, BOTTOM + 16.0, "middle", label))
             }
-            @for (place, label) in &frame.y.ticks {
-                @let y = frame.up(*place);
-                line x1=(frame.left) x2=(RIGHT) y1=(y) y2=(y) stroke="#e8e8e8" {}
-                (text(frame.left - 6.0, y + 4.0, "end", label))
+            @for (place, label) in &area.y.ticks {
+                @let y = area.up(*place);
+                line x1=(area.left) x2=(RIGHT) y1=(y) y2=(y) stroke="#e8e8e8" {}
+                (text(area.left - 6.0, y + 4.0, "end", label))
             }
-            path d={"M" (frame.left) " " (TOP) "V" (BOTTOM) "H" (RIGHT)} fill="none" stroke=(INK) {}
-            (text(frame.across(0.5), BOTTOM + 35.0, "middle", &self.x.label))
-            g transform="rotate(-90)" { (text(-frame.up(0.5), 20.0, "middle", &self.y.label)) }
+            path d={"M" (area.left) " " (TOP) "V" (BOTTOM) "H" (RIGHT)} fill="none" stroke=(INK) {}
+            (text(area.across(0.5), BOTTOM + 35.0, "middle", &self.x.label))
+            g transform="rotate(-90)" { (text(-area.up(0.5), 20.0, "middle", &self.y.label)) }
         }
     }
 
@@ -154,9 +154,9 @@ fn coordinates(points: &[(f64, f64)]) -> String {
     points.iter().map(|(x, y)| format!("{},{}", pixels(*x), pixels(*y))).collect::<Vec<_>>().join(" ")
 }
 
-fn band(series: &Series, colour: &str, frame: &Frame) -> Markup {
+fn band(series: &Series, colour: &str, area: &PlotArea) -> Markup {
     let upper = series.band.iter().map(|&(x, _, high)| (x, high));
-    let outline = frame.locate(upper.chain(series.band.iter().rev().map(|&(x, low, _)| (x, low))));
+    let outline = area.locate(upper.chain(series.band.iter().rev().map(|&(x, low, _)| (x, low))));
     html! { @if !outline.is_empty() { polygon points=(coordinates(&outline)) fill=(colour) fill-opacity="0.18" {} } }
 }
 

@@ -15,7 +15,7 @@ const GAP: f64 = 16.0;
 const ROW_WIDTH: f64 = 900.0;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Mark {
+pub enum Marker {
     Up,
     Right,
     Down,
@@ -29,7 +29,7 @@ pub enum Cell {
     /// Red if the value is positive and blue if it is negative, deepest at the panel's largest size.
     Free {
         value: f64,
-        mark: Option<Mark>,
+        mark: Option<Marker>,
     },
 }
 
@@ -124,11 +124,11 @@ impl Panel {
             let Cell::Free { mark: Some(mark), .. } = cell else { return None };
             let (x, y) = (index % self.cols, index / self.cols);
             Some(match mark {
-                Mark::Up => format!("M{x}.5 {y}.2l.2.6h-.4z"),
-                Mark::Right => format!("M{x}.8 {y}.5l-.6.2v-.4z"),
-                Mark::Down => format!("M{x}.5 {y}.8l.2-.6h-.4z"),
-                Mark::Left => format!("M{x}.2 {y}.5l.6.2v-.4z"),
-                Mark::Dot => format!("M{x}.2 {y}.5a.3.3 0 0 0 .6 0a.3.3 0 0 0-.6 0z"),
+                Marker::Up => format!("M{x}.5 {y}.2l.2.6h-.4z"),
+                Marker::Right => format!("M{x}.8 {y}.5l-.6.2v-.4z"),
+                Marker::Down => format!("M{x}.5 {y}.8l.2-.6h-.4z"),
+                Marker::Left => format!("M{x}.2 {y}.5l.6.2v-.4z"),
+                Marker::Dot => format!("M{x}.2 {y}.5a.3.3 0 0 0 .6 0a.3.3 0 0 0-.6 0z"),
             })
         };
         self.cells.iter().enumerate().filter_map(shape).collect()
@@ -153,7 +153,7 @@ mod tests {
     #[test]
     fn runs_of_one_shade_share_a_shape_and_marks_sit_in_their_cells() {
         let free = |value, mark| Cell::Free { value, mark };
-        let cells = vec![Cell::Wall, free(2.0, None), free(2.0, None), free(-2.0, Some(Mark::Up))];
+        let cells = vec![Cell::Wall, free(2.0, None), free(2.0, None), free(-2.0, Some(Marker::Up))];
         let svg = panels_svg("a < b", &[Panel { title: "<e>".into(), cols: 3, cells }]);
         let parts = [r##"d="M1 0h2v1h-2z" fill="#de4e3a""##, r##"d="M0 1h1v1h-1z" fill="#3a82c8""##, "M0.5 1.2l"];
         for part in parts.into_iter().chain(["a &lt; b", "&lt;e&gt;"]) {

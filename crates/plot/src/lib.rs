@@ -1,11 +1,24 @@
-//! Charts and pictures as SVG. Each is one self-contained string with no ids, scripts or style sheets, so it can be
-//! saved as a file or put inside an HTML page. All text is escaped. The crate knows no files and no experiments.
+//! Charts and pictures as SVG, and tables as text. The crate knows no files and no experiments.
+//!
+//! A [`Chart`] draws [`Series`] of points between two [`Axis`] values. A [`Panel`] draws a grid world, and a [`Table`]
+//! lines up text. Each SVG is one self-contained string with no ids, scripts or style sheets, so it can be saved as a
+//! file or put inside an HTML page. All its text is escaped.
+//!
+//! ```
+//! use srex_plot::{Axis, Chart, Series};
+//!
+//! let series = Series { label: "β < 1".to_owned(), points: vec![(0.0, 0.0), (1e6, 400.0)], ..Series::default() };
+//! let chart = Chart { x: Axis::linear("frames"), y: Axis::linear("score"), series: vec![series], ..Chart::default() };
+//! assert!(chart.to_svg().contains("β &lt; 1"));
+//! ```
 
 mod axis;
 mod chart;
 mod grid;
 mod svg;
+mod table;
 
 pub use axis::{Axis, Scale};
 pub use chart::{Chart, Level, Series, Style};
-pub use grid::{Cell, Mark, Panel, panels_svg};
+pub use grid::{Cell, Marker, Panel, panels_svg};
+pub use table::{Table, one_line};

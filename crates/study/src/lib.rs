@@ -5,9 +5,6 @@
 pub mod logs;
 pub mod report;
 pub mod sweep;
-mod table;
-
-pub use table::Table;
 
 /// Turns a game's name as people type it into its id, or says that there is no such game.
 pub type GameLookup = fn(&str) -> anyhow::Result<String>;

@@ -1,11 +1,12 @@
-//! Vectors over a grid's states, smoothest first: proto-value functions and their stand-ins.
+//! Vectors over a grid's states, smoothest first: the Laplacian's eigenvectors (proto-value functions), and
+//! other bases that serve in their place.
 
 use anyhow::{Result, ensure};
 use srex_linalg::{Matrix, SparseSymmetric, Spectrum, right_singular_vectors};
 
 use crate::grid::Grid;
 use crate::incidence::Incidence;
-use crate::successor::{self, Walks};
+use crate::successor::{self, SrEpisodes};
 use crate::trials::Rng;
 
 /// A bound on vectors × states.
@@ -22,7 +23,7 @@ pub enum Basis {
     /// Eigenvectors of the random walk's SR, by decreasing eigenvalue.
     Sr,
     /// Right singular vectors of a learned SR, which is not symmetric, by decreasing singular value.
-    LearnedSr(Walks),
+    LearnedSr(SrEpisodes),
 }
 
 /// D − W, where W is the adjacency matrix without self-loops and D holds its row sums.
@@ -61,7 +62,7 @@ impl Basis {
         };
         spectrum.truncate(count);
         // Rounding can leave a Laplacian's first eigenvalue just below 0.
-        spectrum.values.iter_mut().for_each(|value| *value = value.max(0.0));
+        spectrum.values.iter_mut().for_each(|value| *value = if *value <= 0.0 { 0.0 } else { *value });
         Ok(spectrum)
     }
 }

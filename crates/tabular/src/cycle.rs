@@ -4,10 +4,11 @@ use anyhow::Result;
 use rand::Rng as _;
 use serde::Serialize;
 use srex_linalg::right_singular_vectors;
+use srex_stats::Summary;
 
 use crate::incidence::Incidence;
 use crate::options::{Policy, climb};
-use crate::trials::{Rng, Summary, repeat};
+use crate::trials::{Rng, repeat};
 
 const BITS: usize = 12;
 const STATES: usize = 1 << BITS;
@@ -38,7 +39,7 @@ pub struct Iteration {
 }
 
 /// One iteration of one run.
-struct Walk {
+struct IterationResult {
     vectors: usize,
     length: Option<f64>,
     distance: usize,
@@ -83,13 +84,13 @@ impl Ring {
         }
     }
 
-    fn run(&self, iterations: usize, rng: &mut Rng) -> Result<Vec<Walk>> {
+    fn run(&self, iterations: usize, rng: &mut Rng) -> Result<Vec<IterationResult>> {
         let (mut state, mut options, mut walks) = (0, Vec::new(), Vec::new());
         let mut seen = Incidence::new(BITS);
         for _ in 0..iterations {
             let vectors = self.add_options(&seen, &mut options)?;
             seen = Incidence::new(BITS);
-            walks.push(Walk { vectors, ..self.walk(&mut state, &options, &mut seen, rng) });
+            walks.push(IterationResult { vectors, ..self.walk(&mut state, &options, &mut seen, rng) });
         }
         Ok(walks)
     }
@@ -108,7 +109,7 @@ impl Ring {
     }
 
     /// Picks uniformly among the two actions and the options that can start, until the steps run out.
-    fn walk(&self, state: &mut usize, options: &[Policy], seen: &mut Incidence, rng: &mut Rng) -> Walk {
+    fn walk(&self, state: &mut usize, options: &[Policy], seen: &mut Incidence, rng: &mut Rng) -> IterationResult {
         let origin = *state;
         let (mut steps, mut distance, mut executed, mut option_steps) = (0, 0, 0, 0);
         while steps < STEPS {
@@ -127,6 +128,10 @@ impl Ring {
                 action = option.and_then(|option| option.action(next));
             }
         }
-        Walk { vectors: 0, length: (executed > 0).then(|| f64::from(option_steps) / f64::from(executed)), distance }
+        IterationResult {
+            vectors: 0,
+            length: (executed > 0).then(|| f64::from(option_steps) / f64::from(executed)),
+            distance,
+        }
     }
 }

@@ -1,12 +1,13 @@
 //! The experiments' pictures, as SVG.
 
 use srex_linalg::{Matrix, Spectrum};
-use srex_plot::{Axis, Cell, Chart, Level, Mark, Panel, Series, Style, panels_svg};
+use srex_plot::{Axis, Cell, Chart, Level, Marker, Panel, Series, Style, panels_svg};
+use srex_stats::wilson_interval;
 
 use crate::cycle::Iteration;
 use crate::grid::Grid;
-use crate::options::{Curve, Policy};
-use crate::table::number;
+use crate::numbers::number;
+use crate::options::{LearningCurve, Policy};
 
 /// A bound on the cells of a picture, walls included. Panels beyond it are left out, and the title says so.
 const MAX_CELLS: usize = 12_000_000;
@@ -57,9 +58,9 @@ pub fn fits(title: &str, grid: &Grid, target: &[f64], fits: &[(usize, Vec<f64>)]
 /// Each option's actions as arrows, with a dot wherever one of its runs ends.
 pub fn policies(title: &str, grid: &Grid, options: &[Policy]) -> String {
     let draw = |(index, option): (usize, &Policy)| {
-        let arrow = |state| Some([Mark::Up, Mark::Right, Mark::Down, Mark::Left][option.action(state)?]);
+        let arrow = |state| Some([Marker::Up, Marker::Right, Marker::Down, Marker::Left][option.action(state)?]);
         let mut marks: Vec<_> = (0..grid.states()).map(arrow).collect();
-        option.runs(grid).into_iter().for_each(|(_, end)| marks[end] = Some(Mark::Dot));
+        option.runs(grid).into_iter().for_each(|(_, end)| marks[end] = Some(Marker::Dot));
         panel(grid, format!("Option {}", index + 1), |state| Cell::Free { value: 0.0, mark: marks[state] })
     };
     side_by_side(title, grid, options.iter().enumerate().map(draw))
@@ -89,13 +90,12 @@ pub fn diffusion(title: &str, unit: &str, baseline: f64, curves: Vec<Points>) ->
 }
 
 /// Named learning curves, each with its 95% band (Wilson's interval, which stays between 0 and 1).
-pub fn learning(title: &str, curves: &[(String, Curve)]) -> String {
-    let series = |(label, curve): &(String, Curve)| {
+pub fn learning(title: &str, curves: &[(String, LearningCurve)]) -> String {
+    let series = |(label, curve): &(String, LearningCurve)| {
         let points: Vec<_> = (1..).map(f64::from).zip(curve.by_episode.iter().copied()).collect();
-        let weight = 1.96 * 1.96 / curve.score.runs as f64;
-        let bounds = |&(x, p): &(f64, f64)| {
-            let (centre, reach) = (p + weight / 2.0, (weight * p * (1.0 - p) + weight * weight / 4.0).sqrt());
-            (x, (centre - reach) / (1.0 + weight), (centre + reach) / (1.0 + weight))
+        let bounds = |&(x, share): &(f64, f64)| {
+            let [low, high] = wilson_interval(share, curve.score.runs);
+            (x, low, high)
         };
         Series { label: label.clone(), band: points.iter().map(bounds).collect(), points, ..Series::default() }
     };
@@ -109,9 +109,7 @@ pub fn cycle(title: &str, iterations: &[Iteration], published: &[f64]) -> String
     let mut series = vec![Series {
         label: "measured".to_owned(),
         points: distances().map(|(x, distance)| (x, distance.mean)).collect(),
-        band: distances()
-            .map(|(x, distance)| (x, distance.mean - distance.ci95, distance.mean + distance.ci95))
-            .collect(),
+        band: distances().filter_map(|(x, distance)| distance.interval().map(|[low, high]| (x, low, high))).collect(),
         style: Style::Dotted,
         colour: None,
     }];

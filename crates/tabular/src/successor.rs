@@ -31,14 +31,14 @@ pub fn exact(grid: &Grid) -> Result<Matrix> {
 
 /// How an SR is learned: by a uniform random walk, in episodes of 100 steps.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Walks {
+pub struct SrEpisodes {
     pub episodes: usize,
     /// Begin each episode at the map's S, instead of in a random state.
     pub from_start: bool,
 }
 
 /// An estimate of [`exact`] by temporal differences.
-pub fn learned(grid: &Grid, walks: Walks, rng: &mut Rng) -> Result<Matrix> {
+pub fn learned(grid: &Grid, walks: SrEpisodes, rng: &mut Rng) -> Result<Matrix> {
     grid.check_dense("the SR")?;
     let mut sr = Matrix::zeros(grid.states(), grid.states());
     for _ in 0..walks.episodes {
@@ -69,7 +69,7 @@ pub(crate) fn update_row(sr: &mut Matrix, state: usize, next: usize, eta: f64, t
     sr[(state, state)] += eta;
 }
 
-/// Replaces r by Ψr = r + γPr + γ²P²r + ..., and spoils P.
+/// Replaces r by Ψr = r + γPr + γ²P²r + ..., and overwrites P.
 ///
 /// The agents that plan call this on a few states at every step, where a library's set-up would cost more than the
 /// elimination. I − γP is diagonally dominant, so no pivots are needed.
@@ -128,7 +128,7 @@ impl Substochastic {
         self.divisors[state] += 1.0;
     }
 
-    /// Counts further steps from a state that led nowhere.
+    /// Adds to n(s) without adding to any n(s, s′), which lowers the sum of that state's row of P̃.
     pub(crate) fn add_lost_visits(&mut self, state: usize, visits: f64) {
         self.divisors[state] += visits;
     }

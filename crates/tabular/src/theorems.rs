@@ -2,6 +2,7 @@
 
 use anyhow::Result;
 use srex_linalg::Matrix;
+use srex_stats::max_or_nan;
 
 use crate::basis::{combinatorial_laplacian, normalised_laplacian};
 use crate::grid::Grid;
@@ -18,7 +19,7 @@ pub fn endless_starts(grid: &Grid, option: &Policy) -> usize {
 /// Theorem 4.3.1: with one-hot features, TᵀT = 2(D − W). This is the largest difference between the two.
 pub fn incidence_error(grid: &Grid) -> f64 {
     let (gram, laplacian) = (Incidence::of_grid(grid).gram(), combinatorial_laplacian(grid).to_dense());
-    gram.as_slice().iter().zip(laplacian.as_slice()).map(|(t, l)| (t - 2.0 * l).abs()).fold(0.0, f64::max)
+    max_or_nan(gram.as_slice().iter().zip(laplacian.as_slice()).map(|(t, l)| (t - 2.0 * l).abs()))
 }
 
 /// The walk P = D⁻¹W, which never bumps into a wall.
@@ -38,7 +39,7 @@ pub fn sr_eigenvector_error(grid: &Grid, sr: &Matrix, gamma: f64) -> Result<f64>
     let x = Matrix::from_fn(states, states, |row, state| spectrum.vectors[(row, state)] / grid.degree(state).sqrt());
     let images = x.product_transposed(sr);
     let error = |at: (usize, usize)| (images[at] - x[at] / (1.0 - gamma * (1.0 - spectrum.values[at.0]))).abs();
-    Ok((0..states * states).map(|index| error((index / states, index % states))).fold(0.0, f64::max))
+    Ok(max_or_nan((0..states * states).map(|index| error((index / states, index % states)))))
 }
 
 /// Theorem 5.1.1 under its own assumption, a walk without bumps.
@@ -52,7 +53,22 @@ pub fn count_bound_violation(sr: &mut Substochastic, gamma: f64) -> f64 {
     let norms = sr.norms(gamma).to_vec();
     let violation = |(state, norm): (usize, f64)| {
         let (value, upper) = (1.0 + gamma - norm, gamma / (sr.visits(state) + 1.0));
-        (value - upper).max(upper - gamma * gamma / (1.0 - gamma) - value)
+        max_or_nan([value - upper, upper - gamma * gamma / (1.0 - gamma) - value])
     };
-    norms.into_iter().enumerate().map(violation).fold(0.0, f64::max)
+    max_or_nan(norms.into_iter().enumerate().map(violation))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_nan_is_an_error_and_not_a_pass() {
+        let grid = Grid::imaze();
+        let mut sr = successor::of_transitions(&walk_without_bumps(&grid), 0.9);
+        assert!(sr_eigenvector_error(&grid, &sr, 0.9).unwrap() < 1e-9);
+        sr[(3, 5)] = f64::NAN;
+        assert!(sr_eigenvector_error(&grid, &sr, 0.9).unwrap().is_nan());
+        assert!(count_bound_violation(&mut Substochastic::new(3), f64::NAN).is_nan());
+    }
 }

@@ -11,7 +11,7 @@ use super::sheet::{Line, Sheet};
 const MAX_BYTES: u64 = 500_000_000;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-struct Episode {
+struct EpisodeRow {
     number: u64,
     /// The run's total at the episode's end.
     frames: Frames,
@@ -22,7 +22,7 @@ struct Episode {
 /// Episodes in the order in which they ended.
 #[derive(Debug, Default, PartialEq)]
 pub struct Episodes {
-    list: Vec<Episode>,
+    list: Vec<EpisodeRow>,
     /// Whether the thesis's own code wrote them.
     pub original: bool,
 }
@@ -40,7 +40,7 @@ impl Episodes {
         let episode = |line: &Line, frames: &str, score: &str| {
             let rooms_found = (!line.text("rooms_found").is_empty()).then(|| line.count("rooms_found")).transpose()?;
             let (number, frames, score) = (line.count("episode")?, Frames(line.count(frames)?), line.number(score)?);
-            Ok(Episode { number, frames, score, rooms_found })
+            Ok(EpisodeRow { number, frames, score, rooms_found })
         };
         let (mut list, original) = if let Some(sheet) = Sheet::find(text, &["episode", "frames", "score"]) {
             (sheet.lines(|line| episode(line, "frames", "score"))?, false)
@@ -53,7 +53,7 @@ impl Episodes {
         };
         list.sort_by_key(|episode| episode.number);
         for index in 1..list.len() {
-            let (before, Episode { number, frames, .. }) = (list[index - 1], &mut list[index]);
+            let (before, EpisodeRow { number, frames, .. }) = (list[index - 1], &mut list[index]);
             ensure!(before.number != *number, "episode {number} is listed twice\nKeep one run to a file.");
             if original {
                 // Despite its name, the original `steps` column is an episode's length in frames.
@@ -69,7 +69,7 @@ impl Episodes {
         Ok(Episodes { list, original })
     }
 
-    fn ended_by(&self, frames: Frames) -> &[Episode] {
+    fn ended_by(&self, frames: Frames) -> &[EpisodeRow] {
         &self.list[..self.count(frames)]
     }
 
@@ -81,7 +81,7 @@ impl Episodes {
     /// The mean score of the last [`WINDOW`](Self::WINDOW) episodes that had ended by then, if any had.
     pub fn score(&self, frames: Frames) -> Option<f64> {
         let last = self.ended_by(frames).rchunks(Self::WINDOW).next()?;
-        Some(last.iter().map(|episode| episode.score).sum::<f64>() / last.len() as f64)
+        Some(srex_stats::mean(last.iter().map(|episode| episode.score)))
     }
 
     /// How many rooms the run had found by then, in a game that has rooms.

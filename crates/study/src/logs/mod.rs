@@ -7,7 +7,7 @@ mod sheet;
 
 pub use episodes::Episodes;
 pub use find::find_logs;
-pub use run::{Naming, Run, Visits};
+pub use run::{LoggedRun, Naming, Visits};
 
 pub(crate) const CONFIG: &str = "config.toml";
 pub(crate) const EPISODES: &str = "episodes.csv";

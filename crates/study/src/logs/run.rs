@@ -19,7 +19,7 @@ pub struct Naming {
 }
 
 #[derive(Debug)]
-pub struct Run {
+pub struct LoggedRun {
     pub log: PathBuf,
     /// Its `frames` is the run's budget.
     pub config: Config,
@@ -38,12 +38,12 @@ pub struct Visits {
     pub count: u64,
 }
 
-impl Run {
+impl LoggedRun {
     /// The game of a log that does not say which it is.
     pub const UNKNOWN_GAME: &str = "unknown";
 
     /// Reads an episode log, and the `config.toml` and `status.json` beside it.
-    pub fn read(log: &Path, naming: &Naming) -> Result<Run> {
+    pub fn read(log: &Path, naming: &Naming) -> Result<LoggedRun> {
         let folder = log.parent().unwrap_or(Path::new(""));
         // The status is read first, so that the log of a live run is never behind it.
         let status = Status::read(folder)?;
@@ -74,7 +74,7 @@ impl Run {
                 covered.fold(episodes.last(), Frames::max).min(config.frames)
             }
         };
-        Ok(Run { log: log.to_owned(), config, family, episodes, reached })
+        Ok(LoggedRun { log: log.to_owned(), config, family, episodes, reached })
     }
 
     pub fn finished(&self) -> bool {
@@ -132,5 +132,5 @@ fn from_path(folder: &Path, naming: &Naming) -> (String, PathBuf) {
     let game = naming.game.clone().or_else(|| folder.iter().rev().find_map(game_of));
     let above = folder.parent().unwrap_or(folder);
     let family = above.iter().filter(|name| name.to_str().is_none_or(|name| (naming.lookup)(name).is_err())).collect();
-    (game.unwrap_or_else(|| Run::UNKNOWN_GAME.to_owned()), family)
+    (game.unwrap_or_else(|| LoggedRun::UNKNOWN_GAME.to_owned()), family)
 }

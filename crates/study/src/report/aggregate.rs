@@ -5,9 +5,9 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::Serialize;
 use srex_config::Frames;
 
+use super::iqm::{iqm, iqm_interval};
 use super::published::human_normalised;
-use super::scores::Row;
-use super::stats::{iqm, iqm_interval};
+use super::scores::ScoreRow;
 
 /// The interquartile mean of a config's human-normalised scores, over all runs of all its games.
 #[derive(Debug, Serialize)]
@@ -23,17 +23,18 @@ pub struct Aggregate {
 }
 
 /// An aggregate for each config and number of frames that has two games or more, by frames.
-pub fn aggregates(rows: &[Row]) -> Vec<Aggregate> {
+pub fn aggregates(rows: &[ScoreRow]) -> Vec<Aggregate> {
     let all_games: BTreeSet<&str> = rows.iter().map(|row| row.game.as_str()).collect();
-    let mut pools: BTreeMap<(Frames, &str), Vec<&Row>> = BTreeMap::new();
+    let mut pools: BTreeMap<(Frames, &str), Vec<&ScoreRow>> = BTreeMap::new();
     for row in rows.iter().filter(|row| human_normalised(&row.game, 0.0).is_some()) {
         pools.entry((row.frames, &row.config)).or_default().push(row);
     }
     pools.into_values().filter(|rows| rows.len() > 1).map(|rows| aggregate(&rows, &all_games)).collect()
 }
 
-fn aggregate(rows: &[&Row], all_games: &BTreeSet<&str>) -> Aggregate {
-    let normalised = |row: &&Row| row.scores.iter().filter_map(|score| human_normalised(&row.game, *score)).collect();
+fn aggregate(rows: &[&ScoreRow], all_games: &BTreeSet<&str>) -> Aggregate {
+    let normalised =
+        |row: &&ScoreRow| row.scores.iter().filter_map(|score| human_normalised(&row.game, *score)).collect();
     let strata: Vec<Vec<f64>> = rows.iter().map(normalised).collect();
     let lacking: Vec<&str> =
         all_games.iter().copied().filter(|game| rows.iter().all(|row| row.game != *game)).collect();

@@ -4,9 +4,9 @@ use std::collections::BTreeSet;
 
 use srex_config::Frames;
 use srex_plot::{Axis, Chart, Series, Style};
+use srex_stats::{mean, sd};
 
 use super::group::Group;
-use super::stats::{mean, sd};
 use crate::logs::Episodes;
 
 const POINTS: u64 = 200;
@@ -69,7 +69,7 @@ fn lines(group: &Group, colour: Option<usize>, measure: Measure) -> Vec<Series> 
         for &frames in part {
             let values: Vec<f64> = group.reaching(frames).filter_map(|run| measure(&run.episodes, frames)).collect();
             if !values.is_empty() {
-                let (x, centre, spread) = (frames.0 as f64, mean(&values), sd(&values).unwrap_or(0.0));
+                let (x, centre, spread) = (frames.0 as f64, mean(values.iter().copied()), sd(&values).unwrap_or(0.0));
                 // The band stops at zero where no run is below it, as in a game with no negative scores.
                 let floor = if values.iter().all(|value| *value >= 0.0) { 0.0 } else { f64::MIN };
                 series.points.push((x, centre));

@@ -4,13 +4,13 @@ use std::collections::BTreeSet;
 
 use anyhow::Result;
 use srex_input::format_count;
+use srex_plot::Table;
 
 use super::aggregate::Aggregate;
 use super::group::Group;
 use super::published::{MILESTONES, published};
-use super::scores::Row;
+use super::scores::ScoreRow;
 use super::{Report, curves, rooms};
-use crate::Table;
 
 const ACROSS_GAMES: &str = "Across games";
 const METHOD: [&str; 4] = [
@@ -26,7 +26,7 @@ const METHOD: [&str; 4] = [
 
 /// All its text is plain, for each format to escape.
 #[derive(Default)]
-pub struct Section {
+pub struct ReportSection {
     pub title: String,
     pub table: Option<Table>,
     pub paragraphs: Vec<String>,
@@ -40,20 +40,24 @@ pub struct Figure {
 }
 
 /// The tables, which are all that a terminal shows.
-pub fn sections(report: &Report) -> Vec<Section> {
+pub fn sections(report: &Report) -> Vec<ReportSection> {
     let games = report.rows.chunk_by(|a, b| a.game == b.game);
-    let mut sections: Vec<Section> = games.map(|rows| section(&rows[0].game, game_table(rows))).collect();
+    let mut sections: Vec<ReportSection> = games.map(|rows| section(&rows[0].game, game_table(rows))).collect();
     if !report.aggregates.is_empty() {
         sections.push(section(ACROSS_GAMES, aggregate_table(&report.aggregates)));
     }
     if !report.notes.is_empty() {
-        sections.push(Section { title: "Notes".to_owned(), paragraphs: report.notes.clone(), ..Section::default() });
+        sections.push(ReportSection {
+            title: "Notes".to_owned(),
+            paragraphs: report.notes.clone(),
+            ..ReportSection::default()
+        });
     }
     sections
 }
 
 /// Adds what files have room for: figures, the other published agents, and the method.
-pub fn illustrate(sections: &mut Vec<Section>, report: &Report) -> Result<()> {
+pub fn illustrate(sections: &mut Vec<ReportSection>, report: &Report) -> Result<()> {
     let configs = Vec::from_iter(report.groups.iter().map(|group| group.config.as_str()).collect::<BTreeSet<_>>());
     for section in sections.iter_mut() {
         let groups: Vec<&Group> = report.groups.iter().filter(|group| group.game == section.title).collect();
@@ -74,20 +78,20 @@ pub fn illustrate(sections: &mut Vec<Section>, report: &Report) -> Result<()> {
         };
         section.figures = figures.into_iter().filter_map(named).collect();
     }
-    sections.push(Section {
+    sections.push(ReportSection {
         title: "Method".to_owned(),
         paragraphs: METHOD.map(String::from).into(),
-        ..Section::default()
+        ..ReportSection::default()
     });
     Ok(())
 }
 
-fn section(title: &str, table: Table) -> Section {
-    Section { title: title.to_owned(), table: Some(table), ..Section::default() }
+fn section(title: &str, table: Table) -> ReportSection {
+    ReportSection { title: title.to_owned(), table: Some(table), ..ReportSection::default() }
 }
 
-fn game_table(rows: &[Row]) -> Table {
-    let cells = |row: &Row| {
+fn game_table(rows: &[ScoreRow]) -> Table {
+    let cells = |row: &ScoreRow| {
         [
             row.config.clone(),
             format_count(row.frames.0),
@@ -100,7 +104,7 @@ fn game_table(rows: &[Row]) -> Table {
         ]
     };
     let header = ["Config", "Frames", "Seeds", "Mean (sd)", "Published", "IQM [95%]", "Rooms", "Marks"];
-    Table::new(header, 1..7, rows.iter().map(cells).collect())
+    Table::compact(header, 1..7, rows.iter().map(cells).collect())
 }
 
 fn aggregate_table(aggregates: &[Aggregate]) -> Table {
@@ -115,7 +119,7 @@ fn aggregate_table(aggregates: &[Aggregate]) -> Table {
         ]
     };
     let header = ["Config", "Frames", "Games", "Runs", "Human-normalised IQM [95%]", "Marks"];
-    Table::new(header, 1..5, aggregates.iter().map(cells).collect())
+    Table::compact(header, 1..5, aggregates.iter().map(cells).collect())
 }
 
 fn all_published(game: &str) -> Option<String> {

@@ -4,23 +4,23 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use srex_config::{Config, Frames};
 use srex_input::format_count;
+use srex_plot::one_line;
 
-use super::published::{Published, published};
-use crate::logs::Run;
-use crate::table::one_line;
+use super::published::{PublishedScore, published};
+use crate::logs::LoggedRun;
 
 /// The runs of one game and config, by seed.
 pub struct Group {
     pub game: String,
     /// The config's name, with the settings that tell it from others of that name.
     pub config: String,
-    pub runs: Vec<Run>,
+    pub runs: Vec<LoggedRun>,
     /// The thesis's scores for this game and agent. There are none if the protocol is not the thesis's.
-    pub published: Vec<&'static Published>,
+    pub published: Vec<&'static PublishedScore>,
 }
 
 /// A run's settings that affect learning, but for its game and seed.
-fn settings(run: &Run) -> BTreeMap<String, String> {
+fn settings(run: &LoggedRun) -> BTreeMap<String, String> {
     let entries = run.config.entries().into_iter();
     let learning = entries.filter(|(key, _)| Config::affects_learning(key) && key != "game" && key != "seed");
     let mut settings: BTreeMap<_, _> = learning.map(|(key, value)| (key, value.to_string().replace('"', ""))).collect();
@@ -30,7 +30,7 @@ fn settings(run: &Run) -> BTreeMap<String, String> {
 }
 
 /// Groups by game, then config.
-pub fn group(runs: Vec<Run>) -> Vec<Group> {
+pub fn group(runs: Vec<LoggedRun>) -> Vec<Group> {
     let settings: Vec<_> = runs.iter().map(settings).collect();
     let mut values: BTreeMap<(String, &str), BTreeSet<&str>> = BTreeMap::new();
     for (run, settings) in runs.iter().zip(&settings) {
@@ -39,7 +39,7 @@ pub fn group(runs: Vec<Run>) -> Vec<Group> {
         }
     }
     // The settings are part of the key, so that no choice of names can bring different configs together.
-    let mut groups: BTreeMap<_, Vec<Run>> = BTreeMap::new();
+    let mut groups: BTreeMap<_, Vec<LoggedRun>> = BTreeMap::new();
     for (run, settings) in runs.into_iter().zip(&settings) {
         let name = &run.config.name;
         let varying = settings.iter().filter(|(key, _)| values[&(name.clone(), key.as_str())].len() > 1);
@@ -50,7 +50,7 @@ pub fn group(runs: Vec<Run>) -> Vec<Group> {
 }
 
 impl Group {
-    fn new(game: String, config: String, mut runs: Vec<Run>) -> Group {
+    fn new(game: String, config: String, mut runs: Vec<LoggedRun>) -> Group {
         runs.sort_by_key(|run| run.config.seed);
         let own = &runs[0].config;
         let same_protocol = !own.differences(&Config::default()).iter().any(|key| key.starts_with("env."));
@@ -60,7 +60,7 @@ impl Group {
     }
 
     /// The runs that have played this far.
-    pub fn reaching(&self, frames: Frames) -> impl Iterator<Item = &Run> {
+    pub fn reaching(&self, frames: Frames) -> impl Iterator<Item = &LoggedRun> {
         self.runs.iter().filter(move |run| run.reached >= frames)
     }
 
@@ -79,7 +79,7 @@ impl Group {
             if run.episodes.count(run.reached) == 0 {
                 notes.push(format!("{place} has no finished episode, and so no score."));
             }
-            if self.game == Run::UNKNOWN_GAME {
+            if self.game == LoggedRun::UNKNOWN_GAME {
                 notes.push(format!("{place} does not say which game it played: name it with --game."));
             }
         }

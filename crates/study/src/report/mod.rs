@@ -7,27 +7,27 @@ mod aggregate;
 mod curves;
 mod document;
 mod group;
+mod iqm;
 mod published;
 mod render;
 mod rooms;
 mod scores;
-mod stats;
 #[cfg(test)]
 mod tests;
 
 use anyhow::Result;
 use serde::Serialize;
 
-use crate::logs::Run;
+use crate::logs::LoggedRun;
 use aggregate::Aggregate;
 use group::Group;
-pub use render::Output;
-use scores::Row;
+pub use render::ReportFile;
+use scores::ScoreRow;
 
 /// The results of a set of runs. It serialises to what `--json` prints.
 #[derive(Serialize)]
 pub struct Report {
-    rows: Vec<Row>,
+    rows: Vec<ScoreRow>,
     aggregates: Vec<Aggregate>,
     /// What a reader must know about single runs.
     notes: Vec<String>,
@@ -36,9 +36,9 @@ pub struct Report {
 }
 
 impl Report {
-    pub fn new(runs: Vec<Run>) -> Report {
+    pub fn new(runs: Vec<LoggedRun>) -> Report {
         let groups = group::group(runs);
-        let rows: Vec<Row> = groups.iter().flat_map(scores::rows).collect();
+        let rows: Vec<ScoreRow> = groups.iter().flat_map(scores::rows).collect();
         let notes = groups.iter().flat_map(Group::notes).collect();
         Report { aggregates: aggregate::aggregates(&rows), rows, notes, groups }
     }
@@ -49,7 +49,7 @@ impl Report {
     }
 
     /// The report as Markdown with its figures, LaTeX, CSV and one self-contained HTML page.
-    pub fn outputs(&self) -> Result<Vec<Output>> {
+    pub fn outputs(&self) -> Result<Vec<ReportFile>> {
         let mut sections = document::sections(self);
         document::illustrate(&mut sections, self)?;
         Ok(render::outputs(&sections, &self.rows))

@@ -10,7 +10,7 @@ use srex_config::Frames;
 pub const MILESTONES: [Frames; 3] = [Frames(10_000_000), Frames(50_000_000), Frames(100_000_000)];
 
 #[derive(Debug, Deserialize, Serialize)]
-pub struct Published {
+pub struct PublishedScore {
     #[serde(skip_serializing)]
     pub game: String,
     pub agent: String,
@@ -27,7 +27,7 @@ struct Anchors {
     human: f64,
 }
 
-static THESIS: LazyLock<Vec<Published>> = LazyLock::new(|| parse(include_str!("../../data/published.csv")));
+static THESIS: LazyLock<Vec<PublishedScore>> = LazyLock::new(|| parse(include_str!("../../data/published.csv")));
 static ANCHORS: LazyLock<Vec<Anchors>> = LazyLock::new(|| parse(include_str!("../../data/human.csv")));
 
 fn parse<T: DeserializeOwned>(text: &str) -> Vec<T> {
@@ -36,7 +36,7 @@ fn parse<T: DeserializeOwned>(text: &str) -> Vec<T> {
 }
 
 /// Every score that the thesis gives for a game.
-pub fn published(game: &str) -> impl Iterator<Item = &'static Published> {
+pub fn published(game: &str) -> impl Iterator<Item = &'static PublishedScore> {
     THESIS.iter().filter(move |score| score.game == game)
 }
 

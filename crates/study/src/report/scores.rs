@@ -5,15 +5,16 @@ use std::collections::BTreeSet;
 use serde::Serialize;
 use srex_config::Frames;
 use srex_input::format_count;
+use srex_stats::{mean, sd};
 
 use super::group::Group;
-use super::published::{MILESTONES, Published};
-use super::stats::{iqm, iqm_interval, mean, sd};
-use crate::logs::{Episodes, Run};
+use super::iqm::{iqm, iqm_interval};
+use super::published::{MILESTONES, PublishedScore};
+use crate::logs::{Episodes, LoggedRun};
 
 /// One game and config at one number of frames, over the runs that got that far.
 #[derive(Debug, Serialize)]
-pub struct Row {
+pub struct ScoreRow {
     pub game: String,
     pub config: String,
     pub frames: Frames,
@@ -26,14 +27,14 @@ pub struct Row {
     pub scores: Vec<f64>,
     /// The mean number of rooms found so far, in Montezuma's Revenge.
     pub rooms_found: Option<f64>,
-    pub published: Option<&'static Published>,
+    pub published: Option<&'static PublishedScore>,
     /// Whether every run of this game and config has played its whole budget.
     pub finished: bool,
     /// Why the row is not a plain mean of all the runs.
     pub marks: Vec<String>,
 }
 
-pub fn rows(group: &Group) -> Vec<Row> {
+pub fn rows(group: &Group) -> Vec<ScoreRow> {
     let points: BTreeSet<Frames> = MILESTONES.into_iter().chain(ends(group)).collect();
     points.into_iter().filter_map(|frames| row(group, frames)).collect()
 }
@@ -45,31 +46,31 @@ fn ends(group: &Group) -> Vec<Frames> {
     if budgets.is_empty() { scored().map(|run| run.reached).min().into_iter().collect() } else { budgets }
 }
 
-fn row(group: &Group, frames: Frames) -> Option<Row> {
+fn row(group: &Group, frames: Frames) -> Option<ScoreRow> {
     let scored = group.reaching(frames).filter_map(|run| Some((run, run.episodes.score(frames)?)));
-    let (runs, scores): (Vec<&Run>, Vec<f64>) = scored.unzip();
+    let (runs, scores): (Vec<&LoggedRun>, Vec<f64>) = scored.unzip();
     if runs.is_empty() {
         return None;
     }
     let rooms: Option<Vec<f64>> = runs.iter().map(|run| run.episodes.rooms_found(frames)).collect();
-    Some(Row {
+    Some(ScoreRow {
         game: group.game.clone(),
         config: group.config.clone(),
         frames,
         seeds: runs.len(),
-        mean: mean(&scores),
+        mean: mean(scores.iter().copied()),
         sd: sd(&scores),
         iqm: iqm(&mut scores.clone()),
         iqm_interval: iqm_interval(std::slice::from_ref(&scores)),
         scores,
-        rooms_found: rooms.as_deref().map(mean),
+        rooms_found: rooms.map(mean),
         published: group.published.iter().copied().find(|score| score.frames == frames),
-        finished: group.runs.iter().all(Run::finished),
+        finished: group.runs.iter().all(LoggedRun::finished),
         marks: marks(group, &runs, frames),
     })
 }
 
-fn marks(group: &Group, counted: &[&Run], frames: Frames) -> Vec<String> {
+fn marks(group: &Group, counted: &[&LoggedRun], frames: Frames) -> Vec<String> {
     let mut marks = Vec::new();
     if counted.len() < group.runs.len() {
         marks.push(format!("only {} of {} runs", counted.len(), group.runs.len()));

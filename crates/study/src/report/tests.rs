@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use tempfile::{TempDir, tempdir};
 
 use super::Report;
-use crate::logs::{Naming, Run, find_logs};
+use crate::logs::{LoggedRun, Naming, find_logs};
 
 const M: u64 = 1_000_000;
 
@@ -29,7 +29,7 @@ fn write_run(root: &TempDir, name: &str, config: &str, frames: u64, base: u64) {
 
 fn report(root: &Path) -> Report {
     let logs = find_logs(&[root.to_owned(), root.join(".")]).unwrap();
-    Report::new(logs.iter().map(|log| Run::read(log, &Naming { lookup, game: None }).unwrap()).collect())
+    Report::new(logs.iter().map(|log| LoggedRun::read(log, &Naming { lookup, game: None }).unwrap()).collect())
 }
 
 /// The values of `keys` in each row.
@@ -85,7 +85,7 @@ fn the_status_file_outranks_a_guess_from_the_log() {
     fs::write(&status, r#"{"format":1,"frames":5000000,"budget":5000000,"finished":true}"#).unwrap();
     assert_eq!(rows(&root, &["frames", "finished"]), json!([[8 * M - 7, false]]));
     fs::write(&status, r#"{"format":2}"#).unwrap();
-    let error = Run::read(&root.path().join("a/episodes.csv"), &Naming { lookup, game: None }).unwrap_err();
+    let error = LoggedRun::read(&root.path().join("a/episodes.csv"), &Naming { lookup, game: None }).unwrap_err();
     assert!(format!("{error:#}").contains("Upgrade srex"));
 }
 

@@ -26,7 +26,7 @@ pub struct Job {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "lowercase")]
-pub enum State {
+pub enum JobState {
     Finished,
     Running,
     /// Slurm has it, but it is not training yet.
@@ -38,11 +38,11 @@ pub enum State {
 
 /// A line of the status view.
 #[derive(Debug, Serialize)]
-pub struct Standing {
+pub struct JobStatus {
     pub game: String,
     pub config: String,
     pub seed: u64,
-    pub state: State,
+    pub state: JobState,
     pub frames: Frames,
     pub budget: Frames,
     pub score: Option<f64>,
@@ -51,14 +51,14 @@ pub struct Standing {
     pub error: Option<String>,
 }
 
-impl State {
+impl JobState {
     pub fn name(self) -> String {
         format!("{self:?}").to_lowercase()
     }
 
     /// Whether the run is unfinished and nothing is working on it.
     pub fn is_due(self) -> bool {
-        matches!(self, State::Stopped | State::Failed | State::New)
+        matches!(self, JobState::Stopped | JobState::Failed | JobState::New)
     }
 }
 
@@ -128,19 +128,19 @@ impl Job {
     }
 
     /// `in_slurm` holds the jobs that Slurm has pending or running.
-    pub fn state(&self, in_slurm: &HashSet<String>) -> State {
+    pub fn state(&self, in_slurm: &HashSet<String>) -> JobState {
         if Folder::is_locked(&self.folder) {
-            State::Running
+            JobState::Running
         } else if self.saved() >= self.config.frames {
-            State::Finished
+            JobState::Finished
         } else if self.slurm_job().is_some_and(|id| in_slurm.contains(&id)) {
-            State::Queued
+            JobState::Queued
         } else if self.note("exit").is_some_and(|status| !CLEAN_EXITS.contains(&status.as_str())) {
-            State::Failed
+            JobState::Failed
         } else if self.folder.exists() || self.slurm_job().is_some() {
-            State::Stopped
+            JobState::Stopped
         } else {
-            State::New
+            JobState::New
         }
     }
 
@@ -154,11 +154,11 @@ impl Job {
         error.map_or_else(|| format!("exit status {status}"), str::to_owned)
     }
 
-    pub fn standing(&self, in_slurm: &HashSet<String>) -> Standing {
+    pub fn status(&self, in_slurm: &HashSet<String>) -> JobStatus {
         let state = self.state(in_slurm);
         let episodes = Episodes::read(&self.folder.join(EPISODES)).unwrap_or_default();
-        let frames = if state == State::Finished { self.config.frames } else { self.saved().max(episodes.last()) };
-        Standing {
+        let frames = if state == JobState::Finished { self.config.frames } else { self.saved().max(episodes.last()) };
+        JobStatus {
             game: self.config.game.clone(),
             config: self.config.name.clone(),
             seed: self.config.seed,
@@ -168,8 +168,8 @@ impl Job {
             score: episodes.score(frames),
             folder: self.folder.display().to_string(),
             error: match state {
-                State::Failed => Some(self.failure()),
-                State::Stopped if self.note("exit").is_none() => {
+                JobState::Failed => Some(self.failure()),
+                JobState::Stopped if self.note("exit").is_none() => {
                     self.slurm_job().map(|id| format!("job {id} was cancelled or could not run: ask sacct"))
                 }
                 _ => None,

@@ -8,4 +8,4 @@ mod plan;
 pub mod slurm;
 
 pub use file::SweepFile;
-pub use job::{Job, Standing, State};
+pub use job::{Job, JobState, JobStatus};

@@ -4,7 +4,10 @@ use std::ops::RangeInclusive;
 
 use anyhow::{Result, bail, ensure};
 
-use super::{Bonus, E3, Essr, Mbie, Norm, RMax, Reading, Sarsa, Update};
+use super::essr::{Essr, EssrVariant};
+use super::known::{E3, RMax};
+use super::mbie::Mbie;
+use super::sarsa::{Norm, Sarsa, SrBonus, Update};
 use crate::mdp::Mdp;
 use crate::trials::Rng;
 
@@ -23,7 +26,7 @@ pub enum Agent {
     Mbie(Mbie),
 }
 
-/// One of an agent's numbers, by name.
+/// One of an agent's hyperparameters, which `--set` changes.
 pub struct Setting<'a> {
     pub key: &'static str,
     pub value: &'a mut f64,
@@ -45,7 +48,7 @@ impl Sarsa {
     /// Sarsa+SR, with settings that suit the correct update.
     pub fn with_sr(mdp: &Mdp, norm: Norm) -> Self {
         let (alpha, epsilon, gamma) = tuned(mdp, (0.25, 0.1, 0.95), (0.1, 0.01, 0.99));
-        Self { alpha, epsilon, bonus: Some(Bonus { beta: 100.0, eta: 0.01, gamma, norm }), ..Self::plain(mdp) }
+        Self { alpha, epsilon, bonus: Some(SrBonus { beta: 100.0, eta: 0.01, gamma, norm }), ..Self::plain(mdp) }
     }
 
     /// What gave the published tables: the legacy update, resampled actions and the settings tuned for them.
@@ -58,13 +61,13 @@ impl Sarsa {
             Norm::L1 => tuned(mdp, (0.1, 0.01, 0.5), (0.5, 0.01, 0.25)),
             Norm::L2 => tuned(mdp, (0.1, 0.05, 0.5), (0.1, 0.01, 0.5)),
         };
-        Self { alpha, epsilon, bonus: Some(Bonus { beta: 10_000.0, eta, gamma: 0.5, norm }), ..plain }
+        Self { alpha, epsilon, bonus: Some(SrBonus { beta: 10_000.0, eta, gamma: 0.5, norm }), ..plain }
     }
 }
 
 impl Essr {
     pub fn recommended(mdp: &Mdp) -> Self {
-        Self { beta: tuned(mdp, 100.0, 1000.0), gamma: GAMMA, reading: Reading::Arrival }
+        Self { beta: tuned(mdp, 100.0, 1000.0), gamma: GAMMA, variant: EssrVariant::Arrival }
     }
 }
 
@@ -131,7 +134,7 @@ impl Agent {
         let (gamma, mut settings) = match self {
             Self::Sarsa(Sarsa { alpha, epsilon, gamma, bonus, .. }) => {
                 let mut settings = vec![setting("alpha", alpha, unit()), setting("epsilon", epsilon, unit())];
-                if let Some(Bonus { beta, eta, gamma, .. }) = bonus {
+                if let Some(SrBonus { beta, eta, gamma, .. }) = bonus {
                     settings.push(setting("beta", beta, size()));
                     settings.extend([setting("eta", eta, 1e-9..=1.0), setting("gamma_sr", gamma, discount())]);
                 }

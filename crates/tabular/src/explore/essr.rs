@@ -1,17 +1,18 @@
-//! ESSR: planning with a bonus from the substochastic SR (the thesis's Algorithm 3).
+//! Exploration with the substochastic successor representation (ESSR, the thesis's Algorithm 3): planning with an
+//! intrinsic reward that is higher for states that were seldom visited.
 
 use srex_linalg::{Matrix, dot};
 
 use super::model::Experience;
 use super::planner::Planner;
-use super::{Learner, play};
-use crate::mdp::{Mdp, Outcome};
+use super::play::{OnlineAgent, play};
+use crate::mdp::{ActionResult, Mdp};
 use crate::successor::Substochastic;
 use crate::trials::Rng;
 
-/// Ways to read the algorithm.
+/// The printed algorithm leaves room for several implementations.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Reading {
+pub enum EssrVariant {
     /// The bonus is that of the state entered, and the SR is built from real counts. This gives the published scores.
     Arrival,
     /// The bonus is that of the state left.
@@ -24,7 +25,7 @@ pub enum Reading {
 pub struct Essr {
     pub beta: f64,
     pub gamma: f64,
-    pub reading: Reading,
+    pub variant: EssrVariant,
 }
 
 impl Essr {
@@ -33,43 +34,43 @@ impl Essr {
         let mut planner = Planner::new(mdp, self.gamma, 0.0, rng);
         planner.transitions.as_mut_slice().fill(1.0 / states as f64);
         let mut sr = Substochastic::new(states);
-        if self.reading == Reading::PriorInCounts {
+        if self.variant == EssrVariant::PriorInCounts {
             (0..states).for_each(|state| sr.add_lost_visits(state, (mdp.pairs(state).len() * states) as f64));
         }
-        let (seen, payments) = (Experience::new(mdp), Matrix::zeros(pairs, states));
-        play(mdp, Run { agent: *self, mdp, seen, payments, expected: vec![0.0; pairs], sr, planner }, rng)
+        let (seen, seen_rewards) = (Experience::new(mdp), Matrix::zeros(pairs, states));
+        play(mdp, EssrAgent { agent: *self, mdp, seen, seen_rewards, expected: vec![0.0; pairs], sr, planner }, rng)
     }
 }
 
-struct Run<'a> {
+struct EssrAgent<'a> {
     agent: Essr,
     mdp: &'a Mdp,
     seen: Experience,
     /// `[pairs, states]`: each transition's reward, which never varies, or 0 if it has not been seen.
-    payments: Matrix,
-    /// Each pair's reward under the model, without the bonus.
+    seen_rewards: Matrix,
+    /// Each pair's reward under the model, without the intrinsic reward.
     expected: Vec<f64>,
     sr: Substochastic,
     planner: Planner<'a>,
 }
 
-impl Learner for Run<'_> {
+impl OnlineAgent for EssrAgent<'_> {
     fn act(&mut self, state: usize, rng: &mut Rng) -> usize {
         self.planner.greedy(state, rng)
     }
 
-    fn learn(&mut self, state: usize, pair: usize, outcome: &Outcome, rng: &mut Rng) {
+    fn learn(&mut self, state: usize, pair: usize, outcome: &ActionResult, rng: &mut Rng) {
         let planner = &mut self.planner;
         self.seen.record(pair, outcome);
         self.seen.estimate(pair, 1.0, planner.transitions.row_mut(pair));
-        self.payments[(pair, outcome.next)] = outcome.reward;
-        self.expected[pair] = dot(planner.transitions.row(pair), self.payments.row(pair));
+        self.seen_rewards[(pair, outcome.next)] = outcome.reward;
+        self.expected[pair] = dot(planner.transitions.row(pair), self.seen_rewards.row(pair));
         planner.rewards.copy_from_slice(&self.expected);
 
         self.sr.record(state, outcome.next);
         for (state, norm) in self.sr.norms(self.agent.gamma).iter().enumerate() {
             let bonus = -self.agent.beta * norm;
-            if self.agent.reading == Reading::Departure {
+            if self.agent.variant == EssrVariant::Departure {
                 planner.rewards[self.mdp.pairs(state)].iter_mut().for_each(|reward| *reward += bonus);
             } else {
                 planner.on_arrival[state] = bonus;

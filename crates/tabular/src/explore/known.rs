@@ -2,8 +2,8 @@
 
 use super::model::Experience;
 use super::planner::Planner;
-use super::{Learner, play};
-use crate::mdp::{Mdp, Outcome};
+use super::play::{OnlineAgent, play};
+use crate::mdp::{ActionResult, Mdp};
 use crate::trials::{Rng, argmax};
 
 /// R-MAX (Brafman and Tennenholtz, 2002): a pair that is not yet known is taken to pay the greatest reward for ever.
@@ -26,14 +26,14 @@ pub struct E3 {
 }
 
 /// The first tries of each pair. Later ones are ignored, so plans change only when a pair becomes known.
-struct Known {
+struct KnownPairs {
     seen: Experience,
     visits: f64,
 }
 
-impl Known {
+impl KnownPairs {
     /// Records a step, and says whether that made its pair known.
-    fn record(&mut self, pair: usize, outcome: &Outcome) -> bool {
+    fn record(&mut self, pair: usize, outcome: &ActionResult) -> bool {
         if self.has(pair) {
             return false;
         }
@@ -55,21 +55,21 @@ impl Known {
 impl RMax {
     pub(super) fn score(&self, mdp: &Mdp, rng: &mut Rng) -> f64 {
         let planner = Planner::new(mdp, self.gamma, mdp.reward_range().1.max(0.0) / (1.0 - self.gamma), rng);
-        play(mdp, RMaxRun { known: Known { seen: Experience::new(mdp), visits: self.visits }, planner }, rng)
+        play(mdp, RMaxAgent { known: KnownPairs { seen: Experience::new(mdp), visits: self.visits }, planner }, rng)
     }
 }
 
-struct RMaxRun<'a> {
-    known: Known,
+struct RMaxAgent<'a> {
+    known: KnownPairs,
     planner: Planner<'a>,
 }
 
-impl Learner for RMaxRun<'_> {
+impl OnlineAgent for RMaxAgent<'_> {
     fn act(&mut self, state: usize, rng: &mut Rng) -> usize {
         self.planner.greedy(state, rng)
     }
 
-    fn learn(&mut self, _: usize, pair: usize, outcome: &Outcome, rng: &mut Rng) {
+    fn learn(&mut self, _: usize, pair: usize, outcome: &ActionResult, rng: &mut Rng) {
         if self.known.record(pair, outcome) {
             self.known.replan(&mut self.planner, pair, self.known.seen.mean_reward(pair), rng);
         }
@@ -80,22 +80,22 @@ impl E3 {
     pub(super) fn score(&self, mdp: &Mdp, rng: &mut Rng) -> f64 {
         let explore = Planner::new(mdp, self.gamma, 1.0, rng);
         let exploit = Planner::new(mdp, self.gamma, mdp.reward_range().0.min(0.0) / (1.0 - self.gamma), rng);
-        let known = Known { seen: Experience::new(mdp), visits: self.visits };
-        play(mdp, E3Run { mdp, threshold: self.threshold, known, explore, exploit }, rng)
+        let known = KnownPairs { seen: Experience::new(mdp), visits: self.visits };
+        play(mdp, E3Agent { mdp, threshold: self.threshold, known, explore, exploit }, rng)
     }
 }
 
-struct E3Run<'a> {
+struct E3Agent<'a> {
     mdp: &'a Mdp,
     threshold: f64,
-    known: Known,
+    known: KnownPairs,
     /// Unknown pairs are worth 1, and nothing else pays.
     explore: Planner<'a>,
     /// Unknown pairs are worth the least possible.
     exploit: Planner<'a>,
 }
 
-impl Learner for E3Run<'_> {
+impl OnlineAgent for E3Agent<'_> {
     fn act(&mut self, state: usize, rng: &mut Rng) -> usize {
         let pairs = self.mdp.pairs(state);
         if !pairs.clone().all(|pair| self.known.has(pair)) {
@@ -106,7 +106,7 @@ impl Learner for E3Run<'_> {
         planner.greedy(state, rng)
     }
 
-    fn learn(&mut self, _: usize, pair: usize, outcome: &Outcome, rng: &mut Rng) {
+    fn learn(&mut self, _: usize, pair: usize, outcome: &ActionResult, rng: &mut Rng) {
         if self.known.record(pair, outcome) {
             self.known.replan(&mut self.explore, pair, 0.0, rng);
             self.known.replan(&mut self.exploit, pair, self.known.seen.mean_reward(pair), rng);

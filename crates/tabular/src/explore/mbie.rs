@@ -2,8 +2,8 @@
 
 use super::model::Experience;
 use super::planner::Planner;
-use super::{Learner, play};
-use crate::mdp::{Mdp, Outcome};
+use super::play::{OnlineAgent, play};
+use crate::mdp::{ActionResult, Mdp};
 use crate::trials::Rng;
 
 /// After n tries of a pair, its reward may be `reward_width` × (the range of rewards) / √n above the mean seen, and
@@ -18,7 +18,7 @@ pub struct Mbie {
 impl Mbie {
     pub(super) fn score(&self, mdp: &Mdp, rng: &mut Rng) -> f64 {
         let (least, greatest) = mdp.reward_range();
-        let run = Run {
+        let run = MbieAgent {
             reward_width: self.reward_width * (greatest - least),
             transition_width: self.transition_width,
             seen: Experience::new(mdp),
@@ -29,7 +29,7 @@ impl Mbie {
     }
 }
 
-struct Run<'a> {
+struct MbieAgent<'a> {
     reward_width: f64,
     transition_width: f64,
     seen: Experience,
@@ -38,9 +38,9 @@ struct Run<'a> {
     ranking: Vec<usize>,
 }
 
-impl Run<'_> {
-    /// Gives the planner the best version of a pair that has been tried.
-    fn hope(&mut self, pair: usize) {
+impl MbieAgent<'_> {
+    /// Gives the planner the most optimistic reward and transitions that the data allow for a pair.
+    fn make_optimistic(&mut self, pair: usize) {
         let shrink = self.seen.visits(pair).sqrt().recip();
         self.planner.rewards[pair] = self.seen.mean_reward(pair) + self.reward_width * shrink;
         let row = self.planner.transitions.row_mut(pair);
@@ -49,14 +49,14 @@ impl Run<'_> {
     }
 }
 
-impl Learner for Run<'_> {
+impl OnlineAgent for MbieAgent<'_> {
     fn act(&mut self, state: usize, rng: &mut Rng) -> usize {
         self.planner.greedy(state, rng)
     }
 
-    fn learn(&mut self, _: usize, pair: usize, outcome: &Outcome, rng: &mut Rng) {
+    fn learn(&mut self, _: usize, pair: usize, outcome: &ActionResult, rng: &mut Rng) {
         self.seen.record(pair, outcome);
-        self.hope(pair);
+        self.make_optimistic(pair);
         self.planner.plan(rng);
         // The best model depends only on the order of the states' values, and each new order raises them.
         loop {
@@ -68,7 +68,7 @@ impl Learner for Run<'_> {
             self.ranking.sort_by(|&a, &b| values[a].total_cmp(&values[b]));
             for pair in 0..self.planner.rewards.len() {
                 if self.seen.visits(pair) > 0.0 {
-                    self.hope(pair);
+                    self.make_optimistic(pair);
                 }
             }
             self.planner.plan(rng);

@@ -2,7 +2,7 @@
 
 use srex_linalg::Matrix;
 
-use crate::mdp::{Mdp, Outcome};
+use crate::mdp::{ActionResult, Mdp};
 
 /// The maximum-likelihood model.
 pub struct Experience {
@@ -18,7 +18,7 @@ impl Experience {
         Self { arrivals: Matrix::zeros(mdp.pair_count(), mdp.states()), visits: zeros.clone(), reward_sums: zeros }
     }
 
-    pub fn record(&mut self, pair: usize, outcome: &Outcome) {
+    pub fn record(&mut self, pair: usize, outcome: &ActionResult) {
         self.arrivals[(pair, outcome.next)] += 1.0;
         self.visits[pair] += 1.0;
         self.reward_sums[pair] += outcome.reward;

@@ -5,7 +5,7 @@ use srex_linalg::{Matrix, dot};
 
 use crate::mdp::Mdp;
 use crate::successor::discounted_sum;
-use crate::trials::{Rng, argmax, stream};
+use crate::trials::{Rng, argmax, run_rng};
 
 /// Planning ends when no action beats the policy's by more than this, or than the values' own rounding.
 const IMPROVEMENT: f64 = 1e-7;
@@ -22,6 +22,7 @@ pub struct Planner<'a> {
     q: Vec<f64>,
     /// Each state's pair. It means nothing for a terminal state.
     policy: Vec<usize>,
+    /// Scratch space: the policy's transition matrix, and each state's `on_arrival` + γ·value.
     system: Matrix,
     worth: Vec<f64>,
 }
@@ -98,7 +99,7 @@ impl<'a> Planner<'a> {
 
 /// An optimal policy for the discount γ, as each state's place among its own actions.
 pub fn optimal_policy(mdp: &Mdp, gamma: f64) -> Vec<usize> {
-    let rng = &mut stream(0, 0);
+    let rng = &mut run_rng(0, 0);
     let mut planner = Planner::new(mdp, gamma, 0.0, rng);
     for pair in 0..mdp.pair_count() {
         for outcome in mdp.outcomes(pair) {

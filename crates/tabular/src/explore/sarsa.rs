@@ -1,9 +1,9 @@
-//! Sarsa, and Sarsa with a bonus from the norm of the learned SR (the thesis's equations 6.1 and 6.2).
+//! Sarsa, and Sarsa with an intrinsic reward from the norm of the learned SR (the thesis's equations 6.1 and 6.2).
 
 use srex_linalg::Matrix;
 
-use super::{Learner, play};
-use crate::mdp::{Mdp, Outcome};
+use super::play::{OnlineAgent, play};
+use crate::mdp::{ActionResult, Mdp};
 use crate::successor::update_row;
 use crate::trials::{Rng, epsilon_greedy};
 
@@ -18,13 +18,13 @@ pub enum Norm {
 pub enum Update {
     /// reward + γ × next.
     Correct,
-    /// reward + γ − next: a slip in the author's code until July 2019, which the published tables come from.
+    /// reward + γ − next: a bug in the author's code until July 2019, which the published tables come from.
     Legacy,
 }
 
-/// The bonus β / ‖Ψ(s)‖, with Ψ learned at step size η and discount γ.
+/// The intrinsic reward β / ‖Ψ(s)‖, with Ψ learned at step size η and discount γ.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Bonus {
+pub struct SrBonus {
     pub beta: f64,
     pub eta: f64,
     pub gamma: f64,
@@ -36,7 +36,7 @@ pub struct Sarsa {
     pub alpha: f64,
     pub epsilon: f64,
     pub gamma: f64,
-    pub bonus: Option<Bonus>,
+    pub bonus: Option<SrBonus>,
     pub update: Update,
     /// Draw the next action afresh after the update, as the author's code does, instead of taking the target's.
     pub resample: bool,
@@ -66,7 +66,7 @@ impl Sarsa {
     pub(super) fn score(&self, mdp: &Mdp, rng: &mut Rng) -> f64 {
         let size = if self.bonus.is_some() { mdp.states() } else { 0 };
         let (q, sr) = (vec![0.0; mdp.pair_count()], Matrix::zeros(size, size));
-        play(mdp, Run { agent: *self, mdp, q, sr, chosen: None }, rng)
+        play(mdp, SarsaAgent { agent: *self, mdp, q, sr, chosen: None }, rng)
     }
 
     /// An action's value after one update. `next` is Q(s′, a′), or nothing at a terminal state.
@@ -76,7 +76,7 @@ impl Sarsa {
     }
 }
 
-struct Run<'a> {
+struct SarsaAgent<'a> {
     agent: Sarsa,
     mdp: &'a Mdp,
     q: Vec<f64>,
@@ -85,22 +85,22 @@ struct Run<'a> {
     chosen: Option<usize>,
 }
 
-impl Run<'_> {
+impl SarsaAgent<'_> {
     fn choose(&self, state: usize, rng: &mut Rng) -> usize {
         let pairs = self.mdp.pairs(state);
         pairs.start + epsilon_greedy(&self.q[pairs], self.agent.epsilon, rng)
     }
 }
 
-impl Learner for Run<'_> {
+impl OnlineAgent for SarsaAgent<'_> {
     fn act(&mut self, state: usize, rng: &mut Rng) -> usize {
         self.chosen.unwrap_or_else(|| self.choose(state, rng))
     }
 
-    fn learn(&mut self, state: usize, pair: usize, outcome: &Outcome, rng: &mut Rng) {
+    fn learn(&mut self, state: usize, pair: usize, outcome: &ActionResult, rng: &mut Rng) {
         let agent = self.agent;
         let next = (!self.mdp.is_terminal(outcome.next)).then(|| self.choose(outcome.next, rng));
-        // Ψ goes first, so that its norm is never 0.
+        // Ψ is updated first, so that its norm is never 0.
         let bonus = agent.bonus.map_or(0.0, |bonus| {
             update_row(&mut self.sr, state, outcome.next, bonus.eta, |next| agent.update.tail(bonus.gamma, next));
             bonus.beta / bonus.norm.of(self.sr.row(state))
@@ -119,7 +119,7 @@ mod tests {
         let agent = Sarsa { alpha: 0.5, gamma: 0.9, ..Sarsa::plain(&Mdp::riverswim()) };
         assert_eq!(agent.updated(0.0, 1.0, Some(2.0)), 1.4);
         assert_eq!(agent.updated(0.0, 1.0, None), 0.5);
-        // The slip gives ½·(1 + 0.9 − 2).
+        // The legacy update gives ½·(1 + 0.9 − 2).
         assert!((Sarsa { update: Update::Legacy, ..agent }.updated(0.0, 1.0, Some(2.0)) + 0.05).abs() < 1e-15);
     }
 }

@@ -3,7 +3,7 @@
 use super::Mdp;
 
 /// State, action, next state, reward and probability.
-type Row = (usize, usize, usize, f64, f64);
+type ListedTransition = (usize, usize, usize, f64, f64);
 
 impl Mdp {
     pub fn builtins() -> [(&'static str, Self); 2] {
@@ -24,9 +24,9 @@ impl Mdp {
     /// A hub with an action for each of six rooms. The harder a room is to enter, the more it pays to stay there.
     pub fn sixarms() -> Self {
         let enter_and_miss = [(1.0, 0.0), (0.15, 0.85), (0.1, 0.9), (0.05, 0.95), (0.03, 0.97), (0.01, 0.99)];
-        let payments = [50.0, 133.0, 300.0, 800.0, 1666.0, 6000.0];
+        let seen_rewards = [50.0, 133.0, 300.0, 800.0, 1666.0, 6000.0];
         let mut rows = Vec::new();
-        for (arm, ((enter, miss), payment)) in enter_and_miss.into_iter().zip(payments).enumerate() {
+        for (arm, ((enter, miss), payment)) in enter_and_miss.into_iter().zip(seen_rewards).enumerate() {
             let room = arm + 1;
             rows.extend([(0, arm, room, 0.0, enter), (0, arm, 0, 0.0, miss)]);
             for action in 0..6 {
@@ -38,7 +38,7 @@ impl Mdp {
     }
 }
 
-fn assemble(rows: &[Row], start: &str) -> Mdp {
+fn assemble(rows: &[ListedTransition], start: &str) -> Mdp {
     let lines: String = rows.iter().map(|(s, a, next, r, p)| format!("{s}, {a}, {next}, {r}, {p}\n")).collect();
     Mdp::parse(&format!("{lines}{start}\ntime_limit, 5000")).expect("the built-in MDPs are valid")
 }

@@ -12,7 +12,7 @@ use crate::trials::Rng;
 
 /// One way in which an action can turn out.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Outcome {
+pub struct ActionResult {
     pub next: usize,
     pub reward: f64,
     pub probability: f64,
@@ -26,8 +26,8 @@ pub struct Outcome {
 pub struct Mdp {
     /// Each state's first pair, and last the number of pairs.
     first_pair: Vec<usize>,
-    outcomes: Vec<Vec<Outcome>>,
-    start: Vec<Outcome>,
+    outcomes: Vec<Vec<ActionResult>>,
+    start: Vec<ActionResult>,
     time_limit: usize,
 }
 
@@ -67,7 +67,7 @@ impl Mdp {
         self.time_limit
     }
 
-    pub fn outcomes(&self, pair: usize) -> &[Outcome] {
+    pub fn outcomes(&self, pair: usize) -> &[ActionResult] {
         &self.outcomes[pair]
     }
 
@@ -82,13 +82,13 @@ impl Mdp {
     }
 
     #[inline]
-    pub fn step(&self, pair: usize, rng: &mut Rng) -> &Outcome {
+    pub fn step(&self, pair: usize, rng: &mut Rng) -> &ActionResult {
         draw(&self.outcomes[pair], rng)
     }
 }
 
 #[inline]
-fn draw<'a>(outcomes: &'a [Outcome], rng: &mut Rng) -> &'a Outcome {
+fn draw<'a>(outcomes: &'a [ActionResult], rng: &mut Rng) -> &'a ActionResult {
     let chance: f64 = rng.random();
     &outcomes[outcomes[..outcomes.len() - 1].partition_point(|outcome| outcome.cumulative <= chance)]
 }

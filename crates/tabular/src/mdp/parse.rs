@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use anyhow::{Context, Result, bail, ensure};
 use srex_input::parse_count;
 
-use super::{Mdp, Outcome};
+use super::{ActionResult, Mdp};
 use crate::text::{excerpt, fields, lines};
 
 const MAX_STATES: usize = 100_000;
@@ -129,7 +129,7 @@ fn insert(listed: &mut Listed, state: Label, entry: Entry) -> Result<()> {
 }
 
 /// Checks a listed distribution, and renumbers its states by their places in `labels`.
-fn distribution(listed: &Listed, labels: &[Label], what: &str) -> Result<Vec<Outcome>> {
+fn distribution(listed: &Listed, labels: &[Label], what: &str) -> Result<Vec<ActionResult>> {
     let total: f64 = listed.values().map(|entry| entry.probability).sum();
     let line = listed.values().map(|entry| entry.line).min().unwrap_or_default();
     let shown = (total * 1e9).round() / 1e9;
@@ -141,7 +141,7 @@ fn distribution(listed: &Listed, labels: &[Label], what: &str) -> Result<Vec<Out
         };
         let probability = entry.probability / total;
         cumulative += probability;
-        Ok(Outcome { next, reward: entry.reward, probability, cumulative })
+        Ok(ActionResult { next, reward: entry.reward, probability, cumulative })
     };
     listed.iter().filter(|(_, entry)| entry.probability > 0.0).map(outcome).collect()
 }

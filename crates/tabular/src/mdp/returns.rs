@@ -1,6 +1,6 @@
 //! Exact expected returns of a whole run, by backward induction.
 
-use super::{Mdp, Outcome};
+use super::{ActionResult, Mdp};
 use crate::trials::largest;
 
 impl Mdp {
@@ -11,7 +11,7 @@ impl Mdp {
 
     /// What acting uniformly at random earns.
     pub fn random_return(&self) -> f64 {
-        self.induct(&|_, values| values.iter().sum::<f64>() / values.len() as f64)
+        self.induct(&|_, values| srex_stats::mean(values.iter().copied()))
     }
 
     /// What a policy earns, given as each state's place among its own actions.
@@ -21,7 +21,7 @@ impl Mdp {
 
     /// `choose` gives a state's value from its actions' values.
     fn induct(&self, choose: &dyn Fn(usize, &[f64]) -> f64) -> f64 {
-        let expect = |outcomes: &[Outcome], values: &[f64]| -> f64 {
+        let expect = |outcomes: &[ActionResult], values: &[f64]| -> f64 {
             outcomes.iter().map(|outcome| outcome.probability * (outcome.reward + values[outcome.next])).sum()
         };
         let mut values = vec![0.0; self.states()];

@@ -4,8 +4,8 @@ use anyhow::{Context, Result, ensure};
 use rayon::prelude::*;
 use srex_linalg::{Matrix, SparseSymmetric};
 
-use super::Policy;
-use super::hitting::{Choices, Elimination, LANES};
+use super::hitting::{CHAINS, Choices, Elimination};
+use super::policy::Policy;
 use super::routes::Route;
 use crate::basis::laplacian_entries;
 use crate::grid::{ACTIONS, Grid};
@@ -46,7 +46,7 @@ pub fn diffusion_time_with_progress(
         states <= MAX_STATES_WITH_OPTIONS,
         "the map has {states} free cells, and the limit for the diffusion time with options is {MAX_STATES_WITH_OPTIONS}"
     );
-    let walker = Walker::new(grid, options, cost);
+    let walker = RandomWalker::new(grid, options, cost);
     let elimination = Elimination::new(states, walker.links(), MAX_WORK / states).with_context(|| {
         format!(
             "the diffusion time with {} options on this map needs more than the limit of {:e} multiplications. \
@@ -56,14 +56,15 @@ pub fn diffusion_time_with_progress(
         )
     })?;
     let total_for = |first: usize| -> f64 {
-        // The last batch repeats the last goal in the lanes that it does not need.
-        let goals = std::array::from_fn(|lane| (first + lane).min(states - 1));
+        // The last batch repeats the last goal in the chains that are left over.
+        let goals = std::array::from_fn(|chain| (first + chain).min(states - 1));
         let costs = elimination.solve(&|state, choices| walker.describe(state, &goals, choices));
-        let used = LANES.min(states - first);
+        let used = CHAINS.min(states - first);
         on_goals(used);
-        costs.iter().flat_map(|lanes| &lanes[..used]).sum()
+        costs.iter().flat_map(|chains| &chains[..used]).sum()
     };
-    let totals: Vec<f64> = (0..states.div_ceil(LANES)).into_par_iter().map(|batch| total_for(batch * LANES)).collect();
+    let totals: Vec<f64> =
+        (0..states.div_ceil(CHAINS)).into_par_iter().map(|batch| total_for(batch * CHAINS)).collect();
     let time = totals.iter().sum::<f64>() / (states * (states - 1)) as f64;
     ensure!(
         time.is_finite(),
@@ -91,14 +92,14 @@ fn without_options(grid: &Grid, on_goals: &(dyn Fn(usize) + Sync)) -> Result<f64
     Ok((ACTIONS * states) as f64 / (states - 1) as f64 * parts.iter().sum::<f64>())
 }
 
-struct Walker<'a> {
+struct RandomWalker<'a> {
     grid: &'a Grid,
     /// For each state, each option's run from there.
     routes: Vec<Vec<Route>>,
     cost: Cost,
 }
 
-impl<'a> Walker<'a> {
+impl<'a> RandomWalker<'a> {
     fn new(grid: &'a Grid, options: &[Policy], cost: Cost) -> Self {
         let by_option: Vec<_> = options.iter().map(|option| option.routes(grid)).collect();
         let routes = (0..grid.states()).map(|state| by_option.iter().map(|routes| routes[state]).collect()).collect();
@@ -113,26 +114,26 @@ impl<'a> Walker<'a> {
     }
 
     /// Gives each choice in `state` a weight of 1, for each of the goals.
-    fn describe(&self, state: usize, goals: &[usize; LANES], choices: &mut Choices) {
-        for (lane, &goal) in goals.iter().enumerate() {
+    fn describe(&self, state: usize, goals: &[usize; CHAINS], choices: &mut Choices) {
+        for (chain, &goal) in goals.iter().enumerate() {
             if state == goal {
-                choices.exit[lane] = 1.0;
+                choices.exit[chain] = 1.0;
                 continue;
             }
-            self.grid.neighbours(state).for_each(|next| choices.weights[next][lane] += 1.0);
+            self.grid.neighbours(state).for_each(|next| choices.weights[next][chain] += 1.0);
             let mut cost = ACTIONS as u32;
             for (route, from_goal) in self.routes[state].iter().zip(&self.routes[goal]) {
                 let steps = if route.meets(from_goal) {
-                    choices.exit[lane] += 1.0;
+                    choices.exit[chain] += 1.0;
                     route.steps - from_goal.steps
                 } else {
                     // An option that cannot start here ends here at no cost, which changes nothing.
-                    choices.weights[route.end as usize][lane] += 1.0;
+                    choices.weights[route.end as usize][chain] += 1.0;
                     route.steps
                 };
                 cost += if self.cost == Cost::Steps { steps } else { steps.min(1) };
             }
-            choices.cost[lane] = f64::from(cost);
+            choices.cost[chain] = f64::from(cost);
         }
     }
 }

@@ -1,9 +1,9 @@
-//! Eigenoptions: the options that climb a vector (the thesis's 4.1).
+//! Eigenoptions: the options whose intrinsic reward is the rise in an eigenvector (the thesis's 4.1).
 
 use rayon::prelude::*;
 use srex_linalg::Matrix;
 
-use super::Policy;
+use super::policy::Policy;
 use crate::grid::Grid;
 use crate::trials::largest;
 

@@ -5,18 +5,18 @@
 //! of elimination is found once, and several chains go through it side by side.
 
 /// The number of chains solved at once.
-pub const LANES: usize = 8;
+pub const CHAINS: usize = 8;
 /// One number per chain.
-pub type Lanes = [f64; LANES];
+pub type PerChain = [f64; CHAINS];
 
 /// One state's choices, in each chain. Its weights need not sum to 1, and those to itself do not matter.
 pub struct Choices {
     /// The weight of going to each state.
-    pub weights: Vec<Lanes>,
+    pub weights: Vec<PerChain>,
     /// The weight of being absorbed.
-    pub exit: Lanes,
+    pub exit: PerChain,
     /// The sum over all the choices of weight × cost.
-    pub cost: Lanes,
+    pub cost: PerChain,
 }
 
 /// An order in which to take out the states, and the links that arise.
@@ -62,8 +62,8 @@ impl Elimination {
     }
 
     /// Each state's expected cost. `describe` adds a state's choices, along the links given, to an empty [`Choices`].
-    pub fn solve(&self, describe: &dyn Fn(usize, &mut Choices)) -> Vec<Lanes> {
-        let (states, zero) = (self.order.len(), [0.0; LANES]);
+    pub fn solve(&self, describe: &dyn Fn(usize, &mut Choices)) -> Vec<PerChain> {
+        let (states, zero) = (self.order.len(), [0.0; CHAINS]);
         // Where a state next goes among the later ones, how likely it is absorbed instead, and the cost until then.
         let (mut onward, mut exits, mut costs) = (vec![Vec::new(); states], vec![zero; states], vec![zero; states]);
         let mut row = Choices { weights: vec![zero; states], exit: zero, cost: zero };
@@ -82,11 +82,11 @@ impl Elimination {
             row.weights[state] = zero;
             let mut leaving = row.exit;
             for &next in &self.later[state] {
-                add_product(&mut leaving, &[1.0; LANES], &row.weights[next as usize]);
+                add_product(&mut leaving, &[1.0; CHAINS], &row.weights[next as usize]);
             }
-            let take = |weight: &mut Lanes| -> Lanes {
+            let take = |weight: &mut PerChain| -> PerChain {
                 let weight = std::mem::take(weight);
-                std::array::from_fn(|lane| weight[lane] / leaving[lane])
+                std::array::from_fn(|chain| weight[chain] / leaving[chain])
             };
             onward[state] = self.later[state].iter().map(|&next| take(&mut row.weights[next as usize])).collect();
             (exits[state], costs[state]) = (take(&mut row.exit), take(&mut row.cost));
@@ -102,8 +102,8 @@ impl Elimination {
 }
 
 #[inline]
-fn add_product(sum: &mut Lanes, a: &Lanes, b: &Lanes) {
-    *sum = std::array::from_fn(|lane| sum[lane] + a[lane] * b[lane]);
+fn add_product(sum: &mut PerChain, a: &PerChain, b: &PerChain) {
+    *sum = std::array::from_fn(|chain| sum[chain] + a[chain] * b[chain]);
 }
 
 #[cfg(test)]
@@ -115,8 +115,8 @@ mod tests {
         // A ladder of 100 rungs: one choice in ten climbs, the others fall to the bottom, and the top one exits.
         let links = (1..100).flat_map(|rung| [(rung - 1, rung), (rung, 0)]);
         let costs = Elimination::new(100, links, usize::MAX).unwrap().solve(&|rung, row| {
-            *row.weights.get_mut(rung + 1).unwrap_or(&mut row.exit) = [1.0; LANES];
-            (row.weights[0], row.cost) = ([9.0; LANES], [10.0; LANES]);
+            *row.weights.get_mut(rung + 1).unwrap_or(&mut row.exit) = [1.0; CHAINS];
+            (row.weights[0], row.cost) = ([9.0; CHAINS], [10.0; CHAINS]);
         });
         // The wait for 100 successes in a row is 10 + 10² + ... + 10¹⁰⁰.
         assert!((costs[0][0] / (1e101 / 9.0) - 1.0).abs() < 1e-13, "{:e}", costs[0][0]);

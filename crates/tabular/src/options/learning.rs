@@ -4,10 +4,11 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 
 use anyhow::Result;
 use rand::Rng as _;
+use srex_stats::Summary;
 
-use super::Policy;
+use super::policy::Policy;
 use crate::grid::{ACTIONS, Grid};
-use crate::trials::{Rng, Summary, epsilon_greedy, largest, repeat};
+use crate::trials::{Rng, epsilon_greedy, largest, repeat};
 
 const ALPHA: f64 = 0.1;
 const GAMMA: f64 = 0.9;
@@ -17,16 +18,16 @@ const TEST_EPSILON: f64 = 0.01;
 pub struct Schedule {
     pub runs: usize,
     pub episodes: usize,
-    /// The primitive steps after which an episode is cut off.
+    /// The primitive steps after which an episode is truncated.
     pub steps: usize,
 }
 
 /// The results of the test episode that follows each training episode: 1 if it reaches the goal, and otherwise 0.
 #[derive(Clone, Debug, PartialEq)]
-pub struct Curve {
+pub struct LearningCurve {
     /// The mean over the runs, after each episode.
     pub by_episode: Vec<f64>,
-    /// Of each run's mean over its episodes.
+    /// The sample of the runs' scores. A run's score is the mean over its test episodes.
     pub score: Summary,
 }
 
@@ -37,7 +38,7 @@ pub fn learning_curve(
     schedule: Schedule,
     seed: u64,
     on_run: &(dyn Fn() + Sync),
-) -> Result<Curve> {
+) -> Result<LearningCurve> {
     let can_start = |state| options.iter().filter(|option| option.action(state).is_some()).collect();
     let available = (0..grid.states()).map(can_start).collect();
     let task = Task { grid, start: grid.start()?, goal: grid.goal()?, steps: schedule.steps, available };
@@ -55,7 +56,7 @@ pub fn learning_curve(
         f64::from(passed) / schedule.episodes as f64
     });
     let by_episode = successes.into_iter().map(|total| total.into_inner() as f64 / schedule.runs as f64).collect();
-    Ok(Curve { by_episode, score: Summary::of(&scores) })
+    Ok(LearningCurve { by_episode, score: Summary::of(&scores) })
 }
 
 struct Task<'a> {

@@ -5,6 +5,7 @@ mod eigen;
 mod hitting;
 mod learning;
 mod paths;
+mod policy;
 mod routes;
 
 use anyhow::{Result, ensure};
@@ -12,8 +13,9 @@ use anyhow::{Result, ensure};
 pub use diffusion::{Cost, diffusion_time, diffusion_time_with_progress};
 pub(crate) use eigen::climb;
 pub use eigen::{eigenoption, eigenoptions};
-pub use learning::{Curve, Schedule, learning_curve};
+pub use learning::{LearningCurve, Schedule, learning_curve};
 pub use paths::{bottleneck_options, random_options, shortest_path};
+pub use policy::Policy;
 
 use crate::basis::Basis;
 use crate::grid::Grid;
@@ -22,29 +24,9 @@ use crate::trials::Rng;
 /// A bound on options × states.
 const MAX_ENTRIES: usize = 2_000_000;
 
-/// A deterministic option. It can start wherever it has an action, and terminates wherever it has none.
-#[derive(Clone, Debug, PartialEq)]
-pub struct Policy(Vec<Option<u8>>);
-
-impl Policy {
-    #[inline]
-    pub fn action(&self, state: usize) -> Option<usize> {
-        self.0[state].map(usize::from)
-    }
-
-    /// Where one step of the option leads, unless it terminates in `state`.
-    pub fn next(&self, grid: &Grid, state: usize) -> Option<usize> {
-        Some(grid.moves()[state][self.action(state)?])
-    }
-
-    /// The states where it has no action.
-    pub fn terminal_states(&self) -> Vec<usize> {
-        (0..self.0.len()).filter(|&state| self.0[state].is_none()).collect()
-    }
-}
-
+/// A way to find options.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Source {
+pub enum OptionSource {
     /// The options of +e₁, −e₁, +e₂, −e₂ and so on.
     Eigen(Basis),
     /// One per room, to its nearest doorway.
@@ -53,7 +35,7 @@ pub enum Source {
     Random,
 }
 
-impl Source {
+impl OptionSource {
     /// How many options it has on a map.
     pub fn available(self, grid: &Grid) -> usize {
         match self {

@@ -2,13 +2,13 @@
 
 use rand::seq::SliceRandom;
 
-use super::Policy;
+use super::policy::Policy;
 use crate::grid::Grid;
 use crate::trials::Rng;
 
 /// The option that goes from anywhere to `target`.
 pub fn shortest_path(grid: &Grid, target: usize) -> Policy {
-    descend(grid, &grid.distances(&[target]), 0..grid.states())
+    toward_nearest(grid, &grid.distances(&[target]), 0..grid.states())
 }
 
 /// Shortest paths to `count` different random states. A larger count extends the same list.
@@ -21,7 +21,7 @@ pub fn random_options(grid: &Grid, count: usize, rng: &mut Rng) -> Vec<Policy> {
 /// For each room, the option that goes from its cells to the nearest doorway.
 pub fn bottleneck_options(grid: &Grid) -> impl Iterator<Item = Policy> {
     let distances = grid.distances(&doorways(grid));
-    rooms(grid).into_iter().map(move |room| descend(grid, &distances, room.into_iter()))
+    rooms(grid).into_iter().map(move |room| toward_nearest(grid, &distances, room.into_iter()))
 }
 
 /// The free cells with walls on two opposite sides and free cells on the other two.
@@ -43,7 +43,7 @@ pub(super) fn rooms(grid: &Grid) -> Vec<Vec<usize>> {
 }
 
 /// In each of `states`, the first action that lowers the distance.
-fn descend(grid: &Grid, distances: &[usize], states: impl Iterator<Item = usize>) -> Policy {
+fn toward_nearest(grid: &Grid, distances: &[usize], states: impl Iterator<Item = usize>) -> Policy {
     let mut actions = vec![None; grid.states()];
     for state in states {
         let action = grid.moves()[state].iter().position(|&next| distances[next] < distances[state]);

@@ -1,6 +1,6 @@
 //! Where an option ends from each state, and which states it passes on the way.
 
-use super::Policy;
+use super::policy::Policy;
 use crate::grid::Grid;
 
 /// An option's run from one state.

@@ -1,18 +1,20 @@
 //! The option discovery cycle on the ring: Table 7.1.
 
 use anyhow::Result;
+use srex_stats::half_width;
 
-use super::{Effort, Section};
+use super::effort::Effort;
+use super::section::Section;
 use crate::cycle::{Iteration, Observability, discover};
+use crate::numbers::number;
 use crate::pictures;
-use crate::table::number;
 
 const UNDERSPECIFIED: &str = "The thesis leaves out details that Table 7.1 depends on, such as the threshold on \
     singular values and whether repeated transitions are kept. No reading is known that gives the whole table: even \
     its iteration 0, a plain random walk, is short of the expected distance of about 39.";
 
 /// One half of Table 7.1, from 30 runs. Options and lengths begin at iteration 1, and distances at 0.
-struct Published {
+struct PublishedCycle {
     name: &'static str,
     observability: Observability,
     options: [f64; 5],
@@ -21,8 +23,8 @@ struct Published {
     distance_sds: [f64; 6],
 }
 
-const PUBLISHED: [Published; 2] = [
-    Published {
+const PUBLISHED: [PublishedCycle; 2] = [
+    PublishedCycle {
         name: "full",
         observability: Observability::Full,
         options: [5.9, 7.7, 8.5, 9.2, 9.5],
@@ -30,7 +32,7 @@ const PUBLISHED: [Published; 2] = [
         distances: [29.3, 168.7, 240.1, 269.9, 287.1, 298.9],
         distance_sds: [18.0, 223.0, 287.0, 312.0, 437.0, 321.0],
     },
-    Published {
+    PublishedCycle {
         name: "partial",
         observability: Observability::Partial,
         options: [3.5, 5.2, 6.2, 6.6, 6.8],
@@ -57,7 +59,7 @@ pub(super) fn run(effort: Effort) -> Result<Section> {
     Ok(section)
 }
 
-fn compare(section: &mut Section, published: &Published, iterations: &[Iteration]) {
+fn compare(section: &mut Section, published: &PublishedCycle, iterations: &[Iteration]) {
     let (name, later) = (published.name, &iterations[1..]);
     let options: Vec<_> = later.iter().map(|iteration| iteration.options).collect();
     let lengths: Vec<_> = later.iter().map_while(|iteration| iteration.length).collect();
@@ -74,7 +76,7 @@ fn compare(section: &mut Section, published: &Published, iterations: &[Iteration
         }
     }
     for (iteration, ours) in distances.iter().enumerate() {
-        let theirs = (published.distances[iteration], 1.96 * published.distance_sds[iteration] / 30f64.sqrt());
+        let theirs = (published.distances[iteration], half_width(published.distance_sds[iteration], 30));
         section
             .mean(&format!("Ring, {name}, distance, iteration {iteration}"), theirs, ours)
             .else_because(UNDERSPECIFIED);

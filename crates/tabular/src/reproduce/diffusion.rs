@@ -2,14 +2,17 @@
 
 use anyhow::Result;
 use rayon::prelude::*;
+use srex_plot::Table;
+use srex_stats::Summary;
 
-use super::{Effort, Section};
+use super::effort::Effort;
+use super::section::Section;
 use crate::basis::Basis;
 use crate::grid::Grid;
-use crate::options::{Cost, Policy, Source, diffusion_time};
+use crate::numbers::number;
+use crate::options::{Cost, OptionSource, Policy, diffusion_time};
 use crate::pictures;
-use crate::table::{Table, number};
-use crate::trials::{Summary, repeat, stream};
+use crate::trials::{repeat, run_rng};
 
 /// The random orders, or learned SRs, behind each median.
 pub(super) const SAMPLES: usize = 24;
@@ -42,7 +45,7 @@ pub(super) fn run(effort: Effort) -> Result<Section> {
     };
     for (name, grid) in Grid::builtins() {
         let all = 2 * grid.states();
-        let options = Source::Eigen(Basis::Normalised).options(&grid, all, &mut stream(effort.seed, 0))?;
+        let options = OptionSource::Eigen(Basis::Normalised).options(&grid, all, &mut run_rng(effort.seed, 0))?;
         let counts: Vec<_> = (0..=all).step_by(2).collect();
         let steps = times(&grid, &options, &counts, Cost::Steps)?;
         tabulate(name, &steps);
@@ -73,14 +76,14 @@ fn compare_other_options(
     eigen: &[f64],
     effort: Effort,
 ) -> Result<[pictures::Points; 2]> {
-    let options = Source::Bottleneck.options(grid, 4, &mut stream(effort.seed, 0))?;
+    let options = OptionSource::Bottleneck.options(grid, 4, &mut run_rng(effort.seed, 0))?;
     let (time, none) = (diffusion_time(grid, &options, Cost::Steps)?, eigen[0]);
     section.claim("fourrooms, 4 bottleneck options", "slower than none", against(time, none), time > none);
     section.figure("bottleneck-fourrooms", pictures::policies("The bottleneck options of fourrooms", grid, &options));
 
     let counts = [2, 4, 8, 16, 32, 64, 104];
     let samples = repeat(effort.runs(SAMPLES), effort.seed, &|rng| {
-        times(grid, &Source::Random.options(grid, grid.states(), rng)?, &counts, Cost::Steps)
+        times(grid, &OptionSource::Random.options(grid, grid.states(), rng)?, &counts, Cost::Steps)
     });
     let random = medians(&samples.into_iter().collect::<Result<Vec<_>>>()?);
     let (ours, theirs) = (random[4], eigen[counts[4] / 2]);

@@ -2,14 +2,17 @@
 
 use anyhow::Result;
 use rand::Rng as _;
+use srex_plot::Table;
+use srex_stats::{Summary, max_or_nan};
 
-use super::{Effort, Section};
-use crate::explore::{Agent, E3, Essr, Mbie, Norm, RMax, Reading, Sarsa, Update, optimal_policy};
+use super::effort::Effort;
+use super::section::Section;
+use crate::explore::{Agent, E3, Essr, EssrVariant, Mbie, Norm, RMax, Sarsa, Update, optimal_policy};
 use crate::mdp::Mdp;
+use crate::numbers::{interval, number};
 use crate::successor::Substochastic;
-use crate::table::{Table, interval, number};
 use crate::theorems::count_bound_violation;
-use crate::trials::{Summary, repeat};
+use crate::trials::repeat;
 
 const SLIP: &str = "The published Sarsa scores come from code that subtracted the next value where the equations \
     multiply by it. The author has confirmed this. The legacy update repeats the slip; the correct one needs other \
@@ -21,7 +24,7 @@ const OTHER_WORK: &str = "The thesis only quotes the scores of E³, R-MAX and MB
     describe those agents. Ours may differ from them in details that the scores depend on.";
 
 /// One MDP's published scores, each with its 95% interval where the thesis has one.
-struct Published {
+struct PublishedMdp {
     name: &'static str,
     mdp: Mdp,
     /// Plain Sarsa, then Sarsa+SR with the 1-norm and with the 2-norm.
@@ -31,15 +34,15 @@ struct Published {
     others: [f64; 3],
 }
 
-fn published() -> [Published; 2] {
-    let riverswim = Published {
+fn published() -> [PublishedMdp; 2] {
+    let riverswim = PublishedMdp {
         name: "RiverSwim",
         mdp: Mdp::riverswim(),
         sarsa: [(26_526.0, 2_351.0), (1_792_126.0, 258_709.0), (1_989_479.0, 167_189.0)],
         essr: (3_088_924.0, 57_584.0),
         others: [3.0e6, 3.0e6, 3.25e6],
     };
-    let sixarms = Published {
+    let sixarms = PublishedMdp {
         name: "SixArms",
         mdp: Mdp::sixarms(),
         sarsa: [(284_013.0, 88_552.0), (2_176_044.0, 449_962.0), (2_625_132.0, 516_804.0)],
@@ -65,13 +68,13 @@ pub(super) fn run(effort: Effort) -> Result<Section> {
     let mut defaults = Table::new(&["MDP", "Sarsa", "Sarsa+SR, 1-norm", "Sarsa+SR, 2-norm"]);
     let mut exact = Table::new(&["MDP", "Optimal", "Optimal policy for γ = 0.95", "Uniform random"]);
     for domain in published() {
-        let Published { name, mdp, .. } = &domain;
+        let PublishedMdp { name, mdp, .. } = &domain;
         compare_sarsa(&mut section, &domain, effort);
 
         let agents = [Sarsa::plain(mdp), Sarsa::with_sr(mdp, Norm::L1), Sarsa::with_sr(mdp, Norm::L2)];
         let scores @ [plain, with_sr, _] = agents.map(|agent| measure(Agent::Sarsa(agent), mdp, effort));
         let gain = format!("{} times", number(with_sr.mean / plain.mean));
-        let helps = with_sr.mean - with_sr.ci95 > plain.mean + plain.ci95;
+        let helps = with_sr.bounds()[0] > plain.bounds()[1];
         section.claim(&format!("{name}, the SR bonus helps Sarsa, retuned"), "a large gain", gain, helps);
         defaults.push(name, scores.iter().map(interval));
 
@@ -82,13 +85,13 @@ pub(super) fn run(effort: Effort) -> Result<Section> {
     let violations = repeat(effort.runs(20_000), effort.seed, &|rng| {
         count_bound_violation(&mut Substochastic::random(rng.random_range(2..12), rng), rng.random_range(0.0..0.99))
     });
-    section.theorem("Theorem 6.1.1 on random counts", violations.into_iter().fold(0.0, f64::max));
+    section.theorem("Theorem 6.1.1 on random counts", max_or_nan(violations));
     section.table("The correct update with the default settings:", defaults);
     section.table("Exact expected scores:", exact);
     Ok(section)
 }
 
-fn compare_sarsa(section: &mut Section, Published { name, mdp, sarsa, .. }: &Published, effort: Effort) {
+fn compare_sarsa(section: &mut Section, PublishedMdp { name, mdp, sarsa, .. }: &PublishedMdp, effort: Effort) {
     let agents = [("Sarsa", None), ("Sarsa+SR, 1-norm", Some(Norm::L1)), ("Sarsa+SR, 2-norm", Some(Norm::L2))];
     for ((label, norm), &published) in agents.into_iter().zip(sarsa) {
         let legacy = Sarsa::legacy(mdp, norm);
@@ -104,10 +107,14 @@ fn compare_sarsa(section: &mut Section, Published { name, mdp, sarsa, .. }: &Pub
     }
 }
 
-fn compare_planners(section: &mut Section, Published { name, mdp, essr, others, .. }: &Published, effort: Effort) {
+fn compare_planners(
+    section: &mut Section,
+    PublishedMdp { name, mdp, essr, others, .. }: &PublishedMdp,
+    effort: Effort,
+) {
     let agent = Essr::recommended(mdp);
     section.mean(&format!("{name}, ESSR"), *essr, &measure(Agent::Essr(agent), mdp, effort));
-    let printed = measure(Agent::Essr(Essr { reading: Reading::PriorInCounts, ..agent }), mdp, effort);
+    let printed = measure(Agent::Essr(Essr { variant: EssrVariant::PriorInCounts, ..agent }), mdp, effort);
     section.mean(&format!("{name}, ESSR, Algorithm 3 as printed"), *essr, &printed).else_because(PRIOR);
     let agents = [
         ("E³", Agent::E3(E3::recommended(mdp))),

@@ -1,15 +1,17 @@
 //! Q-learning with options: section 4.2.3.
 
 use anyhow::Result;
+use srex_plot::Table;
+use srex_stats::Summary;
 
 use super::diffusion::{SAMPLES, against};
-use super::{Effort, Section};
+use super::effort::Effort;
+use super::section::Section;
 use crate::basis::Basis;
 use crate::grid::Grid;
-use crate::options::{Curve, Policy, Schedule, Source, learning_curve};
+use crate::options::{LearningCurve, OptionSource, Policy, Schedule, learning_curve};
 use crate::pictures;
-use crate::table::Table;
-use crate::trials::{Rng, Summary, repeat, stream};
+use crate::trials::{Rng, repeat, run_rng};
 
 const RUNS: usize = 500;
 const COUNTS: [usize; 8] = [0, 2, 4, 8, 16, 32, 64, 128];
@@ -18,7 +20,7 @@ const EASY_GOAL: &str = "The goal lies in a corner, next to where one of the fir
     thesis compares plots, where this test takes the mean over all episodes.";
 
 /// Learning in the thesis's episodes of 100 steps.
-pub(super) fn learn(grid: &Grid, options: &[Policy], runs: usize, seed: u64) -> Result<Curve> {
+pub(super) fn learn(grid: &Grid, options: &[Policy], runs: usize, seed: u64) -> Result<LearningCurve> {
     let episodes = if *grid == Grid::fourrooms() { 500 } else { 250 };
     learning_curve(grid, options, Schedule { runs, episodes, steps: 100 }, seed, &|| ())
 }
@@ -38,7 +40,7 @@ pub(super) fn run(effort: Effort) -> Result<Section> {
     let mut table = Table::new(&["Map", "0", "2", "4", "8", "16", "32", "64", "128"]);
     for (name, grid) in Grid::builtins() {
         let options =
-            Source::Eigen(Basis::Normalised).options(&grid, 2 * grid.states(), &mut stream(effort.seed, 0))?;
+            OptionSource::Eigen(Basis::Normalised).options(&grid, 2 * grid.states(), &mut run_rng(effort.seed, 0))?;
         let mut curves = Vec::new();
         for count in COUNTS.into_iter().filter(|&count| count <= options.len()) {
             curves.push((format!("{count} options"), learn(&grid, &options[..count], runs, effort.seed)?));
@@ -62,19 +64,24 @@ pub(super) fn run(effort: Effort) -> Result<Section> {
 }
 
 /// Judges the statements about four rooms, given the scores for `COUNTS`, and returns the bottleneck options' curve.
-fn compare_in_four_rooms(section: &mut Section, grid: &Grid, scores: &[Summary], effort: Effort) -> Result<Curve> {
+fn compare_in_four_rooms(
+    section: &mut Section,
+    grid: &Grid,
+    scores: &[Summary],
+    effort: Effort,
+) -> Result<LearningCurve> {
     let ours = scores[6];
     let best = (0..scores.len()).max_by(|&a, &b| scores[a].mean.total_cmp(&scores[b].mean)).unwrap_or_default();
     let measured = format!("{} with {}", against(ours.mean, scores[best].mean), COUNTS[best]);
-    let is_best = ours.mean + ours.ci95 >= scores[best].mean - scores[best].ci95;
+    let is_best = ours.bounds()[1] >= scores[best].bounds()[0];
     section.claim("fourrooms, 64 eigenoptions", "the best number", measured, is_best).else_because(EASY_GOAL);
 
-    let options = Source::Bottleneck.options(grid, 4, &mut stream(effort.seed, 0))?;
+    let options = OptionSource::Bottleneck.options(grid, 4, &mut run_rng(effort.seed, 0))?;
     let bottleneck = learn(grid, &options, effort.runs(RUNS), effort.seed)?;
     let (measured, worse) = (against(bottleneck.score.mean, ours.mean), bottleneck.score.mean < ours.mean);
     section.claim("fourrooms, 4 bottleneck options", "worse than 64 eigenoptions", measured, worse);
 
-    let sample = |rng: &mut Rng| sampled_score(grid, &Source::Random.options(grid, 64, rng)?, rng);
+    let sample = |rng: &mut Rng| sampled_score(grid, &OptionSource::Random.options(grid, 64, rng)?, rng);
     let random = repeat(effort.runs(SAMPLES), effort.seed, &sample).into_iter().collect::<Result<Vec<_>>>()?;
     let median = Summary::of(&random).median;
     let (measured, worse) = (against(median, ours.mean), median < 0.95 * ours.mean);

@@ -4,6 +4,7 @@
 
 mod cycle;
 mod diffusion;
+mod effort;
 mod exploration;
 mod learning;
 mod section;
@@ -12,21 +13,8 @@ mod successor;
 
 use anyhow::Result;
 
-pub use section::{Claim, Figure, Section};
-
-/// The seed, and how much of each experiment to run.
-#[derive(Clone, Copy, Debug)]
-pub struct Effort {
-    pub seed: u64,
-    /// A tenth of the runs, for a first look. Its verdicts are less sure.
-    pub quick: bool,
-}
-
-impl Effort {
-    fn runs(self, full: usize) -> usize {
-        if self.quick { full.div_ceil(10) } else { full }
-    }
-}
+pub use effort::Effort;
+pub use section::{Claim, Section, SvgFile};
 
 /// One part of the study.
 pub type Part = fn(Effort) -> Result<Section>;

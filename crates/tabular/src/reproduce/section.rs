@@ -3,9 +3,10 @@
 use std::fmt;
 
 use serde::Serialize;
+use srex_plot::Table;
+use srex_stats::Summary;
 
-use crate::table::{Table, interval, number};
-use crate::trials::Summary;
+use crate::numbers::{interval, number};
 
 const NO_KNOWN_CAUSE: &str = "No cause is known. It may be chance: try another seed, with all the runs.";
 
@@ -28,7 +29,7 @@ impl Claim {
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
-pub struct Figure {
+pub struct SvgFile {
     pub file: String,
     #[serde(skip)]
     pub svg: String,
@@ -48,7 +49,7 @@ pub struct Section {
     pub method: String,
     pub claims: Vec<Claim>,
     pub tables: Vec<Captioned>,
-    pub figures: Vec<Figure>,
+    pub figures: Vec<SvgFile>,
 }
 
 impl Section {
@@ -65,7 +66,7 @@ impl Section {
     /// A published mean with its 95% interval, which reproduces if ours overlaps it.
     pub(super) fn mean(&mut self, result: &str, (mean, ci95): (f64, f64), ours: &Summary) -> &mut Claim {
         let published = format!("{} ± {}", number(mean), number(ci95));
-        self.claim(result, &published, interval(ours), (ours.mean - mean).abs() <= ci95 + ours.ci95)
+        self.claim(result, &published, interval(ours), (ours.mean - mean).abs() <= ci95 + ours.ci95.unwrap_or(0.0))
     }
 
     /// A mean published without an interval, which reproduces if ours is within 15% of it.
@@ -83,7 +84,7 @@ impl Section {
     }
 
     pub(super) fn figure(&mut self, name: &str, svg: String) {
-        self.figures.push(Figure { file: format!("{name}.svg"), svg });
+        self.figures.push(SvgFile { file: format!("{name}.svg"), svg });
     }
 
     /// The claims that fail, listed under each cause.
@@ -107,8 +108,10 @@ impl fmt::Display for Section {
             let verdict = if claim.reproduces { "yes" } else { "NO" };
             claims.push(&claim.result, [claim.published.clone(), claim.measured.clone(), verdict.to_owned()]);
         }
-        write!(f, "## {}\n\n{}\n\n{claims}", self.title, self.method)?;
-        self.tables.iter().try_for_each(|Captioned { caption, table }| write!(f, "\n{caption}\n\n{table}"))
+        write!(f, "## {}\n\n{}\n\n{}", self.title, self.method, claims.with_bars())?;
+        self.tables
+            .iter()
+            .try_for_each(|Captioned { caption, table }| write!(f, "\n{caption}\n\n{}", table.with_bars()))
     }
 }
 
@@ -118,7 +121,7 @@ mod tests {
 
     #[test]
     fn verdicts_follow_the_measurement_and_only_misses_have_a_cause() {
-        let ours = Summary { runs: 9, mean: 100.0, sd: 3.0, ci95: 2.0, median: 100.0 };
+        let ours = Summary { runs: 9, mean: 100.0, sd: Some(3.0), ci95: Some(2.0), median: 100.0 };
         let mut section = Section::new("", String::new());
         section.mean("touching", (107.0, 5.0), &ours).else_because("A slip.");
         section.mean("apart", (108.0, 5.0), &ours).else_because("A slip.");

@@ -1,23 +1,24 @@
 //! Proto-value functions, value approximation and the options that they give: sections 4.1 and 4.3.1.
 
 use anyhow::Result;
+use srex_plot::Table;
 
-use super::{Effort, Section};
+use super::effort::Effort;
+use super::section::Section;
 use crate::approximation::{Target, fit};
 use crate::basis::Basis;
 use crate::grid::Grid;
 use crate::options::eigenoptions;
 use crate::pictures;
 use crate::successor::relative_error;
-use crate::table::Table;
 use crate::theorems::{endless_starts, incidence_error};
-use crate::trials::stream;
+use crate::trials::run_rng;
 
 pub(super) fn run(effort: Effort) -> Result<Section> {
     let method = "These results are exact. The thesis shows them as pictures and theorems, without numbers.";
     let mut section = Section::new("Proto-value functions and eigenoptions (sections 4.1 and 4.3.1)", method.into());
     let mut eigenvalues = Table::new(&["Map, Laplacian", "λ2", "λ3", "λ4", "λ5", "λ6", "Largest"]);
-    let rng = &mut stream(effort.seed, 0);
+    let rng = &mut run_rng(effort.seed, 0);
     for (name, grid) in Grid::builtins() {
         let states = grid.states();
         let mut pvfs = Basis::Normalised.first(&grid, states, rng)?;
@@ -46,7 +47,7 @@ pub(super) fn run(effort: Effort) -> Result<Section> {
 
 fn approximate(section: &mut Section, effort: Effort) -> Result<()> {
     let grid = Grid::fourrooms();
-    let pvfs = Basis::Normalised.first(&grid, grid.states(), &mut stream(effort.seed, 0))?.vectors;
+    let pvfs = Basis::Normalised.first(&grid, grid.states(), &mut run_rng(effort.seed, 0))?.vectors;
     let mut errors = Table::new(&["Values of", "1", "3", "5", "10", "20", "104"]);
     for (name, target) in [("the optimal policy", Target::Optimal), ("the random walk", Target::RandomWalk)] {
         let values = target.values(&grid)?;

@@ -2,18 +2,20 @@
 
 use anyhow::Result;
 use srex_linalg::{Matrix, right_singular_vectors};
+use srex_plot::Table;
 
 use super::diffusion::{SAMPLES, against, curve, medians, times};
+use super::effort::Effort;
 use super::learning::{learn, sampled_score};
-use super::{Effort, Section};
+use super::section::Section;
 use crate::basis::Basis;
 use crate::grid::Grid;
-use crate::options::{Cost, Source, diffusion_time, eigenoptions};
+use crate::numbers::number;
+use crate::options::{Cost, OptionSource, diffusion_time, eigenoptions};
 use crate::pictures;
-use crate::successor::{self, GAMMA, Walks, relative_error};
-use crate::table::{Table, number};
+use crate::successor::{self, GAMMA, SrEpisodes, relative_error};
 use crate::theorems::{sr_eigenvector_error, sr_theorem_error};
-use crate::trials::{Rng, repeat, stream};
+use crate::trials::{Rng, repeat, run_rng};
 
 const COUNTS: [usize; 4] = [16, 32, 64, 128];
 const BUMPS: &str = "Theorem 5.1.1 assumes a walk that never bumps into a wall. An agent's real walk does, and its SR \
@@ -43,11 +45,16 @@ pub(super) fn run(effort: Effort) -> Result<Section> {
         table.push(label, row.iter().copied().map(number));
         curves.push(curve(label, &COUNTS, &row[1..]));
     };
-    tabulate("exact", &infer(&grid, &exact, &exact, &mut stream(effort.seed, 0))?);
+    tabulate("exact", &measure_estimate(&grid, &exact, &exact, &mut run_rng(effort.seed, 0))?);
     for (from_start, place) in [(false, "random states"), (true, "S")] {
         for episodes in [100, 500, 1000] {
             let rows = repeat(effort.runs(SAMPLES), effort.seed, &|rng| {
-                infer(&grid, &successor::learned(&grid, Walks { episodes, from_start }, rng)?, &exact, rng)
+                measure_estimate(
+                    &grid,
+                    &successor::learned(&grid, SrEpisodes { episodes, from_start }, rng)?,
+                    &exact,
+                    rng,
+                )
             });
             let row = medians(&rows.into_iter().collect::<Result<Vec<_>>>()?);
             let label = format!("{episodes} episodes from {place}");
@@ -66,7 +73,7 @@ pub(super) fn run(effort: Effort) -> Result<Section> {
 }
 
 /// An estimate's error, its diffusion times for `COUNTS`, and its Q-learning score with 32 options.
-fn infer(grid: &Grid, estimate: &Matrix, exact: &Matrix, rng: &mut Rng) -> Result<Vec<f64>> {
+fn measure_estimate(grid: &Grid, estimate: &Matrix, exact: &Matrix, rng: &mut Rng) -> Result<Vec<f64>> {
     let options = eigenoptions(grid, &right_singular_vectors(&estimate.gram())?.vectors, 128);
     let error = relative_error(estimate.as_slice(), exact.as_slice());
     let score = sampled_score(grid, &options[..32], rng)?;
@@ -74,16 +81,16 @@ fn infer(grid: &Grid, estimate: &Matrix, exact: &Matrix, rng: &mut Rng) -> Resul
 }
 
 fn draw(section: &mut Section, grid: &Grid, exact: Matrix, effort: Effort) -> Result<()> {
-    let rng = || stream(effort.seed, 0);
+    let rng = || run_rng(effort.seed, 0);
     let (mut matrices, mut curves) = (Vec::new(), Vec::new());
     let mut add_curve = |label: &str, basis, count| -> Result<()> {
-        let options = Source::Eigen(basis).options(grid, count, &mut rng())?;
+        let options = OptionSource::Eigen(basis).options(grid, count, &mut rng())?;
         curves.push((label.to_owned(), learn(grid, &options, effort.runs(100), effort.seed)?));
         Ok(())
     };
     add_curve("no options", Basis::Sr, 0)?;
     for episodes in [100, 500, 1000] {
-        let (walks, label) = (Walks { episodes, from_start: false }, format!("{episodes} episodes"));
+        let (walks, label) = (SrEpisodes { episodes, from_start: false }, format!("{episodes} episodes"));
         add_curve(&label, Basis::LearnedSr(walks), 32)?;
         matrices.push((label, successor::learned(grid, walks, &mut rng())?));
     }
@@ -92,7 +99,7 @@ fn draw(section: &mut Section, grid: &Grid, exact: Matrix, effort: Effort) -> Re
     section.figure("learning-sr", pictures::learning("Q-learning in fourrooms with 32 options from the SR", &curves));
     section.figure("sr-fourrooms", pictures::successors("The SR of three cells of fourrooms", grid, &matrices));
 
-    let learned = Basis::LearnedSr(Walks { episodes: 1000, from_start: false }).first(grid, 8, &mut rng())?;
+    let learned = Basis::LearnedSr(SrEpisodes { episodes: 1000, from_start: false }).first(grid, 8, &mut rng())?;
     let title = "The first singular vectors of an SR learned in 1000 episodes";
     section.figure("eigenvectors-sr", pictures::eigenvectors(title, grid, &learned));
     let (title, options) =

@@ -1,8 +1,9 @@
 //! Scores on RiverSwim and SixArms with fixed seeds, against an independent implementation's and the published ones.
 
-use srex_tabular::explore::{Agent, E3, Essr, Mbie, Norm, RMax, Reading, Sarsa, Update};
+use srex_stats::Summary;
+use srex_tabular::explore::{Agent, E3, Essr, EssrVariant, Mbie, Norm, RMax, Sarsa, Update};
 use srex_tabular::mdp::Mdp;
-use srex_tabular::trials::{Summary, repeat};
+use srex_tabular::trials::repeat;
 
 fn scores(agent: Agent, mdp: &Mdp, runs: usize) -> Summary {
     Summary::of(&repeat(runs, 0, &|rng| agent.score(mdp, rng)))
@@ -11,7 +12,7 @@ fn scores(agent: Agent, mdp: &Mdp, runs: usize) -> Summary {
 /// The mean must be within three standard errors of the difference from `expected`, a mean of `their_runs` runs.
 #[track_caller]
 fn assert_agrees(ours: Summary, expected: f64, their_runs: usize) {
-    let error = ours.sd * (1.0 / ours.runs as f64 + 1.0 / their_runs as f64).sqrt();
+    let error = ours.sd.unwrap() * (1.0 / ours.runs as f64 + 1.0 / their_runs as f64).sqrt();
     assert!((ours.mean - expected).abs() < 3.0 * error, "{ours:?} against {expected}");
 }
 
@@ -58,16 +59,16 @@ fn sarsa_with_the_default_settings() {
 #[test]
 fn essr_in_each_reading() {
     let (river, arms) = (Mdp::riverswim(), Mdp::sixarms());
-    for (mdp, beta, reading, expected, their_runs) in [
-        (&river, 100.0, Reading::Arrival, 3_051_459.0, 1000),
-        (&river, 100.0, Reading::Departure, 3_052_491.0, 300),
-        (&river, 100.0, Reading::PriorInCounts, 2_905_746.0, 300),
-        (&arms, 1000.0, Reading::Arrival, 7_284_751.0, 1000),
-        (&arms, 100.0, Reading::Arrival, 5_259_454.0, 1000),
-        (&arms, 1000.0, Reading::Departure, 7_821_993.0, 300),
-        (&arms, 1000.0, Reading::PriorInCounts, 3_103_161.0, 300),
+    for (mdp, beta, variant, expected, their_runs) in [
+        (&river, 100.0, EssrVariant::Arrival, 3_051_459.0, 1000),
+        (&river, 100.0, EssrVariant::Departure, 3_052_491.0, 300),
+        (&river, 100.0, EssrVariant::PriorInCounts, 2_905_746.0, 300),
+        (&arms, 1000.0, EssrVariant::Arrival, 7_284_751.0, 1000),
+        (&arms, 100.0, EssrVariant::Arrival, 5_259_454.0, 1000),
+        (&arms, 1000.0, EssrVariant::Departure, 7_821_993.0, 300),
+        (&arms, 1000.0, EssrVariant::PriorInCounts, 3_103_161.0, 300),
     ] {
-        let agent = Agent::Essr(Essr { beta, reading, ..Essr::recommended(mdp) });
+        let agent = Agent::Essr(Essr { beta, variant, ..Essr::recommended(mdp) });
         assert_agrees(scores(agent, mdp, 200), expected, their_runs);
     }
 }
@@ -111,6 +112,8 @@ fn a_terminal_state_ends_the_run_of_every_agent() {
     assert_eq!(mdp.optimal_return(), 7.0);
 }
 
+/// Action 0 pays ±10¹² at even odds, and the other two always pay 10¹². So random play earns two thirds of the best
+/// score, and an agent whose values have overflowed or become NaN takes action 0 and earns about nothing.
 #[test]
 fn extreme_rewards_and_settings_neither_hang_nor_give_a_bad_score() {
     let rows = |s| format!("{s},0,{},1e12,0.5\n{s},0,0,-1e12,0.5\n{s},1,{s},1e12,1\n{s},2,{s},1e12,1\n", s % 4 + 1);
@@ -120,7 +123,9 @@ fn extreme_rewards_and_settings_neither_hang_nor_give_a_bad_score() {
         for value in [0.0, 0.9999, 1.0, 1e12] {
             let keys: Vec<_> = agent.settings().iter().map(|setting| setting.key).collect();
             assert!(keys.into_iter().filter(|key| agent.set(key, value).is_ok()).count() > 0 || value > 1e6);
-            assert!(scores(agent, &mdp, 4).mean.abs() <= 5e14, "{agent:?}");
+            let share = scores(agent, &mdp, 8).mean / mdp.optimal_return();
+            eprintln!("{share} {agent:?}");
+            assert!(share > 0.5, "{agent:?} earns {share} of the best score");
         }
     }
 }

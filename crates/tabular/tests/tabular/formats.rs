@@ -7,9 +7,9 @@ use srex_tabular::basis::Basis;
 use srex_tabular::explore::{Agent, Essr, Norm, RMax, Sarsa};
 use srex_tabular::grid::Grid;
 use srex_tabular::mdp::Mdp;
-use srex_tabular::options::{Cost, Source, diffusion_time};
+use srex_tabular::options::{Cost, OptionSource, diffusion_time};
 use srex_tabular::pictures;
-use srex_tabular::trials::stream;
+use srex_tabular::trials::run_rng;
 
 use crate::{PVFS, open, options};
 
@@ -108,17 +108,17 @@ fn a_wrong_map_is_refused_with_the_line_and_the_cause() {
 
 #[test]
 fn what_is_too_large_is_refused_with_the_limit() {
-    let rng = &mut stream(0, 0);
+    let rng = &mut run_rng(0, 0);
     assert_refused(Grid::parse(&format!("1,50001\n{}", ".".repeat(50_001))), "line 2: the map has more than the limit");
     let (small, large) = (open(2, 2), open(125, 100));
     assert_refused(PVFS.options(&small, 9, rng), "only 8 such options");
-    assert_refused(Source::Bottleneck.options(&small, 1, rng), "no rooms with doorways");
+    assert_refused(OptionSource::Bottleneck.options(&small, 1, rng), "no rooms with doorways");
     assert_refused(Basis::Normalised.first(&small, 5, rng), "only 4 eigenvectors");
     assert_refused(PVFS.options(&large, 161, rng), "is 160 options");
     assert_refused(Basis::Normalised.first(&large, 81, rng), "is 80 eigenvectors");
     assert_refused(Basis::Sr.first(&large, 1, rng), "the SR is 2500");
     assert_refused(Basis::Incidence.first(&large, 1, rng), "the incidence matrix is 2500");
-    assert_refused(diffusion_time(&large, &options(&large, Source::Random, 1), Cost::Steps), "options is 12000");
+    assert_refused(diffusion_time(&large, &options(&large, OptionSource::Random, 1), Cost::Steps), "options is 12000");
 
     let loops = |states: usize, actions: usize, steps: usize| {
         let row = |pair: usize| format!("{0},{1},{0},0,1\n", pair / actions, pair % actions);

@@ -7,17 +7,17 @@ use srex_tabular::basis::Basis;
 use srex_tabular::explore::optimal_policy;
 use srex_tabular::grid::Grid;
 use srex_tabular::mdp::Mdp;
-use srex_tabular::options::{Cost, Source, diffusion_time};
+use srex_tabular::options::{Cost, OptionSource, diffusion_time};
 use srex_tabular::successor::{Substochastic, relative_error};
-use srex_tabular::trials::stream;
+use srex_tabular::trials::run_rng;
 
 use crate::{PVFS, assert_digits, open, options};
 
 fn spectrum(grid: &Grid, basis: Basis) -> Vec<f64> {
-    basis.first(grid, grid.states(), &mut stream(0, 0)).unwrap().values
+    basis.first(grid, grid.states(), &mut run_rng(0, 0)).unwrap().values
 }
 
-fn times(grid: &Grid, source: Source, counts: &[usize], cost: Cost) -> Vec<f64> {
+fn times(grid: &Grid, source: OptionSource, counts: &[usize], cost: Cost) -> Vec<f64> {
     counts.iter().map(|&count| diffusion_time(grid, &options(grid, source, count), cost).unwrap()).collect()
 }
 
@@ -82,7 +82,7 @@ fn the_sparse_solver_finds_the_known_spectrum_of_a_large_room() {
     let wave = |index: usize| 2.0 - 2.0 * (PI * index as f64 / 60.0).cos();
     let mut expected: Vec<_> = (0..3600).map(|index| wave(index / 60) + wave(index % 60)).collect();
     expected.sort_by(f64::total_cmp);
-    let found = Basis::Combinatorial.first(&open(60, 60), 16, &mut stream(0, 0)).unwrap().values;
+    let found = Basis::Combinatorial.first(&open(60, 60), 16, &mut run_rng(0, 0)).unwrap().values;
     assert!(relative_error(&found, &expected[..16]) < 1e-12, "{found:?}");
 }
 
@@ -136,12 +136,12 @@ fn diffusion_times_that_depend_on_the_basis() {
 #[test]
 fn diffusion_times_with_other_options() {
     let time = |source, counts: &[usize]| times(&Grid::fourrooms(), source, counts, Cost::Steps);
-    assert_eq!(Source::Bottleneck.available(&Grid::fourrooms()), 4);
-    assert_digits(time(Source::Bottleneck, &[4]), "776.69");
-    assert_digits(time(Source::Random, &[104]), "241.818");
-    assert_digits(time(Source::Eigen(Basis::Combinatorial), &[32]), "269.04");
-    assert_digits(time(Source::Eigen(Basis::Incidence), &[32]), "269.04");
-    assert_digits(time(Source::Eigen(Basis::Sr), &[16, 32, 64, 128]), "522.86 269.04 183.24 176.59");
+    assert_eq!(OptionSource::Bottleneck.available(&Grid::fourrooms()), 4);
+    assert_digits(time(OptionSource::Bottleneck, &[4]), "776.69");
+    assert_digits(time(OptionSource::Random, &[104]), "241.818");
+    assert_digits(time(OptionSource::Eigen(Basis::Combinatorial), &[32]), "269.04");
+    assert_digits(time(OptionSource::Eigen(Basis::Incidence), &[32]), "269.04");
+    assert_digits(time(OptionSource::Eigen(Basis::Sr), &[16, 32, 64, 128]), "522.86 269.04 183.24 176.59");
 }
 
 #[test]
@@ -153,7 +153,7 @@ fn eigenvalues_of_the_sr() {
 #[test]
 fn errors_of_value_approximation() {
     let grid = Grid::fourrooms();
-    let pvfs = Basis::Normalised.first(&grid, 104, &mut stream(0, 0)).unwrap().vectors;
+    let pvfs = Basis::Normalised.first(&grid, 104, &mut run_rng(0, 0)).unwrap().vectors;
     for (target, expected) in [
         (Target::Optimal, "0.486868 0.235838 0.170733 0.137506 0.095713 0.000000"),
         (Target::RandomWalk, "0.962413 0.886420 0.752544 0.678178 0.508548 0.000000"),

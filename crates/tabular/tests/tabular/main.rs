@@ -8,13 +8,13 @@ mod theorems;
 
 use srex_tabular::basis::Basis;
 use srex_tabular::grid::Grid;
-use srex_tabular::options::{Policy, Source};
-use srex_tabular::trials::stream;
+use srex_tabular::options::{OptionSource, Policy};
+use srex_tabular::trials::run_rng;
 
-const PVFS: Source = Source::Eigen(Basis::Normalised);
+const PVFS: OptionSource = OptionSource::Eigen(Basis::Normalised);
 
-fn options(grid: &Grid, source: Source, count: usize) -> Vec<Policy> {
-    source.options(grid, count, &mut stream(0, 0)).unwrap()
+fn options(grid: &Grid, source: OptionSource, count: usize) -> Vec<Policy> {
+    source.options(grid, count, &mut run_rng(0, 0)).unwrap()
 }
 
 /// Compares values with a list of numbers, to the digits that each shows.

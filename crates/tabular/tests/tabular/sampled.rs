@@ -3,13 +3,13 @@
 use srex_tabular::basis::Basis;
 use srex_tabular::cycle::{Observability, discover};
 use srex_tabular::grid::Grid;
-use srex_tabular::options::{Cost, Curve, Policy, Schedule, Source, diffusion_time, learning_curve};
-use srex_tabular::successor::{self, Walks, relative_error};
+use srex_tabular::options::{Cost, LearningCurve, OptionSource, Policy, Schedule, diffusion_time, learning_curve};
+use srex_tabular::successor::{self, SrEpisodes, relative_error};
 use srex_tabular::trials::{Rng, repeat};
 
 use crate::{PVFS, options};
 
-fn learn(grid: &Grid, options: &[Policy], episodes: usize, runs: usize) -> Curve {
+fn learn(grid: &Grid, options: &[Policy], episodes: usize, runs: usize) -> LearningCurve {
     learning_curve(grid, options, Schedule { runs, episodes, steps: 100 }, 0, &|| ()).unwrap()
 }
 
@@ -33,7 +33,11 @@ fn q_learning_with_options() {
     let assert_score = |grid: &Grid, options: &[Policy], episodes, expected: f64| {
         let score = learn(grid, options, episodes, 150).score;
         // The figures have two digits, and errors of their own.
-        assert!((score.mean - expected).abs() < 0.015 + 2.0 * score.ci95, "{} options: {score:?}", options.len());
+        assert!(
+            (score.mean - expected).abs() < 0.015 + 2.0 * score.ci95.unwrap(),
+            "{} options: {score:?}",
+            options.len()
+        );
     };
     let cases: [(_, _, &[f64]); 3] = [
         (Grid::open10(), 250, &[0.81, 0.15, 0.97, 0.96, 0.96, 0.95, 0.95, 0.94]),
@@ -49,8 +53,8 @@ fn q_learning_with_options() {
         }
     }
     let grid = Grid::fourrooms();
-    assert_score(&grid, &options(&grid, Source::Bottleneck, 4), 500, 0.37);
-    assert_score(&grid, &options(&grid, Source::Eigen(Basis::Sr), 32), 500, 0.95);
+    assert_score(&grid, &options(&grid, OptionSource::Bottleneck, 4), 500, 0.37);
+    assert_score(&grid, &options(&grid, OptionSource::Eigen(Basis::Sr), 32), 500, 0.95);
     let at_fifty = [0, 64].map(|count| learn(&grid, &options(&grid, PVFS, count), 50, 500).by_episode[49]);
     assert!(at_fifty[0] < 0.02 && (0.91..0.99).contains(&at_fifty[1]), "{at_fifty:?}");
 }
@@ -58,7 +62,7 @@ fn q_learning_with_options() {
 #[test]
 fn random_options_diffuse_slowly_but_still_help_learning() {
     let grid = Grid::fourrooms();
-    let random = |count, rng: &mut Rng| Source::Random.options(&grid, count, rng).unwrap();
+    let random = |count, rng: &mut Rng| OptionSource::Random.options(&grid, count, rng).unwrap();
     for (count, expected) in [(2, 2.1e6), (4, 5.3e6), (8, 7.1e5), (16, 2.4e5), (32, 9554.0), (64, 894.0)] {
         let times = repeat(48, 0, &|rng| diffusion_time(&grid, &random(count, rng), Cost::Steps).unwrap());
         assert_typical(times, expected, 0.0);
@@ -78,14 +82,14 @@ fn options_from_a_learned_sr() {
         (true, 500, 0.41, [2e5, 8884.0, 361.0, 306.0], 0.67),
         (true, 1000, 0.32, [1e5, 255.0, 211.0, 202.0], 0.94),
     ] {
-        let walks = Walks { episodes, from_start };
+        let walks = SrEpisodes { episodes, from_start };
         let learned = repeat(24, 0, &|rng| successor::learned(&grid, walks, rng).unwrap());
         assert_typical(
             learned.iter().map(|sr| relative_error(sr.as_slice(), exact.as_slice())).collect(),
             error,
             0.005,
         );
-        let sets = repeat(24, 0, &|rng| Source::Eigen(Basis::LearnedSr(walks)).options(&grid, 128, rng).unwrap());
+        let sets = repeat(24, 0, &|rng| OptionSource::Eigen(Basis::LearnedSr(walks)).options(&grid, 128, rng).unwrap());
         for (count, expected) in [16, 32, 64, 128].into_iter().zip(times) {
             let time = |options: &Vec<_>| diffusion_time(&grid, &options[..count], Cost::Steps).unwrap();
             assert_typical(sets.iter().map(time).collect(), expected, 0.5);

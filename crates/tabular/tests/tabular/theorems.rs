@@ -5,7 +5,7 @@ use srex_linalg::{Matrix, right_singular_vectors};
 use srex_tabular::basis::Basis;
 use srex_tabular::grid::{ACTIONS, Grid};
 use srex_tabular::incidence::Incidence;
-use srex_tabular::options::{Cost, Policy, Source, diffusion_time, eigenoption, shortest_path};
+use srex_tabular::options::{Cost, OptionSource, Policy, diffusion_time, eigenoption, shortest_path};
 use srex_tabular::successor::{self, Substochastic, relative_error};
 use srex_tabular::theorems::{
     count_bound_violation, endless_starts, incidence_error, sr_eigenvector_error, sr_theorem_error,
@@ -122,7 +122,9 @@ fn plain_diffusion_time(grid: &Grid, options: &[Policy], cost: Cost) -> f64 {
 fn the_diffusion_time_equals_its_plain_definition() {
     for_random_maps(6, &|grid, rng| {
         let cost = if rng.random() { Cost::Steps } else { Cost::Decisions };
-        for source in [PVFS, Source::Random, Source::Bottleneck].into_iter().filter(|s| s.available(grid) > 0) {
+        for source in
+            [PVFS, OptionSource::Random, OptionSource::Bottleneck].into_iter().filter(|s| s.available(grid) > 0)
+        {
             let options = options(grid, source, rng.random_range(0..=source.available(grid)));
             let (fast, plain) = (diffusion_time(grid, &options, cost), plain_diffusion_time(grid, &options, cost));
             assert!((fast.unwrap() / plain - 1.0).abs() < 1e-6, "{grid:?} {source:?} {}", options.len());

@@ -1,9 +1,9 @@
 //! One page that needs no other file, no network and no script.
 
 use maud::{Markup, PreEscaped, html};
+use srex_plot::Table;
 
-use super::{Section, TITLE};
-use crate::Table;
+use super::{ReportSection, TITLE};
 
 const STYLE: &str = "\
 body{font:15px/1.45 system-ui,sans-serif;color:#222;background:#fff;max-width:1320px;margin:2em auto;padding:0 1em}\
@@ -13,7 +13,7 @@ th,td{padding:.25em .7em;text-align:left;border-bottom:1px solid #e4e4e4}th{bord
 .number{text-align:right;white-space:nowrap}\
 .figures{display:flex;flex-wrap:wrap;gap:1em;align-items:flex-start}svg{max-width:100%;height:auto}";
 
-pub fn page(sections: &[Section]) -> String {
+pub fn page(sections: &[ReportSection]) -> String {
     let page = html! {
         html lang="en" {
             head {

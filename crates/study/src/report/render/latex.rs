@@ -1,9 +1,10 @@
 //! Tables to `\input` in a paper. They need no package.
 
-use super::Section;
-use crate::Table;
+use srex_plot::Table;
 
-pub fn tables(sections: &[Section]) -> String {
+use super::ReportSection;
+
+pub fn tables(sections: &[ReportSection]) -> String {
     let mut blocks = Vec::new();
     for section in sections {
         blocks.push(format!("\\subsection*{{{}}}", escape(&section.title)));

@@ -1,9 +1,10 @@
 //! Markdown with GitHub's tables. The figures are files beside it.
 
-use super::{Section, TITLE};
-use crate::Table;
+use srex_plot::Table;
 
-pub fn page(sections: &[Section]) -> String {
+use super::{ReportSection, TITLE};
+
+pub fn page(sections: &[ReportSection]) -> String {
     let mut blocks = vec![format!("# {TITLE}")];
     for section in sections {
         blocks.push(format!("## {}", escape(&section.title)));

@@ -1,11 +1,11 @@
 //! The rows as CSV, at full precision.
 
-use super::Row;
+use super::ScoreRow;
 
 const HEADER: &str =
     "game,config,frames,seeds,mean,sd,iqm,iqm_low,iqm_high,published_mean,published_sd,rooms_found,marks\n";
 
-pub fn rows(rows: &[Row]) -> String {
+pub fn rows(rows: &[ScoreRow]) -> String {
     let mut writer = csv::Writer::from_writer(HEADER.as_bytes().to_vec());
     for row in rows {
         let (low, high) = row.iqm_interval.map(|[low, high]| (low, high)).unzip();

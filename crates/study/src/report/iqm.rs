@@ -1,26 +1,15 @@
-//! Means, spreads, and the interquartile mean with its interval (Agarwal et al. 2021).
+//! The interquartile mean with its interval (Agarwal et al. 2021).
 
 use rand::{Rng, SeedableRng};
 use rand_xoshiro::Xoshiro256PlusPlus;
 
 const RESAMPLES: usize = 10_000;
 
-pub fn mean(values: &[f64]) -> f64 {
-    values.iter().sum::<f64>() / values.len() as f64
-}
-
-/// The sample standard deviation, which one value does not have.
-pub fn sd(values: &[f64]) -> Option<f64> {
-    let centre = mean(values);
-    let squares: f64 = values.iter().map(|value| (value - centre).powi(2)).sum();
-    (values.len() > 1).then(|| (squares / (values.len() - 1) as f64).sqrt())
-}
-
 /// The mean of what is left when the lowest and the highest quarter, each rounded down, are dropped.
 pub fn iqm(values: &mut [f64]) -> f64 {
     values.sort_unstable_by(f64::total_cmp);
     let cut = values.len() / 4;
-    mean(&values[cut..values.len() - cut])
+    srex_stats::mean(values[cut..values.len() - cut].iter().copied())
 }
 
 /// The 95% percentile interval of the pooled [`iqm`], resampling within each stratum: a game's runs.
@@ -73,10 +62,5 @@ mod tests {
     fn resampling_stays_within_a_game() {
         assert_eq!(iqm_interval(&[vec![0.0; 4], vec![10.0; 4]]), Some([5.0, 5.0]));
         assert_eq!(iqm_interval(&[vec![0.0, 1.0], vec![10.0]]), None);
-    }
-
-    #[test]
-    fn the_spread_is_that_of_a_sample() {
-        assert_eq!((sd(&[1.0, 3.0, 5.0]), sd(&[1.0])), (Some(2.0), None));
     }
 }
