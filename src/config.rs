@@ -25,5 +25,5 @@ pub fn run(Args { configs, sets }: Args) -> Result<()> {
     if configs.is_empty() && sets.is_empty() {
         return output::print(&built_in_names().map(|name| format!("{name}\n")).collect::<String>());
     }
-    output::print(&Settings { configs, sets, game: None }.resolve(None)?.to_toml())
+    output::print(&Settings { configs, sets, game: None }.resolve()?.to_toml())
 }

@@ -57,9 +57,9 @@ fn libtorch_found() -> Result<String> {
 }
 
 fn roms() -> Result<String> {
-    let rom = crate::rom::find(Game::parse(&Config::default().game)?, None)?;
+    let rom = srex_experiment::find_rom(Game::parse(&Config::default().game)?, None)?;
     Env::new(&rom, &Protocol::default(), 0)?.step(Action::NOOP)?;
-    let found = Game::all().filter(|&game| crate::rom::find(game, None).is_ok()).count();
+    let found = Game::all().filter(|&game| srex_experiment::find_rom(game, None).is_ok()).count();
     Ok(format!("{found} of {} games, such as {}", Game::all().len(), rom.path().display()))
 }
 

@@ -3,10 +3,10 @@
 use std::fmt;
 use std::process::ExitCode;
 
-use crate::output::notice;
+pub use srex_experiment::usage;
+use srex_experiment::{EXIT_STOPPED, UsageError};
 
-/// The status of a command that was stopped early and can be continued (`EX_TEMPFAIL`).
-pub const STOPPED: u8 = 75;
+use crate::output::notice;
 
 /// Ends a command that was stopped early. It holds the notice to print.
 #[derive(Debug)]
@@ -20,30 +20,13 @@ impl fmt::Display for Stopped {
 
 impl std::error::Error for Stopped {}
 
-/// A mistake in the arguments or settings, as opposed to a failure while working.
-#[derive(Debug)]
-struct Usage(anyhow::Error);
-
-impl fmt::Display for Usage {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{:#}", self.0)
-    }
-}
-
-impl std::error::Error for Usage {}
-
-/// Marks an error as wrong usage, for `map_err`.
-pub fn usage(error: anyhow::Error) -> anyhow::Error {
-    Usage(error).into()
-}
-
 /// Prints a command's error, if any, and gives its exit status.
 pub fn status(result: anyhow::Result<()>) -> ExitCode {
     let Err(error) = result else { return ExitCode::SUCCESS };
     if error.is::<Stopped>() {
         notice(error);
-        return ExitCode::from(STOPPED);
+        return ExitCode::from(EXIT_STOPPED);
     }
     notice(format_args!("error: {error:#}"));
-    ExitCode::from(if error.is::<Usage>() { 2 } else { 1 })
+    ExitCode::from(if error.is::<UsageError>() { 2 } else { 1 })
 }

@@ -1,4 +1,4 @@
-//! The `srex` command: arguments, progress and wiring. The algorithms live in `crates/`.
+//! The `srex` command: arguments and output. The work is done in `crates/`.
 
 mod bench;
 mod completions;
@@ -9,9 +9,8 @@ mod exit;
 mod games;
 mod options;
 mod output;
-mod predictions;
+mod progress;
 mod report;
-mod rom;
 mod settings;
 mod sweep;
 mod tabular;

@@ -1,18 +1,39 @@
 //! Results go to standard output, and notices to standard error.
 
-use std::io::{ErrorKind, Write};
+use std::fs::File;
+use std::io::{self, ErrorKind, Write};
+use std::os::fd::AsFd;
 
 use anyhow::{Context, Result};
 
-/// Writes to standard output, whose reader may stop early as `head` does.
+/// Writes a result to standard output, whose reader may stop early as `head` does.
 pub fn print(text: &str) -> Result<()> {
-    match std::io::stdout().write_all(text.as_bytes()) {
+    match write_and_sync(text) {
         Err(error) if error.kind() != ErrorKind::BrokenPipe => Err(error).context("cannot write to standard output"),
         _ => Ok(()),
     }
 }
 
+/// Writes a summary of work whose result is safe in files. That work has succeeded even if this cannot be written.
+pub fn print_summary(text: &str) {
+    if let Err(error) = print(text) {
+        notice(format_args!("{text}warning: {error:#}"));
+    }
+}
+
+/// A network file system may report a failed write only when the file is synced.
+fn write_and_sync(text: &str) -> io::Result<()> {
+    let mut stdout = File::from(io::stdout().as_fd().try_clone_to_owned()?);
+    stdout.write_all(text.as_bytes())?;
+    if stdout.metadata()?.is_file() { stdout.sync_data() } else { Ok(()) }
+}
+
 /// Writes a line to standard error. A closed pipe or a full disk there must not end a run.
 pub fn notice(text: impl std::fmt::Display) {
-    let _ = std::io::stderr().write_all(format!("{text}\n").as_bytes());
+    let _ = io::stderr().write_all(format!("{text}\n").as_bytes());
+}
+
+/// [`notice`], in the form of the library's [`Notify`](srex_experiment::Notify) callback.
+pub fn notify(text: &str) {
+    notice(text);
 }

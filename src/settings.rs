@@ -3,13 +3,21 @@
 use anyhow::Result;
 use srex_atari::Game;
 use srex_config::Config;
-use srex_learner::Model;
+pub use srex_experiment::game_id;
+use srex_experiment::{ConfigSpec, is_gymnasium_id};
 
-use crate::exit;
+use crate::output::{notice, notify};
 
-/// The id of a game as people type it.
-pub fn game_id(name: &str) -> Result<String> {
-    Ok(Game::parse(name)?.id().to_owned())
+/// What `--threads` may be.
+pub const THREADS: std::ops::RangeInclusive<usize> = 1..=512;
+
+/// Reads the `--game` of a command that has a protocol of its own, and no config.
+pub fn parse_game(name: &str) -> Result<Game> {
+    let game = Game::parse(name)?;
+    if is_gymnasium_id(name) {
+        notice(format_args!("note: {} chooses the game only, and not that id's protocol.", name.trim()));
+    }
+    Ok(game)
 }
 
 #[derive(clap::Args, Clone, Default)]
@@ -26,18 +34,14 @@ pub struct Settings {
 }
 
 impl Settings {
-    /// The checked config. With no `--config`, it starts from `stored` if there is one.
-    pub fn resolve(&self, stored: Option<&Config>) -> Result<Config> {
-        let resolve = || {
-            let mut config = match stored.filter(|_| self.configs.is_empty()) {
-                Some(stored) => stored.clone().with(&self.sets)?,
-                None => Config::resolve(&self.configs, &self.sets)?,
-            };
-            config.game = game_id(self.game.as_ref().unwrap_or(&config.game))?;
-            Model::check(&config)?;
-            Ok(config)
-        };
-        resolve().map_err(exit::usage)
+    pub fn spec(&self) -> ConfigSpec {
+        let Settings { configs, game, sets } = self.clone();
+        ConfigSpec { configs, game, sets }
+    }
+
+    /// The checked config.
+    pub fn resolve(&self) -> Result<Config> {
+        self.spec().resolve(&mut notify)
     }
 
     /// Adds a setting that a flag gives, if it was given.

@@ -5,16 +5,17 @@ use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
-use clap::value_parser;
 use rand::SeedableRng;
 use rand::seq::IndexedRandom;
 use rand_xoshiro::Xoshiro256PlusPlus;
 use serde_json::json;
 use srex_atari::{Action, Core, Emulator, Game, Pool, Protocol};
+use srex_input::count_in;
 
 use crate::output::{self, notice};
+use crate::settings::THREADS;
 
-const ENVS_PER_THREAD: u16 = 8;
+const ENVS_PER_THREAD: usize = 8;
 
 /// Time the emulators under random play, with preprocessing and resets
 #[derive(clap::Args)]
@@ -23,17 +24,17 @@ const ENVS_PER_THREAD: u16 = 8;
   srex bench env --game freeway --threads 1 --core stock --json")]
 pub struct Args {
     /// The game to play
-    #[arg(long, default_value = "montezuma_revenge", value_parser = Game::parse)]
+    #[arg(long, default_value = "montezuma_revenge", value_parser = crate::settings::parse_game)]
     game: Game,
     /// The game's ROM, under any file name [default: found by the game's name]
     #[arg(long, value_name = "FILE")]
     rom: Option<PathBuf>,
     /// Threads that step the emulators [default: the CPUs allotted]
-    #[arg(long, value_name = "N", value_parser = value_parser!(u16).range(1..=512))]
-    threads: Option<u16>,
+    #[arg(long, value_name = "N", value_parser = count_in(THREADS))]
+    threads: Option<usize>,
     /// Emulators [default: 8 for each thread]
-    #[arg(long, value_name = "N", value_parser = value_parser!(u16).range(1..=4096))]
-    envs: Option<u16>,
+    #[arg(long, value_name = "N", value_parser = count_in::<usize>(1..=4096))]
+    envs: Option<usize>,
     /// How long to play, after loading
     #[arg(long, value_name = "S", default_value = "3", value_parser = srex_input::parse_duration)]
     seconds: Duration,
@@ -50,9 +51,9 @@ fn core_parser() -> impl TypedValueParser<Value = Core> {
 }
 
 pub fn run(args: Args) -> Result<()> {
-    let rom = crate::rom::find(args.game, args.rom.as_deref())?;
-    let threads = args.threads.map_or_else(srex_config::allotted_cpus, usize::from);
-    let envs = args.envs.map_or(threads * usize::from(ENVS_PER_THREAD), usize::from);
+    let rom = srex_experiment::find_rom(args.game, args.rom.as_deref())?;
+    let threads = args.threads.unwrap_or_else(srex_config::allotted_cpus);
+    let envs = args.envs.unwrap_or(threads * ENVS_PER_THREAD);
     if Emulator::new(&rom, 0.0, args.core, 0)?.core() != args.core {
         notice("This processor has no AVX2, so the stock core runs.");
     }

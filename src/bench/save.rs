@@ -6,13 +6,12 @@ use std::time::Instant;
 
 use anyhow::Result;
 use serde_json::json;
+use srex_experiment::{RunPlan, Stop};
 use srex_input::format_bytes;
 use srex_learner::DeviceChoice;
 
-use crate::output::{self, notice};
+use crate::output::{self, notice, notify};
 use crate::settings::Settings;
-use crate::train::Plan;
-use crate::train::stop::Stop;
 
 /// Time saving, stopping and continuing a run whose replay random play has filled
 #[derive(clap::Args)]
@@ -44,11 +43,14 @@ fn timed<T>(work: impl FnOnce() -> Result<T>) -> Result<(f64, T)> {
 }
 
 pub fn run(args: Args) -> Result<()> {
-    let stop = Stop::watch(None)?;
+    let stop = Stop::on_signals()?;
     let (folder, device) = (tempfile::tempdir()?, args.device.find()?);
-    let capacity = args.settings.resolve(None)?.replay.capacity;
+    let capacity = args.settings.resolve()?.replay.capacity;
     let settings = args.settings.flag("actor.warmup_steps", Some(capacity)).flag("checkpoint.every_seconds", Some(0));
-    let start = || Plan::make(settings.clone(), None, Some(folder.path().to_owned()))?.start(&device);
+    let start = || {
+        let plan = RunPlan::make(&settings.spec(), None, Some(folder.path()), &mut |_| ())?;
+        plan.start(&device, &mut notify, &mut crate::progress::until(&stop))
+    };
     let mut session = start()?;
     notice(format_args!("Filling a replay of {capacity} steps."));
     while session.trainer.is_warming_up() {

@@ -4,12 +4,11 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Result, ensure};
 use serde_json::json;
+use srex_experiment::{RunPlan, Session, Stop};
 use srex_learner::DeviceChoice;
 
-use crate::output::{self, notice};
+use crate::output::{self, notice, notify};
 use crate::settings::Settings;
-use crate::train::stop::Stop;
-use crate::train::{Plan, Session};
 
 /// Ticks with updates that are left out, in which a GPU chooses its algorithms and records its graphs.
 const SETTLING_TICKS: usize = 3;
@@ -34,10 +33,11 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> Result<()> {
-    let stop = Stop::watch(None)?;
+    let stop = Stop::on_signals()?;
     let step = |session: &mut Session| stop.check().and_then(|()| session.step());
     let (folder, device) = (tempfile::tempdir()?, args.device.find()?);
-    let mut session = Plan::make(args.settings, None, Some(folder.path().to_owned()))?.start(&device)?;
+    let plan = RunPlan::make(&args.settings.spec(), None, Some(folder.path()), &mut notify)?;
+    let mut session = plan.start(&device, &mut notify, &mut crate::progress::until(&stop))?;
     notice(format_args!("Warming up {} on {device}.", session.config.name));
     while session.trainer.stats().updates == 0 {
         ensure!(!session.is_finished(), "this config makes no update within its {} frames", session.config.frames.0);

@@ -31,7 +31,7 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> Result<()> {
-    let config = args.settings.flag("learner.batch", args.batch).resolve(None)?;
+    let config = args.settings.flag("learner.batch", args.batch).resolve()?;
     let device = args.device.find()?;
     let (mut synthetic, repeats) =
         (SyntheticLearner::new(&config, &device)?, if device == Device::Cpu { 2 } else { 50 });

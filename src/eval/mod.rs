@@ -2,7 +2,7 @@
 
 mod recording;
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use anyhow::{Context, Result};
 use indicatif::ProgressBar;
@@ -10,17 +10,12 @@ use serde_json::json;
 use srex_actor::{Evaluation, Played};
 use srex_atari::Game;
 use srex_config::Config;
+use srex_experiment::Agent;
 use srex_input::{count_in, parse_count};
-use srex_learner::{Device, DeviceChoice, Model};
-use srex_runs::Weights;
+use srex_learner::DeviceChoice;
 
-use crate::output::{self, notice};
-use crate::settings::Settings;
+use crate::output::{self, notice, notify};
 use recording::Recording;
-
-/// The config keys that an evaluation reads, or their beginnings.
-const KEYS_IN_USE: &[&str] =
-    &["game", "env.", "network.", "bonus.kind", "actor.threads", "learner.precision", "learner.fused"];
 
 /// Play episodes with trained weights, and give the mean score
 #[derive(clap::Args)]
@@ -65,27 +60,10 @@ fn chance(text: &str) -> Result<f64> {
     text.parse().ok().filter(|chance| (0.0..=1.0).contains(chance)).context("it must be between 0 and 1")
 }
 
-/// The model in a weights file or a run's folder, with its config changed by `sets`, and the frames it trained for.
-fn load(path: &Path, sets: &[String], device: &Device) -> Result<(Model, Config, u64)> {
-    let weights = Weights::read(path)?;
-    let stored = Config::from_toml(&weights.config).with_context(|| format!("in the config of {}", path.display()))?;
-    // The training machine's threads and precision do not carry over, and no replay limits the episodes' length.
-    let here = ["actor.threads=0", "learner.precision=float32", "replay.capacity=1e15"].map(str::to_owned);
-    let config = Settings { sets: [&here, sets].concat(), ..Settings::default() }.resolve(Some(&stored))?;
-    for key in sets.iter().filter_map(|set| set.split('=').next()).map(str::trim) {
-        if !KEYS_IN_USE.iter().any(|start| key.starts_with(start)) {
-            notice(format_args!("warning: {key} has no effect on an evaluation, which has --seed and --epsilon"));
-        }
-    }
-    let mut model = Model::new(&config, device)?;
-    model.load(&weights.arrays).with_context(|| format!("{} does not fit its network", path.display()))?;
-    Ok((model, config, weights.frames))
-}
-
 pub fn run(args: Args) -> Result<()> {
     let device = args.device.find()?;
-    let (model, config, frames) = load(&args.weights, &args.sets, &device)?;
-    let rom = crate::rom::find(Game::parse(&config.game)?, args.rom.as_deref())?;
+    let Agent { model, config, frames } = Agent::load(&args.weights, &args.sets, &device, &mut notify)?;
+    let rom = srex_experiment::find_rom(Game::parse(&config.game)?, args.rom.as_deref())?;
     let mut recording = Recording::new(args.video.clone(), args.trace.clone(), config.env.frame_skip)?;
     notice(format_args!("Playing {} with weights trained for {frames} frames, on {device}.", config.game));
 
@@ -102,8 +80,9 @@ pub fn run(args: Args) -> Result<()> {
     let played =
         evaluation.play(args.episodes, &mut |moment| recording.add(moment), &mut |done| bar.set_position(done as u64));
     bar.finish_and_clear();
-    output::print(&summary(&args, &config, frames, &played?))?;
-    recording.finish(&config)
+    // A failure to write the scores must not lose the video and the trace, nor the other way round.
+    let printed = output::print(&summary(&args, &config, frames, &played?));
+    recording.finish(&config).and(printed)
 }
 
 fn summary(args: &Args, config: &Config, frames: u64, played: &[Played]) -> String {

@@ -6,7 +6,8 @@ use std::sync::Arc;
 
 use serde_json::{Value, json};
 use srex_atari::Game;
-use srex_options::{Ending, OptionEvaluation, PLACE_PIXELS, Plan, Purposes, Run, State};
+use srex_experiment::{SavedOption, SavedOptions};
+use srex_options::{Ending, OptionEvaluation, PLACE_PIXELS, Plan, Purposes, Run, Start, State};
 
 /// The groups that the terminal shows.
 const LISTED: usize = 10;
@@ -99,6 +100,25 @@ impl Findings {
                 .expect("a string takes every write");
         }
         text
+    }
+
+    /// What the options file keeps. The options were tried from `start`.
+    pub fn to_saved(&self, start: &Start) -> SavedOptions {
+        let untried = std::iter::repeat_n((Vec::new(), self.start.ram), self.first);
+        let tried =
+            self.evaluation.options.iter().map(|tried| (tried.longest().actions.clone(), tried.longest().end.ram));
+        let options = std::iter::zip(&self.purposes.vectors, untried.chain(tried))
+            .map(|(purpose, (actions, ram))| SavedOption { purpose: purpose.clone(), actions, ram });
+        SavedOptions {
+            game: self.game,
+            source: self.source.name().to_owned(),
+            seed: self.plan.seed,
+            frames_per_decision: self.frames_per_decision,
+            patience: self.plan.rules.patience,
+            start: start.clone(),
+            options: options.collect(),
+            ranking: self.evaluation.groups.iter().flatten().map(|option| self.first + option).collect(),
+        }
     }
 
     pub fn json(&self, folder: &Path) -> Value {

@@ -6,7 +6,6 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, bail};
 use srex_runs::create_numbered;
 
-pub const OPTIONS: &str = "options.safetensors";
 pub const GALLERY: &str = "gallery.html";
 
 /// Makes `out`, in which no name may begin as one of `files`; or else a new folder under `checkpoints/` from `name`.

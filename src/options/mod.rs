@@ -4,10 +4,8 @@ mod findings;
 mod folder;
 mod gallery;
 mod pixels;
-mod progress;
 mod ram;
 mod replay;
-mod saved;
 mod trial;
 
 use anyhow::Result;

@@ -12,10 +12,10 @@ use srex_options::{Purposes, World};
 use srex_runs::{TensorBoardWriter, WEIGHTS, Weights};
 
 use super::findings::Source;
-use super::progress;
 use super::trial::{self, Discovery};
 use crate::exit;
 use crate::output::notice;
+use crate::progress;
 
 /// What TensorBoard's files are called, before their numbers.
 const EVENTS: &str = "events.out.tfevents";
@@ -29,7 +29,7 @@ const EVENTS: &str = "events.out.tfevents";
       --set network.channels=8 --set network.features=64")]
 pub struct Args {
     /// The game to play [default with --weights: the one that they were learned on]
-    #[arg(long, value_parser = Game::parse, required_unless_present = "weights")]
+    #[arg(long, value_parser = crate::settings::parse_game, required_unless_present = "weights")]
     game: Option<Game>,
     /// Learn nothing, and use the network of a run or of an earlier discovery
     #[arg(long, value_name = "DIR|FILE", conflicts_with_all = ["transitions", "passes"])]
@@ -64,7 +64,7 @@ pub fn run(args: Args) -> Result<()> {
     };
     config.actor.threads = args.trial.threads();
     let (game, device) = (Game::parse(&config.game)?, args.device.find()?);
-    let rom = crate::rom::find(game, args.trial.rom.as_deref())?;
+    let rom = srex_experiment::find_rom(game, args.trial.rom.as_deref())?;
     let world = World::new(rom, config.env.frame_skip, config.threads())?;
     let starts = args.trial.starts(&world)?;
 
@@ -83,7 +83,7 @@ pub fn run(args: Args) -> Result<()> {
     let Successors { gram, predictions } =
         Successors::sample(&world, &config, &model, rows, &mut progress::reporter())?;
     if let Some((mut tensorboard, updates)) = log {
-        crate::predictions::log(
+        srex_experiment::log_predictions(
             &mut tensorboard,
             updates,
             predictions.iter().map(|it| [&it.predicted[..], &it.actual]),

@@ -7,9 +7,9 @@ use srex_options::ram::Transitions;
 use srex_options::{Purposes, World};
 
 use super::findings::Source;
-use super::progress;
 use super::trial::{self, Discovery};
 use crate::output::notice;
+use crate::progress;
 
 /// Discover options from the console's memory
 #[derive(clap::Args)]
@@ -19,7 +19,7 @@ use crate::output::notice;
   srex options ram --game venture --starts mine.starts --start 2")]
 pub struct Args {
     /// The game to play
-    #[arg(long, value_parser = Game::parse)]
+    #[arg(long, value_parser = crate::settings::parse_game)]
     game: Game,
     /// Follow the author's script where it departs from the thesis, to reproduce its Freeway score
     #[arg(long)]
@@ -28,7 +28,7 @@ pub struct Args {
     #[arg(long, value_name = "N", default_value = "25k", value_parser = count_in::<u32>(1..=1_000_000))]
     transitions: u32,
     /// Frames for which an option holds each action [default: 5; with --legacy, 1]
-    #[arg(long, value_name = "N", value_parser = count_in::<u32>(1..=100))]
+    #[arg(long, value_name = "N", value_parser = count_in(srex_options::FRAMES_PER_DECISION))]
     frames_per_decision: Option<u32>,
     #[command(flatten)]
     trial: trial::Args,
@@ -37,7 +37,7 @@ pub struct Args {
 pub fn run(args: Args) -> Result<()> {
     let Args { game, legacy, transitions: wanted, frames_per_decision, trial } = args;
     let (source, hold) = if legacy { (Source::LegacyRam, 1) } else { (Source::Ram, 5) };
-    let rom = crate::rom::find(game, trial.rom.as_deref())?;
+    let rom = srex_experiment::find_rom(game, trial.rom.as_deref())?;
     let world = World::new(rom, frames_per_decision.unwrap_or(hold), trial.threads())?;
     let starts = trial.starts(&world)?;
     let folder = trial.folder(game, source, &[])?;

@@ -6,10 +6,9 @@ use std::path::PathBuf;
 use anyhow::{Result, anyhow, ensure};
 use serde_json::json;
 use srex_atari::{Core, Emulator};
+use srex_experiment::SavedOptions;
 use srex_media::Video;
 
-use super::folder::OPTIONS;
-use super::saved::Saved;
 use crate::{exit, output};
 
 const FRAMES_PER_SECOND: u32 = 60;
@@ -42,14 +41,14 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> Result<()> {
-    let path = if args.options.is_dir() { args.options.join(OPTIONS) } else { args.options };
-    let saved = Saved::read(&path)?;
-    let (game, index, last) = (saved.game, args.option.unwrap_or(saved.best), saved.options.len() - 1);
-    let missing =
-        || exit::usage(anyhow!("there is no option {index}: {} has {} to {last}", path.display(), saved.first));
-    let option = saved.options.get(index).filter(|_| index >= saved.first).ok_or_else(missing)?;
+    let path = if args.options.is_dir() { args.options.join(SavedOptions::FILE) } else { args.options };
+    let saved = SavedOptions::read(&path)?;
+    let (game, index, last) = (saved.game, args.option.unwrap_or(saved.ranking[0]), saved.options.len() - 1);
+    let first = saved.ranking.iter().fold(last, |first, &option| first.min(option));
+    let missing = || exit::usage(anyhow!("there is no option {index}: {} has {first} to {last}", path.display()));
+    let option = saved.options.get(index).filter(|_| index >= first).ok_or_else(missing)?;
 
-    let mut emulator = Emulator::new(&crate::rom::find(game, args.rom.as_deref())?, 0.0, Core::Fast, 0)?;
+    let mut emulator = Emulator::new(&srex_experiment::find_rom(game, args.rom.as_deref())?, 0.0, Core::Fast, 0)?;
     saved.start.frames().try_for_each(|action| emulator.step(action).map(drop))?;
     let (first, rate) = (emulator.screen_rgb(), f64::from(FRAMES_PER_SECOND / SHOWN_EVERY));
     let mut video = Video::create(&args.video, first.width, first.height, rate).map_err(exit::usage)?;
@@ -71,9 +70,12 @@ pub fn run(args: Args) -> Result<()> {
     (0..REST_PICTURES).try_for_each(|_| video.push(&end.pixels))?;
     video.finish()?;
 
-    output::print(&if args.json {
-        format!("{}\n", json!({"game": game, "index": index, "frames": frames, "score": score}))
-    } else {
-        format!("Option {index} played {frames} frames of {} and scored {score}.\n", game.title())
-    })
+    if args.json {
+        return output::print(&format!(
+            "{}\n",
+            json!({"game": game, "index": index, "frames": frames, "score": score})
+        ));
+    }
+    output::print_summary(&format!("Option {index} played {frames} frames of {} and scored {score}.\n", game.title()));
+    Ok(())
 }

@@ -4,16 +4,17 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow};
 use srex_atari::Game;
+use srex_experiment::SavedOptions;
 use srex_input::count_in;
 use srex_options::pixels::Prediction;
 use srex_options::{MAX_EPISODE_FRAMES, OptionEvaluation, Plan, Purposes, Rules, Start, World};
 use srex_runs::replace_file;
 
 use super::findings::{Findings, Source};
-use super::folder::{self, GALLERY, OPTIONS};
-use super::{gallery, progress, saved};
-use crate::exit;
+use super::folder::{self, GALLERY};
+use super::gallery;
 use crate::output::{self, notice};
+use crate::{exit, progress};
 
 const MAX_STARTS_BYTES: u64 = 2_000_000;
 const LEGACY_FINALISTS: u32 = 16;
@@ -54,8 +55,8 @@ pub struct Args {
     #[arg(long, value_name = "N", default_value = "3000", value_parser = count_in::<u32>(1..=10_000_000))]
     walk_frames: u32,
     /// Threads to keep busy [default: the CPUs allotted]
-    #[arg(long, value_name = "N", value_parser = count_in::<u32>(1..=512))]
-    threads: Option<u32>,
+    #[arg(long, value_name = "N", value_parser = count_in(crate::settings::THREADS))]
+    threads: Option<usize>,
     /// Print one JSON object
     #[arg(long)]
     json: bool,
@@ -63,7 +64,7 @@ pub struct Args {
 
 impl Args {
     pub fn threads(&self) -> usize {
-        self.threads.map_or_else(srex_config::allotted_cpus, |threads| threads as usize)
+        self.threads.unwrap_or_else(srex_config::allotted_cpus)
     }
 
     /// The start states, each known to leave the game going.
@@ -87,7 +88,7 @@ impl Args {
     /// The output folder, in which `files` will be written besides the options and the gallery.
     pub fn folder(&self, game: Game, source: Source, files: &[&str]) -> Result<PathBuf> {
         let name = format!("options-{game}-{}", source.name());
-        folder::create(self.out.as_deref(), &name, &[&[OPTIONS, GALLERY], files].concat())
+        folder::create(self.out.as_deref(), &name, &[&[SavedOptions::FILE, GALLERY], files].concat())
     }
 
     /// Tries the options, saves them with their gallery, and prints how they did.
@@ -116,10 +117,14 @@ impl Args {
             evaluation,
         };
 
-        replace_file(&folder.join(OPTIONS), |out| saved::write(out, &findings, script))?;
+        findings.to_saved(script).write(&folder.join(SavedOptions::FILE))?;
         let page = gallery::page(&findings, &world, &predictions)?;
         replace_file(&folder.join(GALLERY), |out| out.write_all(page.as_bytes()))?;
-        output::print(&if self.json { format!("{}\n", findings.json(folder)) } else { findings.text() })?;
+        if self.json {
+            output::print(&format!("{}\n", findings.json(folder)))?;
+        } else {
+            output::print_summary(&findings.text());
+        }
         if findings.evaluation.groups.len() == 1 && findings.evaluation.options.len() > 1 {
             notice(
                 "All options do much the same. If play begins only after an introduction, try --patience or --starts.",

@@ -1,7 +1,5 @@
 //! `srex sweep`: many runs from one file, on this machine or on Slurm.
 
-mod local;
-mod slots;
 mod status;
 
 use std::fs::{self, File, TryLockError};
@@ -11,12 +9,14 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
 use srex_compute::DeviceChoice;
+use srex_experiment::Stop;
+use srex_experiment::sweep::{share_out, train};
 use srex_input::parse_duration;
 use srex_study::sweep::slurm::{self, Submission};
 use srex_study::sweep::{Job, JobState, SweepFile};
 
 use crate::exit::{self, Stopped};
-use crate::output::notice;
+use crate::output::{notice, notify};
 use crate::settings::game_id;
 
 const EXAMPLES: &str = "\
@@ -88,7 +88,7 @@ pub fn run(args: Args) -> Result<()> {
         return status::show(&jobs, args.json).map(drop);
     }
     if !due.is_empty() {
-        let slots = slots::share_out(&args.device, at_once, &due)?;
+        let slots = share_out(&args.device, at_once, &due, &mut notify)?;
         notice(format_args!(
             "Training {} of {} runs in {}, {} at a time.",
             due.len(),
@@ -96,7 +96,7 @@ pub fn run(args: Args) -> Result<()> {
             out.display(),
             slots.len()
         ));
-        local::train(&program, &due, &slots, args.time_limit)?;
+        train(&program, &due, &slots, &Stop::on_signals()?.or_after(args.time_limit), &mut notify)?;
     }
     conclude(&status::show(&jobs, args.json)?, &out)
 }

@@ -1,26 +1,21 @@
 //! `srex train`: starts or continues a run, and goes on until its budget is spent or it is told to stop.
 
-mod metrics_logger;
-mod plan;
 mod progress;
-mod session;
-pub mod stop;
-mod stored;
+mod watchdog;
 
 use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::Result;
+use srex_experiment::{Interrupted, RunPlan, Session, Stop};
 use srex_input::{parse_count, parse_duration};
 use srex_learner::DeviceChoice;
 
-pub use plan::Plan;
-use progress::Progress;
-pub use session::Session;
-use stop::Stop;
+use progress::RunProgress;
+use watchdog::{Watchdog, stopped_while_starting};
 
 use crate::exit::Stopped;
-use crate::output::{self, notice};
+use crate::output::{notice, notify, print_summary};
 use crate::settings::Settings;
 
 /// Train an agent on an Atari game, or continue a run
@@ -31,7 +26,8 @@ use crate::settings::Settings;
   srex train --run-dir runs/venture --frames 200M --time-limit 9m
   srex train --config smoke --set bonus.beta=0.05
 
-SIGINT, SIGTERM, SIGUSR1 and --time-limit save the run and exit with 75. The same command then continues it.")]
+SIGINT, SIGTERM, SIGUSR1, SIGUSR2, SIGXCPU and --time-limit save the run and exit with 75. To continue it, give
+its folder as --run-dir. Without --run-dir, each command starts a new run.")]
 pub struct Args {
     #[command(flatten)]
     settings: Settings,
@@ -56,17 +52,27 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> Result<()> {
-    let stop = Stop::watch(args.time_limit)?;
-    let settings = args.settings.flag("seed", args.seed).flag("frames", args.frames);
-    let plan = Plan::make(settings, args.rom.as_deref(), args.run_dir)?;
+    let signals = Stop::on_signals()?;
+    let stop = signals.or_after(args.time_limit);
+    // A limit of 0 asks for one step and a checkpoint, so the watchdog does not enforce it.
+    let watchdog = Watchdog::start(signals.or_after(args.time_limit.filter(|limit| !limit.is_zero())))?;
+    let spec = args.settings.clone().flag("seed", args.seed).flag("frames", args.frames).spec();
+    let plan = RunPlan::make(&spec, args.rom.as_deref(), args.run_dir.as_deref(), &mut notify)?;
     if let Some(finished) = plan.finished() {
-        return output::print(&(finished + "\n"));
+        print_summary(&(finished + "\n"));
+        return Ok(());
     }
     let device = args.device.find()?;
-    let mut session = plan.start(&device)?;
-    let mut progress = Progress::announce(&session, &device, args.device)?;
+    let started = plan.start(&device, &mut notify, &mut crate::progress::until(&stop));
+    let mut session = started.map_err(|error| match error.downcast_ref() {
+        Some(Interrupted(reason)) => stopped_while_starting(reason).into(),
+        None => error,
+    })?;
+    let mut progress = RunProgress::announce(&session, &device, args.device)?;
+    session.step()?;
+    drop(watchdog);
+
     let reason = loop {
-        session.step()?;
         progress.show(&session);
         if session.is_finished() {
             break None;
@@ -74,23 +80,35 @@ pub fn run(args: Args) -> Result<()> {
         if let Some(reason) = stop.reason() {
             break Some(reason);
         }
+        session.step()?;
     };
     drop(progress);
     if let Some(reason) = reason {
         notice(format_args!("Saving, because of {reason}."));
     }
     session.save_and_wait()?;
-
-    let (stats, folder) = (session.trainer.stats(), session.path().to_string_lossy());
     if reason.is_some() {
+        return Err(args.stopped(&session)?.into());
+    }
+    let (stats, folder) = (session.trainer.stats(), session.path().display());
+    let score = stats.score().map_or("No episode ended".to_owned(), |score| format!("The score is {score:.1}"));
+    print_summary(&format!("Trained for {} frames. {score}. The run is in {folder}\n", stats.frames.0));
+    Ok(())
+}
+
+impl Args {
+    /// Says where a saved run stands, and gives the command that continues it.
+    fn stopped(&self, session: &Session) -> Result<Stopped> {
+        let stats = session.trainer.stats();
         let at = if stats.frames.0 == 0 {
             format!("after {} steps of the warm-up", stats.warmup_steps.0)
         } else {
             format!("at {} frames", stats.frames.0)
         };
-        let quoted = shlex::try_quote(&folder)?;
-        return Err(Stopped(format!("Stopped {at}. To continue: srex train --run-dir {quoted}")).into());
+        let mut command = format!("srex train --run-dir {}", shlex::try_quote(&session.path().to_string_lossy())?);
+        if let Some(rom) = &self.rom {
+            command += &format!(" --rom {}", shlex::try_quote(&rom.to_string_lossy())?);
+        }
+        Ok(Stopped(format!("Stopped {at}. To continue: {command}")))
     }
-    let score = stats.score().map_or("No episode ended".to_owned(), |score| format!("The score is {score:.1}"));
-    output::print(&format!("Trained for {} frames. {score}. The run is in {folder}\n", stats.frames.0))
 }

@@ -7,20 +7,21 @@ use anyhow::Result;
 use indicatif::{HumanCount, HumanDuration, ProgressBar, ProgressStyle};
 use srex_compute::Gpu;
 use srex_config::Frames;
+use srex_experiment::Session;
 use srex_input::format_count;
 use srex_learner::{Device, DeviceChoice};
 
-use super::Session;
 use crate::output::notice;
+use crate::progress::LINE_EVERY;
 use srex_learner::SyntheticLearner;
 
 const BAR_EVERY: Duration = Duration::from_millis(200);
-/// The pause between plain lines starts at the first, and doubles up to the second.
-const LINE_EVERY: [Duration; 2] = [Duration::from_secs(2), Duration::from_secs(60)];
 /// A run with fewer updates to go ends too soon for an estimate to be worth its time.
 const UPDATES_WORTH_ESTIMATING: u64 = 1000;
+/// The largest batch, and the most emulators, that the estimate times. The time of more is taken to be in proportion.
+const LARGEST_TIMED: usize = 256;
 
-pub struct Progress {
+pub struct RunProgress {
     bar: Option<ProgressBar>,
     shown: Instant,
     pause: Duration,
@@ -29,9 +30,9 @@ pub struct Progress {
     updates_at_start: Option<u64>,
 }
 
-impl Progress {
+impl RunProgress {
     /// Says what is being trained and where, and starts showing progress.
-    pub fn announce(session: &Session, device: &Device, asked: DeviceChoice) -> Result<Progress> {
+    pub fn announce(session: &Session, device: &Device, asked: DeviceChoice) -> Result<RunProgress> {
         let (config, stats) = (&session.config, session.trainer.stats());
         let (budget, path) = (format_count(config.frames.0), session.path().display());
         notice(format_args!(
@@ -52,7 +53,7 @@ impl Progress {
         let style = ProgressStyle::with_template("{msg} {wide_bar}").expect("the template is valid");
         let bar = std::io::stderr().is_terminal().then(|| ProgressBar::new(config.frames.0).with_style(style));
         let (pause, now) = (if bar.is_some() { BAR_EVERY } else { LINE_EVERY[0] }, Instant::now());
-        Ok(Progress { bar, shown: now, pause, origin: (now, stats.frames), updates_at_start: Some(stats.updates) })
+        Ok(RunProgress { bar, shown: now, pause, origin: (now, stats.frames), updates_at_start: Some(stats.updates) })
     }
 
     pub fn show(&mut self, session: &Session) {
@@ -93,7 +94,7 @@ impl Progress {
     }
 }
 
-impl Drop for Progress {
+impl Drop for RunProgress {
     fn drop(&mut self) {
         self.bar.iter().for_each(ProgressBar::finish_and_clear);
     }
@@ -108,10 +109,15 @@ fn announce_cpu(Session { config, trainer, .. }: &Session, asked: DeviceChoice) 
     let steps = (config.frames.0 - trainer.stats().frames.0) / u64::from(config.env.frame_skip);
     let updates = steps / config.learner.update_every_steps.0;
     if updates >= UPDATES_WORTH_ESTIMATING {
-        let mut synthetic = SyntheticLearner::new(config, &Device::Cpu)?;
+        notice("Timing an update, to estimate how long this will take.");
+        let mut timed = config.clone();
+        timed.learner.batch = config.learner.batch.min(LARGEST_TIMED);
+        timed.actor.envs = config.actor.envs.min(LARGEST_TIMED);
+        let mut synthetic = SyntheticLearner::new(&timed, &Device::Cpu)?;
         synthetic.time(1)?;
         let (update, decision) = synthetic.time(1)?;
-        let seconds = update * updates as f64 + decision * steps as f64 / config.actor.envs as f64;
+        let batches = updates as f64 * config.learner.batch as f64 / timed.learner.batch as f64;
+        let seconds = update * batches + decision * steps as f64 / timed.actor.envs as f64;
         let expected = HumanDuration(Duration::from_secs_f64(seconds.min(1e12)));
         notice(format_args!("On the CPU this is expected to take about {expected}."));
     }

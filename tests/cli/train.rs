@@ -59,14 +59,21 @@ fn tensorboard_reads_every_point_up_to_a_signal() {
 }
 
 #[test]
-fn every_agent_trains_and_is_evaluated() {
-    for agent in srex_config::built_in_names().filter(|name| !["fast", "thesis", "smoke", "sr"].contains(name)) {
-        let (_guard, folder) = place();
+fn every_agent_trains_and_the_pytorch_page_gives_its_values() {
+    let agents = srex_config::built_in_names().filter(|name| !["fast", "thesis", "smoke"].contains(name));
+    let others = [&["network.encoder=nature"][..], &["network.norm=none"]].map(|sets| ("sr", sets));
+    let (home, mut arguments) = (tempfile::tempdir().unwrap(), vec![repository("docs/pytorch.md")]);
+    for (agent, sets) in agents.map(|agent| (agent, &[][..])).chain(others) {
+        let folder = home.path().join(format!("{agent} {}", sets.join(" ")));
         let small =
             ["network.channels=16", "frames=200", "actor.envs=1", "actor.warmup_steps=10", "env.max_episode_frames=50"];
-        succeed(tiny(&folder, &small).args(["--config", agent]));
-        assert_eq!(json(eval(&folder).args(["--episodes", "1"]))["lengths"][0], 50, "{agent}");
+        succeed(tiny(&folder, &[&small, sets].concat()).args(["--config", agent]));
+        let trace = folder.join("trace.safetensors");
+        assert_eq!(json(eval(&folder).args(["--episodes", "1", "--trace"]).arg(&trace))["lengths"][0], 50, "{agent}");
+        arguments.extend([folder.join("weights.safetensors"), trace]);
     }
+    let checked = python("replay_trace.py", &arguments.iter().map(|path| path.as_path()).collect::<Vec<_>>());
+    assert_eq!(checked.lines().count(), arguments.len() / 2);
 }
 
 #[test]

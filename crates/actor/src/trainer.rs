@@ -67,9 +67,20 @@ impl std::error::Error for Diverged {}
 
 impl Trainer {
     pub fn new(config: &Config, rom: &Rom, device: &Device) -> Result<Trainer> {
+        Trainer::with_progress(config, rom, device, &mut |_| Ok(()))
+    }
+
+    /// `loaded` hears how many emulators have loaded, as in [`Pool::with_progress`].
+    pub fn with_progress(
+        config: &Config,
+        rom: &Rom,
+        device: &Device,
+        loaded: &mut dyn FnMut(usize) -> Result<()>,
+    ) -> Result<Trainer> {
         let envs = config.actor.envs;
         let learner = Learner::new(config, device)?;
-        let pool = Pool::new(rom, &protocol(&config.env), envs, config.threads().min(envs), config.seed)?;
+        let pool =
+            Pool::with_progress(rom, &protocol(&config.env), envs, config.threads().min(envs), config.seed, loaded)?;
         let replay = Replay::new(config.replay.capacity.try_into()?, envs, config.learner.gamma);
         let mut streams = streams(config.seed);
         let [acting, sampling] = [(); 2].map(|()| streams.next().expect("streams never end"));

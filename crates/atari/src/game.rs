@@ -31,9 +31,7 @@ impl Game {
         let typed = letters(without_gymnasium_affixes(&name.trim().to_lowercase()));
         let named = |game: &Game| letters(game.id()) == typed || letters(game.title()) == typed;
         Game::all().find(named).ok_or_else(|| {
-            let ids = Game::all().map(Game::id);
-            let begun: Vec<_> = ids.clone().filter(|id| !typed.is_empty() && letters(id).starts_with(&typed)).collect();
-            let hint = srex_input::did_you_mean(&typed, if begun.is_empty() { ids.collect() } else { begun });
+            let hint = srex_input::did_you_mean(&typed, Game::all().map(Game::id));
             anyhow!("no game is called {name:?}\n{hint}`srex games` lists all {}.", GAMES.len())
         })
     }
@@ -126,6 +124,8 @@ mod tests {
             let error = Game::parse(name).unwrap_err().to_string();
             assert!(error.contains(name) && error.contains("Did you mean montezuma_revenge?"), "{error}");
         }
-        assert!(Game::parse("").is_err() && Game::parse("combat").is_err());
+        for name in ["", "combat", "MiniGrid", "MiniGrid-Empty-8x8-v0", "CartPole-v1", "HalfCheetah-v4", "procgen"] {
+            assert!(!Game::parse(name).unwrap_err().to_string().contains("Did you mean"), "{name}");
+        }
     }
 }

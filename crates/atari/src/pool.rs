@@ -9,6 +9,9 @@ use crate::emulator::scramble;
 use crate::worker_pool::{WorkerPool, panic_error};
 use crate::{Action, Env, Observation, Outcome, Protocol, Ram, Rom, Snapshot};
 
+/// How many environments each thread loads between two reports of progress.
+const LOADS_PER_THREAD: usize = 8;
+
 /// Environments that each take one step per [`Pool::send`], and reset themselves when an episode ends. The results
 /// depend neither on the number of threads nor on their timing.
 ///
@@ -59,9 +62,28 @@ impl Member {
 impl Pool {
     /// `threads` counts the calling thread, which joins in the work inside [`Pool::recv`].
     pub fn new(rom: &Rom, protocol: &Protocol, envs: usize, threads: usize, seed: u64) -> Result<Pool> {
+        Pool::with_progress(rom, protocol, envs, threads, seed, &mut |_| Ok(()))
+    }
+
+    /// The same, for so many environments that loading takes a while. After every few of them but the last, `loaded`
+    /// hears how many are ready, and can cancel the rest with an error.
+    pub fn with_progress(
+        rom: &Rom,
+        protocol: &Protocol,
+        envs: usize,
+        threads: usize,
+        seed: u64,
+        loaded: &mut dyn FnMut(usize) -> Result<()>,
+    ) -> Result<Pool> {
         ensure!(envs > 0 && threads > 0, "at least 1 emulator and 1 thread are needed");
         let seeds: Vec<_> = (0..envs as u64).map(|index| scramble(scramble(seed).wrapping_add(index))).collect();
-        let envs = load(rom, protocol, &seeds, threads)?;
+        let mut envs = Vec::new();
+        for seeds in seeds.chunks(LOADS_PER_THREAD * threads) {
+            if !envs.is_empty() {
+                loaded(envs.len())?;
+            }
+            envs.extend(load(rom, protocol, seeds, threads)?);
+        }
         let observations = envs.iter().map(|env| *env.observation()).collect();
         let results = envs.iter().map(Stepped::none).collect();
         let members = envs.into_iter().map(|env| Member { result: Stepped::none(&env), env, action: Action::NOOP });

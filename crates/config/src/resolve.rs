@@ -33,7 +33,12 @@ impl Config {
     /// Lays `configs` and then `sets` (`KEY=VALUE`) over `fast`, later ones winning. A config is a file, a built-in
     /// name, or built-in names joined by `+`.
     pub fn resolve(configs: &[String], sets: &[String]) -> Result<Config> {
-        let mut config = Config::default();
+        Config::default().resolve_over(configs, sets)
+    }
+
+    /// The same, laid over this config.
+    pub fn resolve_over(self, configs: &[String], sets: &[String]) -> Result<Config> {
+        let mut config = self;
         let mut names = Vec::new();
         for spec in configs {
             if let Some(texts) = spec.split('+').map(built_in).collect::<Option<Vec<_>>>() {

@@ -31,6 +31,9 @@ pub use world::{Encoder, State, World};
 /// No episode, and no run of an option, is longer.
 pub const MAX_EPISODE_FRAMES: u32 = 18_000;
 
+/// For how many frames an option may hold each action.
+pub const FRAMES_PER_DECISION: std::ops::RangeInclusive<u32> = 1..=100;
+
 /// Hears the name of a stage of the work, how much of it is done, and its total.
 pub type Progress<'a> = &'a mut dyn FnMut(&'static str, u64, u64);
 

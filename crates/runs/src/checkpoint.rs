@@ -122,6 +122,11 @@ impl Checkpoint {
         read().with_context(|| format!("cannot read {}", path.display()))
     }
 
+    /// How many frames [`replay`](Self::replay) gives.
+    pub fn replay_frames(&self) -> u64 {
+        self.manifest.replay.iter().map(|segment| segment.frames).sum()
+    }
+
     /// Passes the replay's frames to `take` in order, some at a time, with the number of the first of each lot.
     pub fn replay(&self, take: &mut dyn FnMut(u64, &[u8]) -> Result<()>) -> Result<()> {
         self.manifest.replay.iter().try_for_each(|segment| segment.read(&self.run, take))

@@ -4,9 +4,7 @@ use std::path::Path;
 
 use anyhow::{Context, Result, bail, ensure};
 use srex_config::Frames;
-use srex_input::read_text;
-
-use super::sheet::{Line, Sheet};
+use srex_input::{Line, Sheet, read_text};
 
 const MAX_BYTES: u64 = 500_000_000;
 

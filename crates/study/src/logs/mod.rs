@@ -3,7 +3,6 @@
 mod episodes;
 mod find;
 mod run;
-mod sheet;
 
 pub use episodes::Episodes;
 pub use find::find_logs;

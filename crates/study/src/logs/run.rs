@@ -4,10 +4,9 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use srex_config::{Config, Frames, MAX_FILE_BYTES, parse_toml};
-use srex_input::read_text;
+use srex_input::{Sheet, read_text};
 use srex_runs::Status;
 
-use super::sheet::Sheet;
 use super::{CONFIG, Episodes};
 use crate::GameLookup;
 

@@ -2,7 +2,8 @@
 
 use anyhow::{Context, Result, ensure};
 use csv::{ReaderBuilder, StringRecord, Trim};
-use srex_input::parse_count;
+
+use crate::parse_count;
 
 /// How far down the header may stand, below a title.
 const HEADER_LINES: usize = 20;

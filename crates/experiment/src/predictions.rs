@@ -6,7 +6,7 @@ use srex_runs::TensorBoardWriter;
 use srex_spaces::SIDE;
 
 /// Logs pairs of a predicted frame and the true one, side by side and each pair below the last.
-pub fn log<'a>(
+pub fn log_predictions<'a>(
     tensorboard: &mut TensorBoardWriter,
     step: u64,
     pairs: impl IntoIterator<Item = [&'a [u8]; 2]>,

@@ -5,7 +5,7 @@ use srex_compute::{DeviceChoice, Gpu, require_host_memory};
 use srex_spaces::SIDE;
 use srex_study::sweep::Job;
 
-use crate::output::notice;
+use crate::Notify;
 
 /// What a run on the CPU holds beside its replay: libtorch, the networks and the optimiser.
 const OVERHEAD_BYTES: u64 = 2_000_000_000;
@@ -18,7 +18,7 @@ pub struct Slot {
 }
 
 /// The slots for `jobs` on the devices that `--device` allows.
-pub fn share_out(device: &str, at_once: Option<usize>, jobs: &[&Job]) -> Result<Vec<Slot>> {
+pub fn share_out(device: &str, at_once: Option<usize>, jobs: &[&Job], notify: Notify) -> Result<Vec<Slot>> {
     let cores = srex_config::allotted_cpus();
     let choice: DeviceChoice = device.parse()?;
     choice.find()?;
@@ -29,7 +29,7 @@ pub fn share_out(device: &str, at_once: Option<usize>, jobs: &[&Job]) -> Result<
         DeviceChoice::Cuda(_) => Gpu::all().context("CUDA cannot be used")?.iter().map(|gpu| gpu.index).collect(),
     };
     if gpus.is_empty() && choice == DeviceChoice::Auto {
-        notice("No GPU can be used, so the sweep trains on the CPU. `srex doctor` says why.");
+        notify("No GPU can be used, so the sweep trains on the CPU. `srex doctor` says why.");
     }
     let count = at_once.unwrap_or_else(|| if gpus.is_empty() { fitting_in_memory(jobs, cores) } else { gpus.len() });
     Ok(slots(count.min(jobs.len()), &gpus, cores))

@@ -8,43 +8,40 @@ use std::process::{Child, Command, ExitStatus, Stdio};
 use std::time::Duration;
 
 use anyhow::{Context, Result};
-use signal_hook::consts::{SIGINT, SIGTERM, SIGUSR1};
 use srex_study::sweep::{Job, JobState};
 use sysinfo::{Pid, ProcessRefreshKind, ProcessesToUpdate, Signal, System};
 
 use super::slots::Slot;
-use crate::exit::STOPPED;
-use crate::output::notice;
-use crate::train::stop::Stop;
+use crate::stop::STOP_SIGNALS;
+use crate::{EXIT_STOPPED, Notify, Stop};
 
-const STOP_SIGNALS: [i32; 3] = [SIGINT, SIGTERM, SIGUSR1];
 const POLL: Duration = Duration::from_millis(50);
 
-/// Trains `jobs` in order, one to a slot, until all have ended or a signal or the time limit stops them.
-pub fn train(program: &Path, jobs: &[&Job], slots: &[Slot], time_limit: Option<Duration>) -> Result<()> {
-    let (stop, mut stopping) = (Stop::watch(time_limit)?, false);
+/// Trains `jobs` in order, one to a slot, until all have ended or `stop` stops them. `program` is the `srex` binary.
+pub fn train(program: &Path, jobs: &[&Job], slots: &[Slot], stop: &Stop, notify: Notify) -> Result<()> {
+    let mut stopping = false;
     let mut waiting = jobs.iter();
     let mut running: Vec<Option<(&Job, Child)>> = slots.iter().map(|_| None).collect();
     loop {
         if !stopping && let Some(reason) = stop.reason() {
             stopping = true;
-            notice(format_args!("Stopping for {reason}: each run saves its state."));
+            notify(&format!("Stopping for {reason}: each run saves its state."));
             running.iter().flatten().for_each(|(_, child)| ask_to_stop(child));
         }
         for (place, slot) in running.iter_mut().zip(slots) {
             if let Some((job, child)) = place
                 && let Some(status) = child.try_wait()?
             {
-                ended(job, status);
+                ended(job, status, notify);
                 *place = None;
             }
             if place.is_none()
                 && !stopping
                 && let Some(job) = waiting.next()
             {
-                match start(program, job, slot) {
+                match start(program, job, slot, notify) {
                     Ok(child) => *place = Some((job, child)),
-                    Err(error) => not_started(job, &error),
+                    Err(error) => not_started(job, &error, notify),
                 }
             }
         }
@@ -55,7 +52,7 @@ pub fn train(program: &Path, jobs: &[&Job], slots: &[Slot], time_limit: Option<D
     }
 }
 
-fn start(program: &Path, job: &Job, slot: &Slot) -> Result<Child> {
+fn start(program: &Path, job: &Job, slot: &Slot, notify: Notify) -> Result<Child> {
     job.prepare()?;
     let path = job.log_file();
     let log = File::options().create(true).append(true).open(&path);
@@ -69,7 +66,7 @@ fn start(program: &Path, job: &Job, slot: &Slot) -> Result<Child> {
     }
     let child = command.stdin(Stdio::null()).stdout(log.try_clone()?).stderr(log).spawn();
     let child = child.with_context(|| format!("cannot run {}", program.display()))?;
-    notice(format_args!("{}: started on {}", job.folder.display(), slot.device));
+    notify(&format!("{}: started on {}", job.folder.display(), slot.device));
     Ok(child)
 }
 
@@ -81,16 +78,16 @@ fn ask_to_stop(child: &Child) {
     }
 }
 
-fn not_started(job: &Job, error: &anyhow::Error) {
-    notice(format_args!("{}: failed: {error:#}", job.folder.display()));
+fn not_started(job: &Job, error: &anyhow::Error, notify: Notify) {
+    notify(&format!("{}: failed: {error:#}", job.folder.display()));
     // What kept it from starting may keep this from being written too, and has been reported.
     job.record_exit(126).ok();
 }
 
-fn ended(job: &Job, status: ExitStatus) {
+fn ended(job: &Job, status: ExitStatus, notify: Notify) {
     let code = match status.signal() {
         // It was asked to stop so early that it had nothing to save.
-        Some(signal) if STOP_SIGNALS.contains(&signal) => STOPPED.into(),
+        Some(signal) if STOP_SIGNALS.contains(&signal) => EXIT_STOPPED.into(),
         Some(signal) => 128 + signal,
         None => status.code().unwrap_or(1),
     };
@@ -100,5 +97,5 @@ fn ended(job: &Job, status: ExitStatus) {
         Ok(state) => state.name(),
         Err(error) => format!("ended with status {code}, but {error:#}"),
     };
-    notice(format_args!("{}: {outcome}", job.folder.display()));
+    notify(&format!("{}: {outcome}", job.folder.display()));
 }

@@ -4,19 +4,18 @@ use anyhow::{Context, Result, anyhow};
 use srex_config::Config;
 use srex_runs::Folder;
 
-use crate::exit;
-use crate::output::notice;
+use crate::{Notify, usage};
 
-pub struct Stored {
+pub struct StoredConfig {
     /// What the run has learned with: its newest checkpoint's config.
     trained: Config,
     /// What it was last started with: its `config.toml`, which the user may have edited.
     pub latest: Config,
 }
 
-impl Stored {
+impl StoredConfig {
     /// Each config stands in for the other where that is missing. `None` for a run that was killed as it began.
-    pub fn read(folder: &Folder) -> Result<Option<Stored>> {
+    pub fn read(folder: &Folder, notify: Notify) -> Result<Option<StoredConfig>> {
         let parse = |text: Option<String>| {
             text.filter(|text| !text.is_empty()).map(|text| Config::from_toml(&text)).transpose()
         };
@@ -24,13 +23,13 @@ impl Stored {
         let file = folder.config().and_then(parse);
         let latest = match file.with_context(|| format!("in the config.toml of {}", folder.path().display())) {
             Err(error) if trained.is_some() => {
-                notice(format_args!("warning: {error:#}\nThe config of its last checkpoint is used."));
+                notify(&format!("warning: {error:#}\nThe config of its last checkpoint is used."));
                 None
             }
             file => file?,
         };
         let latest = latest.or_else(|| trained.clone());
-        Ok(latest.map(|latest| Stored { trained: trained.unwrap_or_else(|| latest.clone()), latest }))
+        Ok(latest.map(|latest| StoredConfig { trained: trained.unwrap_or_else(|| latest.clone()), latest }))
     }
 
     pub fn refuse_changes(&self, folder: &Folder, config: &Config) -> Result<()> {
@@ -39,7 +38,7 @@ impl Stored {
         if changes.is_empty() {
             return Ok(());
         }
-        Err(exit::usage(anyhow!(
+        Err(usage(anyhow!(
             "the run in {} was started with {}\nA setting that affects learning cannot change within a run. \
              Leave it as it was, or choose another --run-dir.",
             folder.path().display(),
@@ -48,9 +47,9 @@ impl Stored {
     }
 
     /// Says which of the other settings change, since a lower `checkpoint.keep`, say, deletes checkpoints.
-    pub fn announce_changes(&self, config: &Config) {
+    pub fn announce_changes(&self, config: &Config, notify: Notify) {
         changes(&self.latest, config)
-            .for_each(|(key, was, now)| notice(format_args!("{key} changes from {was} to {now}.")));
+            .for_each(|(key, was, now)| notify(&format!("{key} changes from {was} to {now}.")));
     }
 }
 

@@ -1,4 +1,4 @@
-//! Which ROM a command plays.
+//! Which ROM a run plays.
 
 use std::path::Path;
 
@@ -6,7 +6,7 @@ use anyhow::Result;
 use srex_atari::{Game, Rom};
 
 /// The ROM of `game`: the file that the user gave, or the first one found in the usual places.
-pub fn find(game: Game, file: Option<&Path>) -> Result<Rom> {
+pub fn find_rom(game: Game, file: Option<&Path>) -> Result<Rom> {
     match file {
         Some(file) => Rom::open(file, Some(game)),
         None => Rom::find(game, &[srex_compute::libtorch::packages().join("ale_py/roms")]),

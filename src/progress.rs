@@ -2,17 +2,20 @@
 
 use std::time::{Duration, Instant};
 
+use anyhow::Result;
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
+use srex_experiment::Stop;
 
 use crate::output::notice;
 
-const LINE_EVERY: Duration = Duration::from_secs(30);
+/// The pause between plain lines starts at the first, and doubles up to the second.
+pub const LINE_EVERY: [Duration; 2] = [Duration::from_secs(2), Duration::from_secs(60)];
 
-/// A listener for [`srex_options::Progress`].
+/// Shows the name of each stage, how much of it is done, and its total.
 pub fn reporter() -> impl FnMut(&'static str, u64, u64) {
     let style = ProgressStyle::with_template("{msg:28} {wide_bar} {percent:>3}% {eta:>4}").expect("a valid template");
     let bar = ProgressBar::no_length().with_style(style).with_finish(ProgressFinish::AndClear);
-    let (mut current, mut last_line) = ("", Instant::now());
+    let (mut current, mut last_line, mut pause) = ("", Instant::now(), LINE_EVERY[0]);
     move |stage, done, total| {
         let begun = std::mem::replace(&mut current, stage) != stage;
         if begun {
@@ -21,9 +24,18 @@ pub fn reporter() -> impl FnMut(&'static str, u64, u64) {
             bar.set_length(total);
         }
         bar.set_position(done);
-        if bar.is_hidden() && (begun || last_line.elapsed() >= LINE_EVERY) {
+        if bar.is_hidden() && (begun || last_line.elapsed() >= pause) {
             notice(if begun { stage.to_owned() } else { format!("{stage}: {}%", 100 * done / total.max(1)) });
-            last_line = Instant::now();
+            (last_line, pause) = (Instant::now(), if begun { LINE_EVERY[0] } else { LINE_EVERY[1].min(2 * pause) });
         }
+    }
+}
+
+/// The same for the start of a run, which it cancels once `stop` asks.
+pub fn until(stop: &Stop) -> impl FnMut(&'static str, u64, u64) -> Result<()> {
+    let mut report = reporter();
+    move |stage, done, total| {
+        report(stage, done, total);
+        stop.check()
     }
 }

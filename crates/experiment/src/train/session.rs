@@ -8,20 +8,23 @@ use serde::{Deserialize, Serialize};
 use srex_actor::{Saved, Trainer};
 use srex_config::{Config, Frames};
 use srex_runs::{Checkpoint, Contents, Folder, Recorder, Status, Weights};
+use srex_spaces::PIXELS;
 
 use super::metrics_logger::MetricsLogger;
-use crate::output::notice;
+use crate::{Notify, StartProgress};
 
 const FLUSH_EVERY: Duration = Duration::from_secs(1);
+const RESTORED_FRAMES_PER_REPORT: u64 = 16_384;
 
 /// A checkpoint's `state.msgpack.zst`.
 #[derive(Serialize, Deserialize)]
-struct State {
+struct CheckpointState {
     trainer: Saved,
     /// The time trained, over all starts.
     seconds: f64,
 }
 
+/// A run under way. After an error it must be dropped; its last checkpoint stays good.
 pub struct Session {
     pub config: Config,
     pub trainer: Trainer,
@@ -41,12 +44,10 @@ impl Session {
         mut trainer: Trainer,
         folder: Folder,
         from: Option<&Checkpoint>,
+        notify: Notify,
+        progress: StartProgress,
     ) -> Result<Session> {
-        let restore = |checkpoint: &Checkpoint| {
-            restore(&mut trainer, checkpoint)
-                .with_context(|| format!("cannot continue from {}", checkpoint.path().display()))
-        };
-        let seconds = from.map(restore).transpose()?.unwrap_or(0.0);
+        let seconds = from.map(|from| restore(&mut trainer, from, progress)).transpose()?.unwrap_or(0.0);
         let (frames, episodes) = (trainer.stats().frames, trainer.stats().episodes);
         folder.write_config(&config.to_toml())?;
         folder.write_status(Status::new(frames.0, config.frames.0))?;
@@ -55,7 +56,7 @@ impl Session {
             recorder.tensorboard.text("config", 0, &config.to_toml())?;
         }
         if recorder.episodes.rows() < episodes {
-            notice(format_args!("warning: episodes.csv has {} of the run's {episodes} rows", recorder.episodes.rows()));
+            notify(&format!("warning: episodes.csv has {} of the run's {episodes} rows", recorder.episodes.rows()));
         }
         recorder.flush()?;
         let (logger, now) = (MetricsLogger::new(seconds, frames), Instant::now());
@@ -72,10 +73,12 @@ impl Session {
         })
     }
 
+    /// The run's folder.
     pub fn path(&self) -> &Path {
         self.recorder.folder().path()
     }
 
+    /// Whether the budget of frames is spent.
     pub fn is_finished(&self) -> bool {
         self.trainer.stats().frames >= self.config.frames
     }
@@ -114,7 +117,7 @@ impl Session {
                 frames: stats.frames.0,
             },
             optimiser: learner.optimiser()?,
-            state: State { trainer: self.trainer.save(), seconds: self.logger.seconds() },
+            state: CheckpointState { trainer: self.trainer.save(), seconds: self.logger.seconds() },
             budget: self.config.frames.0,
             milestones: self.new_milestones().collect(),
             positions: stats.visits.clone().into_iter().collect(),
@@ -124,6 +127,7 @@ impl Session {
         Ok(())
     }
 
+    /// Makes a checkpoint of this moment, and waits until it is on disk.
     pub fn save_and_wait(&mut self) -> Result<()> {
         self.save()?;
         self.recorder.wait()
@@ -136,7 +140,7 @@ impl Session {
             || self.new_milestones().next().is_some()
     }
 
-    /// Those passed since the last checkpoint.
+    /// The milestones passed since the last checkpoint.
     fn new_milestones(&self) -> impl Iterator<Item = u64> {
         let passed = self.saved.1.0 + 1..=self.trainer.stats().frames.0;
         self.config.checkpoint.milestones.iter().map(|frames| frames.0).filter(move |frames| passed.contains(frames))
@@ -144,9 +148,20 @@ impl Session {
 }
 
 /// Returns the time trained so far.
-fn restore(trainer: &mut Trainer, checkpoint: &Checkpoint) -> Result<f64> {
-    let state: State = checkpoint.state()?;
-    trainer.restore(state.trainer, &checkpoint.weights()?.arrays, &checkpoint.optimiser()?)?;
-    checkpoint.replay(&mut |first, pixels| trainer.restore_pixels(first, pixels))?;
-    Ok(state.seconds)
+fn restore(trainer: &mut Trainer, checkpoint: &Checkpoint, progress: StartProgress) -> Result<f64> {
+    let mut restore = || {
+        let state: CheckpointState = checkpoint.state()?;
+        trainer.restore(state.trainer, &checkpoint.weights()?.arrays, &checkpoint.optimiser()?)?;
+        let (total, mut done, mut reported) = (checkpoint.replay_frames(), 0, 0);
+        checkpoint.replay(&mut |first, pixels| {
+            done += (pixels.len() / PIXELS) as u64;
+            if done >= reported + RESTORED_FRAMES_PER_REPORT {
+                reported = done;
+                progress("Reading the replay", done, total)?;
+            }
+            trainer.restore_pixels(first, pixels)
+        })?;
+        anyhow::Ok(state.seconds)
+    };
+    restore().with_context(|| format!("cannot continue from {}", checkpoint.path().display()))
 }

@@ -7,7 +7,7 @@ use srex_actor::{Episode, Report, Tick, Trainer};
 use srex_config::{Config, Frames};
 use srex_runs::{Recorder, TensorBoardWriter};
 
-use crate::predictions;
+use crate::log_predictions;
 
 pub struct MetricsLogger {
     earlier_seconds: f64,
@@ -49,7 +49,7 @@ impl MetricsLogger {
         if config.log.image_every_frames.times_between(before, frames) > 0
             && let Some([predicted, real]) = trainer.preview()?
         {
-            predictions::log(&mut recorder.tensorboard, frames.0, [[&predicted[..], &real]])?;
+            log_predictions(&mut recorder.tensorboard, frames.0, [[&predicted[..], &real]])?;
         }
         Ok(())
     }

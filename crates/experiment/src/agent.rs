@@ -1,0 +1,43 @@
+//! A trained agent, from a run's folder or a weights file.
+
+use std::path::Path;
+
+use anyhow::{Context, Result};
+use srex_config::Config;
+use srex_learner::{Device, Model};
+use srex_runs::Weights;
+
+use crate::{ConfigSpec, Notify};
+
+/// The config keys that an evaluation reads, or their beginnings.
+const KEYS_IN_USE: &[&str] =
+    &["game", "env.", "network.", "bonus.kind", "actor.threads", "learner.precision", "learner.fused"];
+
+/// A network with trained weights, ready to be evaluated.
+pub struct Agent {
+    pub model: Model,
+    pub config: Config,
+    /// The frames that it trained for.
+    pub frames: u64,
+}
+
+impl Agent {
+    /// Loads a weights file, or the latest one of a run's folder. `sets` (`KEY=VALUE`) change the config stored in it.
+    pub fn load(path: &Path, sets: &[String], device: &Device, notify: Notify) -> Result<Agent> {
+        let weights = Weights::read(path)?;
+        let stored =
+            Config::from_toml(&weights.config).with_context(|| format!("in the config of {}", path.display()))?;
+        // The training machine's threads and precision do not carry over, and no replay limits the episodes' length.
+        let here = ["actor.threads=0", "learner.precision=float32", "replay.capacity=1e15"].map(str::to_owned);
+        let spec = ConfigSpec { sets: [&here, sets].concat(), ..ConfigSpec::default() };
+        let config = spec.resolve_over(Config::default(), Some(&stored), notify)?;
+        for key in sets.iter().filter_map(|set| set.split('=').next()).map(str::trim) {
+            if !KEYS_IN_USE.iter().any(|start| key.starts_with(start)) {
+                notify(&format!("warning: {key} has no effect on an evaluation, which has --seed and --epsilon"));
+            }
+        }
+        let mut model = Model::new(&config, device)?;
+        model.load(&weights.arrays).with_context(|| format!("{} does not fit its network", path.display()))?;
+        Ok(Agent { model, config, frames: weights.frames })
+    }
+}

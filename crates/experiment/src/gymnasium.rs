@@ -1,0 +1,125 @@
+//! A Gymnasium id, such as `ALE/Breakout-v5`, names a game and a protocol. srex takes only the game from it.
+
+use srex_config::{Config, built_in_names};
+
+/// The cap on an episode under every id of Gymnasium's.
+const MAX_EPISODE_FRAMES: u32 = 108_000;
+const MINIMAL_ACTIONS: &str = "only the game's minimal actions, not all 18";
+
+/// How a game is played under an id.
+struct IdProtocol {
+    /// The name that a built-in config for it has, if this release has one.
+    config: Option<&'static str>,
+    sticky: f64,
+    frame_skip: u32,
+    /// What it has that those two and the cap do not give.
+    rest: Vec<&'static str>,
+}
+
+impl IdProtocol {
+    fn of(id: &str, game: &str) -> Option<IdProtocol> {
+        let id = id.trim().to_lowercase();
+        let (stem, version) = id.rsplit_once("-v").filter(|(_, version)| ["0", "4", "5"].contains(version))?;
+        let sticky = if version == "4" { 0.0 } else { 0.25 };
+        let mut protocol = IdProtocol { config: None, sticky, frame_skip: 4, rest: vec![MINIMAL_ACTIONS] };
+        if version == "5" {
+            protocol.config = Some("ale-v5");
+        } else if stem.ends_with("noframeskip") {
+            // These ids are made to go under the wrappers of Mnih et al. 2015, which skip the frames.
+            protocol.config = (version == "4").then_some("mnih");
+            protocol.rest.push("under the usual wrappers, no-ops at the start and a lost life that ends the return");
+        } else if !stem.ends_with("deterministic") {
+            protocol.frame_skip = 3;
+            protocol.rest.push("a frame skip that is drawn from 2 to 4 at each step");
+        } else if game == "space_invaders" {
+            protocol.frame_skip = 3;
+        }
+        if stem.contains("-ram") {
+            protocol.rest.push("the RAM as its observation, not the screen");
+            protocol.config = None;
+        }
+        Some(protocol)
+    }
+
+    /// The settings that `config` lacks for it.
+    fn sets(&self, config: &Config) -> Vec<String> {
+        let env = &config.env;
+        let differing = [
+            (env.sticky != self.sticky).then(|| format!("env.sticky={}", self.sticky)),
+            (env.frame_skip != self.frame_skip).then(|| format!("env.frame_skip={}", self.frame_skip)),
+            (env.max_episode_frames != MAX_EPISODE_FRAMES)
+                .then(|| format!("env.max_episode_frames={MAX_EPISODE_FRAMES}")),
+        ];
+        let sets: Vec<String> = differing.into_iter().flatten().collect();
+        // Longer episodes may need a larger replay.
+        let larger = (1..32).map(|doublings| format!("replay.capacity={}", config.replay.capacity << doublings));
+        let mut attempts = [sets.clone()].into_iter().chain(larger.map(|capacity| [&sets[..], &[capacity]].concat()));
+        attempts.find(|sets| config.clone().with(sets).is_ok()).unwrap_or_else(|| sets.clone())
+    }
+}
+
+/// Whether a game's name is an id of Gymnasium's, and so stands for a protocol too.
+pub fn is_gymnasium_id(name: &str) -> bool {
+    IdProtocol::of(name, "").is_some()
+}
+
+/// If `typed` is an id whose protocol is not that of `config`: what is played, and how to get the id's protocol.
+pub(crate) fn protocol_notice(typed: &str, config: &Config) -> Option<String> {
+    notice_among(typed, config, &built_in_names().collect::<Vec<_>>())
+}
+
+fn notice_among(typed: &str, config: &Config, built_in: &[&str]) -> Option<String> {
+    let (protocol, env) = (IdProtocol::of(typed, &config.game)?, &config.env);
+    let (sets, rest) = (protocol.sets(config), protocol.rest.join("; "));
+    let fix = match protocol.config.filter(|name| built_in.contains(name)) {
+        Some(name) if sets.is_empty() && config.name.split('+').any(|part| part == name) => return None,
+        Some(name) => format!("For that id's protocol, add --config {name}"),
+        None if sets.is_empty() => format!("That id also has {rest}."),
+        None => format!("The nearest to that id's protocol is: --set {}\nIt also has {rest}.", sets.join(" --set ")),
+    };
+    Some(format!(
+        "note: {} chooses the game only. It is played with sticky actions of {}, a frame skip of {} and a cap of {} \
+         frames.\n{fix}",
+        typed.trim(),
+        env.sticky,
+        env.frame_skip,
+        env.max_episode_frames
+    ))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_settings_in_the_notice_are_accepted_and_give_the_ids_protocol() {
+        for (id, game, sticky, frame_skip) in [
+            ("ALE/Breakout-v5", "breakout", 0.25, 4),
+            ("ale_py:ALE/Pong-ram-v5", "pong", 0.25, 4),
+            ("PongNoFrameskip-v4", "pong", 0.0, 4),
+            ("PongNoFrameskip-v0", "pong", 0.25, 4),
+            ("SpaceInvadersDeterministic-v4", "space_invaders", 0.0, 3),
+            ("Pong-v4", "pong", 0.0, 3),
+        ] {
+            let config = Config { game: game.to_owned(), ..Config::default() };
+            let notice = notice_among(id, &config, &[]).unwrap();
+            assert!(notice.contains("a frame skip of 5") && notice.contains("minimal actions"), "{notice}");
+            let sets = notice.lines().nth(1).unwrap().split(" --set ").skip(1).map(str::to_owned);
+            let env = config.with(&sets.collect::<Vec<_>>()).unwrap().env;
+            assert_eq!((env.sticky, env.frame_skip, env.max_episode_frames), (sticky, frame_skip, 108_000), "{id}");
+        }
+    }
+
+    #[test]
+    fn a_built_in_config_is_named_until_it_is_used_and_a_plain_name_gets_no_notice() {
+        let notice = |typed, config: &Config| notice_among(typed, config, &["ale-v5", "mnih"]);
+        let mut config = Config::default();
+        assert!(notice("ALE/Pong-v5", &config).unwrap().ends_with("add --config ale-v5"));
+        assert!(notice("PongNoFrameskip-v4", &config).unwrap().ends_with("add --config mnih"));
+        assert_eq!(["pong", "Ms. Pac-Man", "space-invaders"].map(|name| notice(name, &config)), [None, None, None]);
+
+        (config.name, config.env.frame_skip, config.env.max_episode_frames) = ("fast+ale-v5".into(), 4, 108_000);
+        config.replay.capacity = 4_000_000;
+        assert_eq!(notice("ALE/Pong-v5", &config), None);
+    }
+}

@@ -1,0 +1,50 @@
+//! srex as a library: starting and continuing runs, loading agents and saved options, and sweeps on this machine.
+//! It prints nothing and parses no arguments. What a user should hear goes to a [`Notify`] callback.
+//!
+//! - [`ConfigSpec`] is what a user asks for: configs, a game and single settings.
+//! - [`RunPlan`] decides whether that is a new run, one to continue or a finished one, and changes nothing yet.
+//! - [`Session`] is a run under way. Each step is logged, and checkpoints are made when due.
+//! - [`Agent`] is a trained network with its config, from a run's folder or a weights file.
+//!
+//! ```
+//! use srex_experiment::{Agent, ConfigSpec, RunPlan};
+//! use srex_learner::Device;
+//!
+//! let folder = tempfile::tempdir()?;
+//! let notify = &mut |notice: &str| eprintln!("{notice}");
+//! let spec = ConfigSpec { configs: vec!["smoke".into()], game: Some("freeway".into()), sets: vec![] };
+//! let spec = spec.set("frames", 100).set("network.channels", 8).set("network.features", 8);
+//!
+//! let plan = RunPlan::make(&spec, None, Some(folder.path()), notify)?;
+//! let mut session = plan.start(&Device::Cpu, notify, &mut |_stage, _done, _total| Ok(()))?;
+//! while !session.is_finished() {
+//!     session.step()?;
+//! }
+//! session.save_and_wait()?;
+//!
+//! assert_eq!(Agent::load(folder.path(), &[], &Device::Cpu, notify)?.frames, 100);
+//! # anyhow::Ok(())
+//! ```
+
+mod agent;
+mod callbacks;
+mod config_spec;
+mod gymnasium;
+mod predictions;
+mod rom;
+mod saved_options;
+mod stop;
+pub mod sweep;
+mod train;
+mod usage;
+
+pub use agent::Agent;
+pub use callbacks::{Notify, StartProgress};
+pub use config_spec::{ConfigSpec, game_id};
+pub use gymnasium::is_gymnasium_id;
+pub use predictions::log_predictions;
+pub use rom::find_rom;
+pub use saved_options::{SavedOption, SavedOptions};
+pub use stop::{EXIT_STOPPED, Interrupted, Stop};
+pub use train::{RunPlan, Session};
+pub use usage::{UsageError, usage};

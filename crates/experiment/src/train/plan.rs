@@ -1,0 +1,129 @@
+//! What a request to train means: a new run, or which checkpoint to continue, and with which config.
+//!
+//! Nothing is written until everything has been checked and allocated, so a refused request leaves no trace.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Result, bail, ensure};
+use srex_actor::Trainer;
+use srex_atari::{Game, Rom};
+use srex_config::Config;
+use srex_learner::Device;
+use srex_runs::{Checkpoint, Folder, Status, WEIGHTS};
+
+use super::session::Session;
+use super::stored::StoredConfig;
+use crate::{ConfigSpec, Notify, StartProgress, find_rom};
+
+/// A run that has been checked and not yet started. It holds the lock of a folder that has a run already.
+pub struct RunPlan {
+    config: Config,
+    rom: Option<PathBuf>,
+    folder: FolderUse,
+}
+
+enum FolderUse {
+    /// In this folder, or else in one named after the run.
+    New(Option<PathBuf>),
+    Unfinished(Folder, Option<Box<Checkpoint>>),
+    Finished(Folder, Status),
+}
+
+impl RunPlan {
+    /// Plans the run in `run_dir`, or with none a new run under `checkpoints/`. `rom` is the game's ROM, if it is not
+    /// to be found by the game's name.
+    pub fn make(spec: &ConfigSpec, rom: Option<&Path>, run_dir: Option<&Path>, notify: Notify) -> Result<RunPlan> {
+        let folder = run_dir.map(Folder::find).transpose()?.flatten();
+        let stored = folder.as_ref().map(|folder| StoredConfig::read(folder, notify)).transpose()?.flatten();
+        // A ROM's game is only the default. A game that is named in any way wins, and the ROM must then be its own.
+        let mut defaults = Config::default();
+        if let Some(Ok(rom)) = rom.map(|file| Rom::open(file, None)) {
+            defaults.game = rom.game().id().to_owned();
+        }
+        let config = spec.resolve_over(defaults, stored.as_ref().map(|stored| &stored.latest), notify)?;
+        let folder = match folder {
+            Some(folder) => FolderUse::of_existing(folder, stored.as_ref(), &config, notify)?,
+            None => FolderUse::New(run_dir.map(Path::to_owned)),
+        };
+        Ok(RunPlan { config, rom: rom.map(Path::to_owned), folder })
+    }
+
+    /// What to say, if the run has spent the budget asked for.
+    pub fn finished(&self) -> Option<String> {
+        let FolderUse::Finished(folder, Status { frames, budget, finished }) = &self.folder else { return None };
+        let (path, asked) = (folder.path().display(), self.config.frames.0);
+        Some(match finished {
+            true => format!("The run in {path} has already finished, at {frames} frames."),
+            false => format!(
+                "The run in {path} is at {frames} frames, past the {asked} asked for. For the rest of its own budget, pass --frames {budget}."
+            ),
+        })
+    }
+
+    /// Loads the emulators and the networks, and makes the run's folder or restores its last checkpoint. A run that has
+    /// [`finished`](Self::finished) is refused.
+    pub fn start(self, device: &Device, notify: Notify, progress: StartProgress) -> Result<Session> {
+        if let Some(finished) = self.finished() {
+            bail!(finished);
+        }
+        let RunPlan { config, rom, folder } = self;
+        let rom = find_rom(Game::parse(&config.game)?, rom.as_deref())?;
+        let mut loaded = |count| progress("Loading the emulators", count as u64, config.actor.envs as u64);
+        let trainer = Trainer::with_progress(&config, &rom, device, &mut loaded)?;
+        let (folder, checkpoint) = match folder {
+            FolderUse::New(Some(path)) => (Folder::create(&path, config.frames.0)?, None),
+            FolderUse::New(None) => (create_named(&config, notify)?, None),
+            FolderUse::Unfinished(folder, checkpoint) => (folder, checkpoint),
+            FolderUse::Finished(..) => unreachable!("a finished run is refused above"),
+        };
+        Session::start(config, trainer, folder, checkpoint.as_deref(), notify, progress)
+    }
+}
+
+impl FolderUse {
+    fn of_existing(
+        folder: Folder,
+        stored: Option<&StoredConfig>,
+        config: &Config,
+        notify: Notify,
+    ) -> Result<FolderUse> {
+        stored.map(|stored| stored.refuse_changes(&folder, config)).transpose()?;
+        let (status, budget, weights) = (folder.status()?, config.frames.0, folder.path().join(WEIGHTS));
+        if status.frames >= budget && weights.exists() {
+            return Ok(FolderUse::Finished(folder, status));
+        }
+        let checkpoint = Checkpoint::latest(&folder, &mut |damage| notify(&format!("warning: {damage}")))?;
+        ensure!(
+            checkpoint.is_some() || status.frames == 0,
+            "the run in {} reached {} frames, but its checkpoints are gone\n\
+             Put its checkpoints and replay folders back, or start again in another folder.",
+            folder.path().display(),
+            status.frames
+        );
+        if let Some(last) = checkpoint.as_ref().filter(|last| last.frames() >= budget) {
+            // The run was killed as it finished, or its weights were deleted since.
+            let status = Status::new(last.frames(), status.budget.max(budget));
+            last.weights()?.write(&weights)?;
+            folder.write_status(status)?;
+            return Ok(FolderUse::Finished(folder, status));
+        }
+        stored.inspect(|stored| stored.announce_changes(config, notify));
+        Ok(FolderUse::Unfinished(folder, checkpoint.map(Box::new)))
+    }
+}
+
+/// Makes a new folder under `checkpoints/`. An earlier run of the same name is never continued unasked.
+fn create_named(config: &Config, notify: Notify) -> Result<Folder> {
+    let (parent, name) = (Path::new("checkpoints"), folder_name(config));
+    let folder = Folder::create_in(parent, &name, config.frames.0)?;
+    if !folder.path().ends_with(&name) {
+        let earlier = parent.join(name);
+        notify(&format!("This is a new run. To continue an earlier one, pass --run-dir {}", earlier.display()));
+    }
+    Ok(folder)
+}
+
+fn folder_name(config: &Config) -> String {
+    let safe = |c: char| if c.is_alphanumeric() || "+-_".contains(c) { c } else { '_' };
+    format!("{}-{}-seed{}", config.game, config.name.chars().take(40).map(safe).collect::<String>(), config.seed)
+}
