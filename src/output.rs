@@ -14,11 +14,13 @@ pub fn print(text: &str) -> Result<()> {
     }
 }
 
-/// Writes a summary of work whose result is safe in files. That work has succeeded even if this cannot be written.
-pub fn print_summary(text: &str) {
+/// Writes a summary of work whose result is safe in files. That work has succeeded even if this cannot be written,
+/// so the summary then goes to standard error, with a warning, and the result is always `Ok`.
+pub fn print_summary(text: &str) -> Result<()> {
     if let Err(error) = print(text) {
         notice(format_args!("{text}warning: {error:#}"));
     }
+    Ok(())
 }
 
 /// A network file system may report a failed write only when the file is synced.

@@ -9,7 +9,7 @@ use srex_study::logs::{LoggedRun, Naming, find_logs};
 use srex_study::report::{Report, ReportFile};
 
 use crate::exit;
-use crate::output::{notice, print};
+use crate::output::{notice, print, print_summary};
 use crate::settings::game_id;
 
 const EXAMPLES: &str = "\
@@ -45,7 +45,7 @@ pub fn run(args: Args) -> Result<()> {
         notice(format_args!("Wrote {}, with Markdown, LaTeX and CSV beside it.", folder.join("report.html").display()));
     }
     let text = if args.json { serde_json::to_string(&report)? + "\n" } else { report.to_text() };
-    print(&text)
+    if args.out.is_some() && !args.json { print_summary(&text) } else { print(&text) }
 }
 
 /// Writes every file, or none if one would replace a file that no report wrote.
@@ -62,7 +62,6 @@ fn write(folder: &Path, outputs: &[ReportFile]) -> Result<()> {
     }
     fs::create_dir_all(folder).with_context(|| format!("cannot make the folder {}", folder.display()))?;
     outputs.iter().try_for_each(|output| {
-        let path = folder.join(&output.name);
-        fs::write(&path, &output.text).with_context(|| format!("cannot write {}", path.display()))
+        srex_runs::replace_file(&folder.join(&output.name), |out| out.write_all(output.text.as_bytes()))
     })
 }

@@ -1,5 +1,7 @@
 //! The arguments that choose a config, which several commands share.
 
+use std::sync::Once;
+
 use anyhow::Result;
 use srex_atari::Game;
 use srex_config::Config;
@@ -11,11 +13,13 @@ use crate::output::{notice, notify};
 /// What `--threads` may be.
 pub const THREADS: std::ops::RangeInclusive<usize> = 1..=512;
 
-/// Reads the `--game` of a command that has a protocol of its own, and no config.
+/// Reads a game's name where it does not go through a [`ConfigSpec`], which would give a fuller notice.
 pub fn parse_game(name: &str) -> Result<Game> {
+    static NOTED: Once = Once::new();
     let game = Game::parse(name)?;
     if is_gymnasium_id(name) {
-        notice(format_args!("note: {} chooses the game only, and not that id's protocol.", name.trim()));
+        NOTED
+            .call_once(|| notice(format_args!("note: {} chooses the game only, not that id's protocol.", name.trim())));
     }
     Ok(game)
 }

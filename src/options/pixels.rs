@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, anyhow};
 use srex_atari::Game;
 use srex_config::Config;
+use srex_experiment::{Interrupted, Stop};
 use srex_input::count_in;
 use srex_learner::{Device, DeviceChoice, Model};
 use srex_options::pixels::{SrPretrainer, Successors, config_of_weights, learning_config};
@@ -13,7 +14,7 @@ use srex_runs::{TensorBoardWriter, WEIGHTS, Weights};
 
 use super::findings::Source;
 use super::trial::{self, Discovery};
-use crate::exit;
+use crate::exit::{self, Stopped};
 use crate::output::notice;
 use crate::progress;
 
@@ -88,7 +89,7 @@ pub fn run(args: Args) -> Result<()> {
             updates,
             predictions.iter().map(|it| [&it.predicted[..], &it.actual]),
         )?;
-        tensorboard.flush()?;
+        tensorboard.finish()?;
     }
     let found = Discovery { source: Source::Pixels, purposes: Purposes::from_gram(&gram)?, rows, predictions };
     let world = world.seen_through(Box::new(move |states| Ok(model.represent(states, false)?.phi)));
@@ -106,7 +107,8 @@ impl Args {
         config_of_weights(stored, self.trial.seed, &self.sets).with_context(|| unusable(path)).map_err(exit::usage)
     }
 
-    /// Learns, saving the weights in `folder` after every pass. Gives the log, and the number of updates.
+    /// Learns, saving the weights in `folder` after every pass and on a signal to stop. Gives the log, and the number
+    /// of updates.
     fn learn(
         &self,
         world: &World,
@@ -121,19 +123,34 @@ impl Args {
         }
         let mut progress = progress::reporter();
         let mut pretrainer = SrPretrainer::collect(world, config, device, self.transitions, &mut progress)?;
+        let stop = Stop::on_signals()?;
         // Settings that were refused above leave no file that would stand in the way of another try.
         let mut tensorboard = TensorBoardWriter::create(folder)?;
         tensorboard.text("config", 0, &config.to_toml())?;
         let total = pretrainer.updates_per_pass() * u64::from(self.passes);
         for _ in 0..self.passes {
-            pretrainer.pass(&mut |losses| {
+            let pass = pretrainer.pass(&mut |losses| {
                 progress("Learning", losses.updates, total);
                 tensorboard.scalar("loss/sr", losses.updates, losses.sr.into())?;
                 tensorboard.scalar("loss/recons", losses.updates, losses.recons.into())?;
-                tensorboard.flush()
-            })?;
+                tensorboard.flush().and_then(|()| stop.check())
+            });
+            if !pass.as_ref().is_err_and(anyhow::Error::is::<Interrupted>) {
+                pass?;
+            }
             Weights { arrays: pretrainer.model().weights()?, config: config.to_toml(), frames: pretrainer.frames }
                 .write(&file)?;
+            if stop.reason().is_some() {
+                break;
+            }
+        }
+        stop.release();
+        if let Some(reason) = stop.reason() {
+            tensorboard.finish()?;
+            let command = format!("srex options pixels --weights {}", shlex::try_quote(&folder.to_string_lossy())?);
+            return Err(
+                Stopped(format!("Stopped by {reason}. To find options in the weights so far: {command}")).into()
+            );
         }
         Ok((tensorboard, total))
     }

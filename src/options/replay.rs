@@ -76,6 +76,5 @@ pub fn run(args: Args) -> Result<()> {
             json!({"game": game, "index": index, "frames": frames, "score": score})
         ));
     }
-    output::print_summary(&format!("Option {index} played {frames} frames of {} and scored {score}.\n", game.title()));
-    Ok(())
+    output::print_summary(&format!("Option {index} played {frames} frames of {} and scored {score}.\n", game.title()))
 }

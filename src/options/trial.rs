@@ -25,7 +25,7 @@ pub struct Args {
     #[arg(long, value_name = "FILE")]
     pub rom: Option<PathBuf>,
     /// The seed of all random play
-    #[arg(long, value_name = "N", default_value_t = 0)]
+    #[arg(long, value_name = "N", default_value = "0", value_parser = srex_input::parse_count)]
     pub seed: u64,
     /// Where to write the options and their gallery [default: a new folder under checkpoints/]
     #[arg(long, value_name = "DIR")]
@@ -123,7 +123,7 @@ impl Args {
         if self.json {
             output::print(&format!("{}\n", findings.json(folder)))?;
         } else {
-            output::print_summary(&findings.text());
+            output::print_summary(&findings.text())?;
         }
         if findings.evaluation.groups.len() == 1 && findings.evaluation.options.len() > 1 {
             notice(

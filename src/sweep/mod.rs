@@ -2,6 +2,7 @@
 
 mod status;
 
+use std::collections::HashSet;
 use std::fs::{self, File, TryLockError};
 use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
@@ -16,8 +17,8 @@ use srex_study::sweep::slurm::{self, Submission};
 use srex_study::sweep::{Job, JobState, SweepFile};
 
 use crate::exit::{self, Stopped};
-use crate::output::{notice, notify};
-use crate::settings::game_id;
+use crate::output::{self, notice, notify};
+use crate::settings::parse_game;
 
 const EXAMPLES: &str = "\
 A sweep file:
@@ -67,14 +68,19 @@ pub fn run(args: Args) -> Result<()> {
     let out =
         args.out.clone().unwrap_or_else(|| Path::new("checkpoints").join(args.file.file_stem().unwrap_or_default()));
     let file = SweepFile::read(&args.file).map_err(exit::usage)?;
-    let jobs = file.jobs(&out, game_id).with_context(|| format!("in the sweep file {}", args.file.display()));
+    let jobs = file
+        .jobs(&out, |name| Ok(parse_game(name)?.id().to_owned()))
+        .with_context(|| format!("in the sweep file {}", args.file.display()));
     let jobs = jobs.map_err(exit::usage)?;
     jobs.iter().try_for_each(Job::check_unchanged).map_err(exit::usage)?;
+    let print = if args.status || args.json { output::print } else { output::print_summary };
     if args.status {
-        return status::show(&jobs, args.json).map(drop);
+        return status::show(&jobs, args.json, print).map(drop);
     }
 
-    let _lock = lock(&out)?;
+    // A finished sweep may have been made read-only.
+    let is_finished = jobs.iter().all(|job| job.state(&HashSet::new()) == JobState::Finished);
+    let _lock = (!is_finished).then(|| lock(&out)).transpose()?;
     let in_slurm = slurm::active(&jobs)?;
     let due: Vec<&Job> = jobs.iter().filter(|job| job.state(&in_slurm).is_due()).collect();
     let (program, at_once) = (std::env::current_exe()?, args.jobs.map(usize::from));
@@ -85,7 +91,7 @@ pub fn run(args: Args) -> Result<()> {
         if !arrays.is_empty() {
             notice(format_args!("Submitted {} of {} runs as job {}.", due.len(), jobs.len(), arrays.join(", ")));
         }
-        return status::show(&jobs, args.json).map(drop);
+        return status::show(&jobs, args.json, print).map(drop);
     }
     if !due.is_empty() {
         let slots = share_out(&args.device, at_once, &due, &mut notify)?;
@@ -98,7 +104,7 @@ pub fn run(args: Args) -> Result<()> {
         ));
         train(&program, &due, &slots, &Stop::on_signals()?.or_after(args.time_limit), &mut notify)?;
     }
-    conclude(&status::show(&jobs, args.json)?, &out)
+    conclude(&status::show(&jobs, args.json, print)?, &out)
 }
 
 /// Keeps a second sweep from starting the same runs. On a file system with no locks, it cannot.

@@ -7,10 +7,8 @@ use srex_input::format_count;
 use srex_plot::Table;
 use srex_study::sweep::{Job, JobState, JobStatus, slurm};
 
-use crate::output::print;
-
-/// Prints each run's status, and gives their states.
-pub fn show(jobs: &[Job], json: bool) -> Result<Vec<JobState>> {
+/// Prints each run's status with `print`, and gives their states.
+pub fn show(jobs: &[Job], json: bool, print: fn(&str) -> Result<()>) -> Result<Vec<JobState>> {
     let in_slurm = slurm::active(jobs)?;
     let mut runs: Vec<JobStatus> = jobs.iter().map(|job| job.status(&in_slurm)).collect();
     runs.sort_by(|a, b| (&a.game, &a.config, a.seed).cmp(&(&b.game, &b.config, b.seed)));

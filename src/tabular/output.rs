@@ -30,7 +30,8 @@ pub fn progress(total: usize, unit: &'static str) -> ProgressBar {
 
 /// Writes a file that must not exist yet.
 pub fn write_new(path: &Path, content: &str) -> Result<()> {
-    let written = File::create_new(path).and_then(|mut file| file.write_all(content.as_bytes()));
+    let written =
+        File::create_new(path).and_then(|mut file| file.write_all(content.as_bytes()).and_then(|()| file.sync_all()));
     written.with_context(|| format!("cannot write {}", path.display()))
 }
 

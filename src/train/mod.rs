@@ -59,8 +59,7 @@ pub fn run(args: Args) -> Result<()> {
     let spec = args.settings.clone().flag("seed", args.seed).flag("frames", args.frames).spec();
     let plan = RunPlan::make(&spec, args.rom.as_deref(), args.run_dir.as_deref(), &mut notify)?;
     if let Some(finished) = plan.finished() {
-        print_summary(&(finished + "\n"));
-        return Ok(());
+        return print_summary(&(finished + "\n"));
     }
     let device = args.device.find()?;
     let started = plan.start(&device, &mut notify, &mut crate::progress::until(&stop));
@@ -92,8 +91,7 @@ pub fn run(args: Args) -> Result<()> {
     }
     let (stats, folder) = (session.trainer.stats(), session.path().display());
     let score = stats.score().map_or("No episode ended".to_owned(), |score| format!("The score is {score:.1}"));
-    print_summary(&format!("Trained for {} frames. {score}. The run is in {folder}\n", stats.frames.0));
-    Ok(())
+    print_summary(&format!("Trained for {} frames. {score}. The run is in {folder}\n", stats.frames.0))
 }
 
 impl Args {

@@ -72,7 +72,8 @@ fn signals_and_the_time_limit_save_and_change_nothing() {
         ("INT", "actor.threads=1"),
         ("TERM", "actor.threads=3"),
         ("USR1", "env.core=stock"),
-        ("TERM", "replay.placement=host"),
+        ("USR2", "replay.placement=host"),
+        ("XCPU", "checkpoint.keep=2"),
     ] {
         let (rows, before) = (episodes(&broken).len(), reached(&broken));
         let mut running = Running::start(&mut command(&[other_means]));

@@ -1,8 +1,6 @@
 //! Faults and bad input: each gives a clear error, and nothing is lost.
 
 use std::fs;
-use std::os::unix::fs::MetadataExt;
-use std::process::Command;
 
 use srex_compute::libtorch;
 use srex_runs::Weights;
@@ -45,8 +43,17 @@ fn a_nan_stops_the_run_and_keeps_the_last_good_checkpoint() {
     for _ in 0..2 {
         assert_eq!(refuse(&mut tiny(&folder, &sets), &["diverged", "NaN"]).status, Some(1));
         assert_eq!(reached(&folder), 800);
+        assert!(fs::read_to_string(folder.join("status.json")).unwrap().contains("\"diverged\":true"));
     }
     succeed(srex().arg("eval").arg(&folder).args(["--episodes", "1"]));
+}
+
+#[test]
+fn a_name_is_suggested_only_if_it_is_close() {
+    for arguments in [["--set", "env.colour=1"], ["--game", "MiniGrid"], ["--config", "rainbow"]] {
+        let outcome = refuse(srex().arg("train").args(arguments), &["is called"]);
+        assert!(!outcome.stderr.contains("Did you mean"), "{outcome:?}");
+    }
 }
 
 #[test]
@@ -56,22 +63,6 @@ fn a_second_process_is_turned_away() {
     first.until(|_| reached(&folder) > 0);
     refuse(&mut tiny(&folder, &["frames=1M"]), &["another process is training there"]);
     assert_eq!(first.end_with("TERM"), Some(75));
-}
-
-#[test]
-fn a_read_only_run_is_seen_to_be_finished_and_cannot_be_extended() {
-    let (_guard, folder) = place();
-    succeed(&mut tiny(&folder, &["frames=400"]));
-    let before = files(&folder);
-    let chmod = |mode| succeed(Command::new("chmod").args(["-R", mode]).arg(&folder));
-    // Root writes whatever the permissions, until it gives that up.
-    let is_root = fs::metadata(&folder).unwrap().uid() == 0;
-    let wrapper: &[&str] = if is_root { &["setpriv", "--bounding-set=-dac_override"] } else { &["env"] };
-    chmod("a-w");
-    assert!(succeed(&mut through(wrapper, &tiny(&folder, &["frames=400"]))).contains("has already finished"));
-    refuse(&mut through(wrapper, &tiny(&folder, &["frames=800"])), &["cannot write", "Permission denied"]);
-    chmod("u+w");
-    assert!(files(&folder) == before);
 }
 
 #[test]

@@ -9,6 +9,8 @@ mod manual;
 mod options;
 mod report;
 mod setup;
+mod starting;
+mod storage;
 mod sweep;
 mod tabular;
 mod train;

@@ -7,6 +7,7 @@ use std::process::Command;
 use serde_json::{Value, json};
 
 use crate::harness::{self, refuse, srex, succeed};
+use crate::training::Running;
 
 const FIXTURE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/fixtures/options-1.safetensors");
 
@@ -160,6 +161,16 @@ fn options_from_pixels_are_learned_and_found_again_from_the_weights() {
         fs::remove_file(out.join(file)).unwrap();
     }
     refuse(&mut search(&format!("{learn} --out learned")), &["events.out.tfevents", "is there already"]);
+}
+
+#[test]
+fn a_signal_saves_what_has_been_learned_from_pixels() {
+    let folder = tempfile::tempdir().unwrap();
+    let learn = format!("--game ms_pacman --transitions 40 --passes 10k {NARROW} --out learned");
+    let mut running = Running::start(&mut pixels(folder.path(), &learn));
+    running.until(|_| folder.path().join("learned/events.out.tfevents.0000000001.srex").exists());
+    assert_eq!(running.end_with("USR2"), Some(75));
+    succeed(&mut pixels(folder.path(), "--weights learned --set actor.envs=2 --out learned"));
 }
 
 #[test]

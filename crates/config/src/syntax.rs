@@ -41,9 +41,9 @@ pub fn coerce(value: Value, model: &Value) -> Result<Value> {
             coerce(items.filter(|item| !item.is_empty()).collect::<Vec<_>>().into(), model)?
         }
         (Value::Integer(_), Value::Integer(count @ 0..)) => Value::Integer(count),
-        (Value::Integer(_), _) => {
-            Value::Integer(parse_count(&text)?.try_into().map_err(|_| anyhow!("{text} is too large"))?)
-        }
+        (Value::Integer(_), _) => Value::Integer(
+            parse_count(&text)?.try_into().map_err(|_| anyhow!("{text} is too large: the most is {}", i64::MAX))?,
+        ),
         (Value::Float(_), Value::Float(number)) => Value::Float(number),
         (Value::Float(_), Value::Integer(number)) => Value::Float(number as f64),
         (Value::Float(_), _) => {

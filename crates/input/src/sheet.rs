@@ -32,22 +32,36 @@ fn reader(text: &str, delimiter: u8) -> csv::Reader<&[u8]> {
         .from_reader(text.as_bytes())
 }
 
+/// How many lines end in `text`, with LF, CR LF or CR.
+fn line_ends(text: &str) -> usize {
+    text.matches(['\n', '\r']).count() - text.matches("\r\n").count()
+}
+
 impl<'a> Sheet<'a> {
     /// The sheet under the first line that names all of `columns`, in any order and case.
     pub fn find(text: &'a str, columns: &[&str]) -> Option<Sheet<'a>> {
         let mut start = 0;
-        for (index, line) in text.split_inclusive('\n').take(HEADER_LINES).enumerate() {
+        for line in text.split_inclusive(['\n', '\r']) {
+            let header_line = line_ends(&text[..start]) + 1;
+            if header_line > HEADER_LINES {
+                break;
+            }
             for delimiter in *b",;\t" {
                 let Some(Ok(cells)) = reader(line, delimiter).into_records().next() else { continue };
                 let names: Vec<String> =
                     cells.iter().map(|name| name.to_lowercase().replace([' ', '-'], "_")).collect();
                 if columns.iter().all(|column| names.iter().any(|name| name == column)) {
-                    return Some(Sheet { names, delimiter, header_line: index + 1, text: &text[start..] });
+                    return Some(Sheet { names, delimiter, header_line, text: &text[start..] });
                 }
             }
             start += line.len();
         }
         None
+    }
+
+    /// Whether the cells are separated by semicolons, as they are where numbers have a decimal comma.
+    pub fn has_semicolons(&self) -> bool {
+        self.delimiter == b';'
     }
 
     /// Converts each line that is not blank. A last line that a live run has only begun to write is left out.
@@ -67,7 +81,7 @@ impl<'a> Sheet<'a> {
                 Ok(value) => converted.push(value),
                 Err(_) if unended && cells.len() == width && cells[width - 1].is_empty() => {}
                 Err(error) => {
-                    let above = self.text[..end].trim_end().matches('\n').count();
+                    let above = line_ends(self.text[..end].trim_end());
                     return Err(error.context(format!("line {}", self.header_line + above)));
                 }
             }
@@ -95,6 +109,16 @@ impl Line<'_> {
             .ok()
             .filter(|_| !looks_grouped(text))
             .with_context(|| format!("{column} is {text:?}\nWrite a whole number with no separators, such as 250000."))
+    }
+
+    /// A count that may be negative.
+    pub fn integer(&self, column: &str) -> Result<i64> {
+        let text = self.text(column);
+        let (sign, digits) = text.strip_prefix(['-', '−']).map_or((1, text), |digits| (-1, digits));
+        let size =
+            parse_count(digits).ok().filter(|_| !looks_grouped(digits)).and_then(|size| i64::try_from(size).ok());
+        size.map(|size| sign * size)
+            .with_context(|| format!("{column} is {text:?}\nWrite a whole number with no separators, such as -1250."))
     }
 
     pub fn number(&self, column: &str) -> Result<f64> {

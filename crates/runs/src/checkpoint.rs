@@ -11,10 +11,10 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use srex_input::read_text;
 
-use crate::disk::{Digest, PARTIAL, cannot_write, numbered, rename, sync, with_suffix, write_file};
+use crate::disk::{Digest, PARTIAL, cannot_write, numbered, rename, sync_folder, with_suffix, write_file};
 use crate::replay_writer::{self, Segment};
 use crate::tensors::{Notes, read_arrays, write_arrays};
-use crate::{Arrays, FORMAT, Folder, WEIGHTS, Weights, check_format, tensorboard};
+use crate::{Arrays, FORMAT, WEIGHTS, Weights, check_format, tensorboard};
 
 const MANIFEST: &str = "manifest.json";
 const OPTIMISER: &str = "optimiser.safetensors";
@@ -26,7 +26,7 @@ pub(crate) struct Manifest {
     pub frames: u64,
     pub config: String,
     pub episode_rows: u64,
-    pub events: tensorboard::Mark,
+    pub events: tensorboard::EventsEnd,
     pub replay: Vec<Segment>,
     pub files: BTreeMap<String, Digest>,
 }
@@ -66,10 +66,10 @@ fn read_envelope(checkpoint: &Path) -> Result<Value> {
 }
 
 impl Checkpoint {
-    /// The newest checkpoint that is whole; `None` if the run has none at all. `report` hears of each newer, damaged
+    /// The newest checkpoint that is whole; `None` if the run has none at all. `notify` hears of each newer, damaged
     /// one. Nothing on disk is changed.
-    pub fn latest(folder: &Folder, report: &mut dyn FnMut(String)) -> Result<Option<Checkpoint>> {
-        let (run, all) = (folder.path(), all_in(folder.path())?);
+    pub fn latest(run: &Path, notify: &mut dyn FnMut(&str)) -> Result<Option<Checkpoint>> {
+        let all = all_in(run)?;
         for (_, path) in all.iter().rev() {
             let content = read_envelope(path);
             if let Ok(content) = &content {
@@ -77,7 +77,7 @@ impl Checkpoint {
             }
             match content.and_then(|content| Checkpoint::verify(run, path, serde_json::from_value(content)?)) {
                 Ok(checkpoint) => return Ok(Some(checkpoint)),
-                Err(error) => report(format!("the checkpoint {} is damaged: {error:#}", path.display())),
+                Err(error) => notify(&format!("warning: the checkpoint {} is damaged: {error:#}", path.display())),
             }
         }
         if all.is_empty() {
@@ -140,6 +140,7 @@ pub(crate) struct Draft {
 }
 
 impl Draft {
+    /// The logs and the replay's segments that `manifest` names must have been synced.
     pub fn write(
         run: &Path,
         mut manifest: Manifest,
@@ -164,11 +165,10 @@ impl Draft {
             write(OPTIMISER, &|out| write_arrays(out, optimiser, &Notes::new()))?,
             write(STATE, &|out| write_state(out, state))?,
         ]);
-        manifest.replay.iter().try_for_each(|segment| sync(&segment.path(run)))?;
         let mut content = serde_json::to_value(manifest)?;
         content["format"] = FORMAT.into();
         write(MANIFEST, &|out| writeln!(out, "{:#}", json!({ "crc32": checksum(&content), "content": content })))?;
-        [&draft.partial, &replay_writer::folder(run), run].into_iter().try_for_each(sync)?;
+        [&draft.partial, &replay_writer::folder(run), run].into_iter().try_for_each(sync_folder)?;
         Ok(draft)
     }
 

@@ -3,6 +3,7 @@
 use std::fs::{self, File};
 use std::io::{self, BufWriter, Write};
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use anyhow::{Context, Result, anyhow, ensure};
 use serde::{Deserialize, Serialize};
@@ -21,8 +22,53 @@ pub fn cannot_write(path: &Path) -> impl Fn(io::Error) -> anyhow::Error {
     }
 }
 
-/// Makes a file's content, or a folder's entries, durable.
-pub fn sync(path: &Path) -> Result<()> {
+/// A file that is written bit by bit, while another thread may sync it.
+///
+/// A network file system may accept a write and fail it later. It reports that only when the descriptor that wrote is
+/// synced or closed, so every clone shares that one descriptor.
+#[derive(Clone)]
+pub struct SharedFile {
+    path: PathBuf,
+    file: Arc<File>,
+}
+
+impl SharedFile {
+    pub fn create(path: &Path) -> io::Result<SharedFile> {
+        Ok(SharedFile { path: path.to_owned(), file: File::create(path)?.into() })
+    }
+
+    /// Opens a file, which is made if it is not there, for reading and for writing at its end.
+    pub fn append(path: &Path) -> io::Result<SharedFile> {
+        let file = File::options().read(true).append(true).create(true).open(path)?;
+        Ok(SharedFile { path: path.to_owned(), file: file.into() })
+    }
+
+    pub fn path(&self) -> &Path {
+        &self.path
+    }
+
+    pub fn file(&self) -> &File {
+        &self.file
+    }
+
+    /// Makes what has been written durable, or says why it is not.
+    pub fn sync(&self) -> Result<()> {
+        self.file.sync_all().map_err(cannot_write(&self.path))
+    }
+}
+
+impl Write for SharedFile {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.file.write(bytes)
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        self.file.flush()
+    }
+}
+
+/// Makes a folder's entries durable.
+pub fn sync_folder(path: &Path) -> Result<()> {
     File::open(path).and_then(|file| file.sync_all()).map_err(cannot_write(path))
 }
 
@@ -35,7 +81,7 @@ pub fn with_suffix(path: &Path, suffix: &str) -> PathBuf {
 /// Renames, durably.
 pub fn rename(from: &Path, to: &Path) -> Result<()> {
     fs::rename(from, to).map_err(cannot_write(to))?;
-    sync(to.parent().filter(|parent| *parent != Path::new("")).unwrap_or(Path::new(".")))
+    sync_folder(to.parent().filter(|parent| *parent != Path::new("")).unwrap_or(Path::new(".")))
 }
 
 /// Writes a file whole or not at all: after a crash or an error, `path` is as it was.

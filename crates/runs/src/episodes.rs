@@ -1,80 +1,93 @@
 //! `episodes.csv`: a row for each training episode.
 
-use std::fs::File;
-use std::io::{self, BufRead, BufReader};
+use std::fs;
+use std::io::{self, BufWriter, Seek, Write};
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
-use crate::disk::cannot_write;
+use crate::disk::{SharedFile, cannot_write, replace_file};
+use crate::episode_rows::{COLUMNS, KeptRows};
 
 /// The file being written. Nothing is certain to be in it before `flush`.
 pub struct EpisodeLog {
-    path: PathBuf,
     rows: u64,
-    file: csv::Writer<File>,
+    file: BufWriter<SharedFile>,
 }
 
 impl EpisodeLog {
-    pub const COLUMNS: [&str; 11] = [
-        "episode",
-        "frames",
-        "score",
-        "length",
-        "steps",
-        "cut_off",
-        "clipped_return",
-        "bonus_return",
-        "rooms",
-        "rooms_found",
-        "seconds",
-    ];
+    pub const COLUMNS: [&str; 11] = COLUMNS;
 
-    /// Keeps the first `rows` rows, and goes on after them. Rows are counted and not bytes, so that a file which a
-    /// spreadsheet has saved again is still cut between two rows.
-    pub(crate) fn resume(folder: &Path, rows: u64) -> Result<EpisodeLog> {
+    /// Goes on after episode number `last`, dropping the rows of later ones. A file that was edited is kept whole
+    /// under another name, and one that cannot be understood is refused before anything is changed.
+    pub(crate) fn resume(folder: &Path, last: u64, notify: &mut dyn FnMut(&str)) -> Result<EpisodeLog> {
         let path = folder.join("episodes.csv");
-        let (file, lines) = keep_lines(&path, if rows == 0 { 0 } else { rows + 1 }).map_err(cannot_write(&path))?;
-        let mut log = EpisodeLog { path, rows: 0, file: csv::Writer::from_writer(file) };
-        if lines == 0 {
-            log.append(EpisodeLog::COLUMNS.map(str::to_owned))?;
+        let KeptRows { text, rows, was_edited } = KeptRows::read(&path, last)?;
+        if was_edited {
+            let backup = back_up(&path)?;
+            notify(&format!(
+                "episodes.csv was changed by another program, so it is written afresh. That version is kept as {}",
+                backup.display()
+            ));
+            replace_file(&path, |out| out.write_all(text.as_bytes()))?;
         }
-        log.rows = lines.saturating_sub(1);
-        Ok(log)
+        if rows < last {
+            notify(&format!("warning: episodes.csv has {rows} of the run's {last} rows"));
+        }
+        // The file is cut in place, so that whoever is following it goes on seeing new rows.
+        let open = || {
+            let mut file = BufWriter::new(SharedFile::append(&path)?);
+            let size = file.get_ref().file().metadata()?.len();
+            match text.as_bytes().get(size as usize..) {
+                Some(rest_of_header) => file.write_all(rest_of_header)?,
+                None => file.get_ref().file().set_len(text.len() as u64)?,
+            }
+            Ok(file)
+        };
+        Ok(EpisodeLog { rows, file: open().map_err(cannot_write(&path))? })
     }
 
     /// The rows in the file.
-    pub fn rows(&self) -> u64 {
+    pub(crate) fn rows(&self) -> u64 {
         self.rows
     }
 
-    pub fn append(&mut self, row: [String; EpisodeLog::COLUMNS.len()]) -> Result<()> {
+    /// Adds a row. Each cell is a number or empty.
+    pub fn append(&mut self, row: [String; COLUMNS.len()]) -> Result<()> {
         self.rows += 1;
-        self.file.write_record(row).map_err(|error| match error.into_kind() {
-            csv::ErrorKind::Io(error) => cannot_write(&self.path)(error),
-            other => unreachable!("rows have one length: {other:?}"),
-        })
+        self.file.write_all((row.join(",") + "\n").as_bytes()).map_err(cannot_write(self.file().path()))
     }
 
-    pub fn flush(&mut self) -> Result<()> {
-        self.file.flush().map_err(cannot_write(&self.path))
+    pub(crate) fn flush(&mut self) -> Result<()> {
+        self.file.flush().map_err(cannot_write(self.file().path()))
     }
 
-    pub(crate) fn path(&self) -> &Path {
-        &self.path
+    /// Flushes, and puts the log back under its name if it has lost that. An editor that saves the file while the run
+    /// trains often makes a new one, and later rows would go to a file that has no name.
+    pub(crate) fn reclaim(&mut self) -> Result<()> {
+        self.flush()?;
+        let (path, mut own) = (self.file().path(), self.file().file());
+        let inode = own.metadata().map_err(cannot_write(path))?.ino();
+        match fs::metadata(path) {
+            Ok(named) if named.ino() == inode => return Ok(()),
+            Ok(_) => drop(back_up(path)?),
+            Err(_) => {}
+        }
+        replace_file(path, |out| own.rewind().and_then(|()| io::copy(&mut own, out)).map(drop))?;
+        self.file = BufWriter::new(SharedFile::append(path).map_err(cannot_write(path))?);
+        Ok(())
+    }
+
+    pub(crate) fn file(&self) -> &SharedFile {
+        self.file.get_ref()
     }
 }
 
-/// Opens a file for appending after at most `most` whole lines, and counts them.
-fn keep_lines(path: &Path, most: u64) -> io::Result<(File, u64)> {
-    let file = File::options().read(true).append(true).create(true).open(path)?;
-    let (mut reader, mut line, mut lines, mut length) = (BufReader::new(&file), Vec::new(), 0, 0);
-    while lines < most && reader.read_until(b'\n', &mut line)? > 0 && line.ends_with(b"\n") {
-        (lines, length) = (lines + 1, length + line.len() as u64);
-        line.clear();
-    }
-    if file.metadata()?.len() > length {
-        file.set_len(length)?;
-    }
-    Ok((file, lines))
+/// Copies the file to the first free name of `episodes.backup-1.csv`, `episodes.backup-2.csv` and so on.
+fn back_up(path: &Path) -> Result<PathBuf> {
+    let mut names = (1u64..).map(|number| path.with_extension(format!("backup-{number}.csv")));
+    let backup = names.find(|name| !name.exists()).expect("the numbers do not run out");
+    replace_file(&backup, |out| io::copy(&mut fs::File::open(path)?, out).map(drop))?;
+    Ok(backup)
 }

@@ -24,10 +24,13 @@ pub struct Status {
     pub frames: u64,
     pub budget: u64,
     pub finished: bool,
+    /// Whether the last start ended because a value became NaN or infinite.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub diverged: bool,
 }
 
 #[derive(Serialize)]
-struct Versioned {
+struct StatusFile {
     format: u64,
     #[serde(flatten)]
     status: Status,
@@ -35,7 +38,7 @@ struct Versioned {
 
 impl Status {
     pub fn new(frames: u64, budget: u64) -> Status {
-        Status { frames, budget, finished: frames >= budget }
+        Status { frames, budget, finished: frames >= budget, diverged: false }
     }
 
     /// `None` if the file is missing or is not ours.
@@ -48,16 +51,22 @@ impl Status {
         Ok(serde_json::from_value(json).ok())
     }
 
+    pub(crate) fn mark_diverged(folder: &Path) -> Result<()> {
+        Status { diverged: true, ..Status::read(folder)?.unwrap_or_default() }.write(folder)
+    }
+
     pub(crate) fn write(self, folder: &Path) -> Result<()> {
-        let json = serde_json::to_string(&Versioned { format: FORMAT, status: self })?;
+        let json = serde_json::to_string(&StatusFile { format: FORMAT, status: self })?;
         replace_file(&folder.join(STATUS), |out| writeln!(out, "{json}"))
     }
 }
 
-/// A run's folder, which no other process can open while this value lives.
+/// A run's folder, in which no other process can train while this value lives.
 pub struct Folder {
     path: PathBuf,
-    _lock: File,
+    _lock: Option<File>,
+    /// Why the folder can only be read. A finished run needs no more.
+    read_only: Option<String>,
 }
 
 impl Folder {
@@ -86,20 +95,33 @@ impl Folder {
     /// The system releases the lock when the process ends, however it ends.
     fn lock(path: &Path) -> Result<Folder> {
         let lock_path = path.join(LOCK);
-        // A finished run may have been made read-only, and needs no more than to be read.
-        let lock = File::options().append(true).create(true).open(&lock_path);
-        let lock = lock.or_else(|error| File::open(&lock_path).or(Err(error))).map_err(cannot_write(&lock_path))?;
+        let (lock, mut read_only) = match File::options().append(true).create(true).open(&lock_path) {
+            Ok(lock) => (Some(lock), None),
+            Err(error) => (File::open(&lock_path).ok(), Some(cannot_write(&lock_path)(error).to_string())),
+        };
+        // NFS gives an exclusive lock only to a descriptor that can write.
+        let try_lock = if read_only.is_some() { File::try_lock_shared } else { File::try_lock };
         // A sweep holds the lock for a moment to see whether the run is live.
         for _ in 0..20 {
-            match lock.try_lock() {
-                Ok(()) => return Ok(Folder { path: path.to_owned(), _lock: lock }),
-                Err(TryLockError::WouldBlock) => std::thread::sleep(Duration::from_millis(50)),
+            match lock.as_ref().map_or(Ok(()), try_lock) {
+                Ok(()) => {}
+                Err(TryLockError::WouldBlock) => {
+                    std::thread::sleep(Duration::from_millis(50));
+                    continue;
+                }
                 Err(TryLockError::Error(error)) => {
-                    bail!("cannot lock {}: {error}\nPut the run on a file system that has locks.", lock_path.display())
+                    let fix = "Put the run on a file system that has locks.";
+                    read_only.get_or_insert(format!("cannot lock {}: {error}\n{fix}", lock_path.display()));
                 }
             }
+            return Ok(Folder { path: path.to_owned(), _lock: lock, read_only });
         }
         bail!("{} is locked: another process is training there\nStop it, or choose another --run-dir.", path.display())
+    }
+
+    /// Refuses a folder that this process could not lock for writing.
+    pub fn ensure_writable(&self) -> Result<()> {
+        self.read_only.clone().map_or(Ok(()), |why| bail!(why))
     }
 
     /// Whether a process is training at `path`.
@@ -125,6 +147,7 @@ impl Folder {
     }
 
     pub fn write_config(&self, text: &str) -> Result<()> {
+        self.ensure_writable()?;
         replace_file(&self.path.join(CONFIG), |out| out.write_all(text.as_bytes()))
     }
 
@@ -133,6 +156,7 @@ impl Folder {
     }
 
     pub fn write_status(&self, status: Status) -> Result<()> {
+        self.ensure_writable()?;
         status.write(&self.path)
     }
 }

@@ -1,8 +1,29 @@
-//! A run's folder: checkpoints, logs and TensorBoard. It knows neither the emulator nor libtorch.
-//! docs/formats.md describes every file.
+//! A run's folder: checkpoints, logs and TensorBoard. It knows neither the emulator nor libtorch. docs/formats.md
+//! describes every file.
+//!
+//! - [`Folder`] finds, makes and locks a run's folder.
+//! - [`Recorder`] writes everything while a run trains: the logs, the replay's frames and the checkpoints.
+//! - [`Checkpoint`] is one that was read back, with its checksums verified.
+//! - [`Weights`] is a file of the networks' arrays, with the config that describes them.
+//!
+//! ```
+//! use srex_runs::{Arrays, Checkpoint, CheckpointContents, Folder, Recorder, Weights};
+//!
+//! let (run, notify) = (tempfile::tempdir()?, &mut |notice: &str| eprintln!("{notice}"));
+//! let mut recorder = Recorder::start(Folder::create(run.path(), 1000)?, None, 0, 100, 2, notify)?;
+//! let weights = Weights { arrays: Arrays::new(), config: "seed = 1".into(), frames: 400 };
+//! let (optimiser, milestones, positions) = Default::default();
+//! recorder.save(CheckpointContents { weights, optimiser, state: 7, budget: 1000, milestones, positions })?;
+//! recorder.wait()?;
+//!
+//! let checkpoint = Checkpoint::latest(run.path(), notify)?.expect("one was saved");
+//! assert_eq!((checkpoint.frames(), checkpoint.state::<u32>()?), (400, 7));
+//! # anyhow::Ok(())
+//! ```
 
 mod checkpoint;
 mod disk;
+mod episode_rows;
 mod episodes;
 mod folder;
 mod recorder;
@@ -17,7 +38,7 @@ pub use checkpoint::Checkpoint;
 pub use disk::{create_numbered, replace_file};
 pub use episodes::EpisodeLog;
 pub use folder::{Folder, Status};
-pub use recorder::{Contents, Recorder};
+pub use recorder::{CheckpointContents, Recorder};
 pub use tensorboard::TensorBoardWriter;
 pub use tensors::{Arrays, Column, read_notes, write_columns};
 pub use weights::{WEIGHTS, Weights};

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::fs;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::thread::{self, JoinHandle};
 
 use anyhow::{Result, anyhow, bail};
@@ -10,12 +10,12 @@ use serde::Serialize;
 use srex_input::format_count;
 
 use crate::checkpoint::{self, Draft, Manifest};
-use crate::disk::{cannot_write, sync};
+use crate::disk::{SharedFile, cannot_write};
 use crate::replay_writer::ReplayWriter;
 use crate::{Arrays, Checkpoint, EpisodeLog, Folder, Status, TensorBoardWriter, WEIGHTS, Weights, replace_file};
 
 /// What a checkpoint holds beside the replay's frames and the logs.
-pub struct Contents<S> {
+pub struct CheckpointContents<S> {
     pub weights: Weights,
     pub optimiser: Arrays,
     pub state: S,
@@ -26,6 +26,7 @@ pub struct Contents<S> {
     pub positions: Vec<([u8; 3], u64)>,
 }
 
+/// Writes a run's logs, its replay and its checkpoints.
 pub struct Recorder {
     pub episodes: EpisodeLog,
     pub tensorboard: TensorBoardWriter,
@@ -37,13 +38,22 @@ pub struct Recorder {
 }
 
 impl Recorder {
-    /// Goes on from a checkpoint, or from the start, dropping whatever was logged after that point. The replay holds
-    /// `capacity` frames, and `keep` checkpoints are kept.
-    pub fn start(folder: Folder, from: Option<&Checkpoint>, capacity: u64, keep: usize) -> Result<Recorder> {
+    /// Goes on from a checkpoint, or from the start, dropping whatever was logged after that point. `episodes` had
+    /// ended by then. The replay holds `capacity` frames, and `keep` checkpoints are kept.
+    pub fn start(
+        folder: Folder,
+        from: Option<&Checkpoint>,
+        episodes: u64,
+        capacity: u64,
+        keep: usize,
+        notify: &mut dyn FnMut(&str),
+    ) -> Result<Recorder> {
+        folder.ensure_writable()?;
         let (run, manifest) = (folder.path(), from.map(|checkpoint| &checkpoint.manifest));
+        // This comes first, since it may refuse the user's file.
+        let episodes = EpisodeLog::resume(run, episodes, notify)?;
         from.map(checkpoint::set_aside_after).transpose()?;
         checkpoint::prune(run, usize::MAX, u64::MAX)?;
-        let episodes = EpisodeLog::resume(run, manifest.map_or(0, |manifest| manifest.episode_rows))?;
         let tensorboard = manifest.map_or_else(
             || TensorBoardWriter::create(run),
             |from| TensorBoardWriter::resume(run, from.events, from.frames + 1),
@@ -76,22 +86,29 @@ impl Recorder {
         saving.join().map_err(|_| anyhow!("the thread that saves checkpoints panicked"))?
     }
 
-    /// Starts a checkpoint of this moment, once the one before is written.
-    pub fn save<S: Serialize + Send + 'static>(&mut self, contents: Contents<S>) -> Result<()> {
+    /// Records in `status.json` that training has diverged, once the checkpoint being written has ended.
+    pub fn mark_diverged(&mut self) -> Result<()> {
         self.wait()?;
-        self.episodes.flush()?;
+        Status::mark_diverged(self.folder.path())
+    }
+
+    /// Starts a checkpoint of this moment, once the one before is written.
+    pub fn save<S: Serialize + Send + 'static>(&mut self, contents: CheckpointContents<S>) -> Result<()> {
+        self.wait()?;
+        self.episodes.reclaim()?;
+        let (replay, last_segment) = self.replay_writer.cut()?;
         let manifest = Manifest {
             frames: contents.weights.frames,
             config: contents.weights.config.clone(),
             episode_rows: self.episodes.rows(),
             events: self.tensorboard.mark()?,
-            replay: self.replay_writer.cut()?,
+            replay,
             files: BTreeMap::new(),
         };
-        let logs = [self.episodes.path(), self.tensorboard.path()].map(PathBuf::from);
+        let logs = [self.episodes.file(), self.tensorboard.file()].map(SharedFile::clone);
         let (run, keep) = (self.folder.path().to_owned(), self.keep);
         let write = move || {
-            logs.iter().try_for_each(|log| sync(log))?;
+            logs.iter().chain(&last_segment).try_for_each(SharedFile::sync)?;
             contents.write(&run, manifest, keep)
         };
         self.saving = Some(thread::Builder::new().name("checkpoint".into()).spawn(write)?);
@@ -106,11 +123,13 @@ impl Drop for Recorder {
     }
 }
 
-impl<S: Serialize> Contents<S> {
+impl<S: Serialize> CheckpointContents<S> {
     fn write(&self, run: &Path, manifest: Manifest, keep: usize) -> Result<()> {
         let mut arrays = self.weights.arrays.iter().chain(&self.optimiser);
         if let Some((name, _)) = arrays.find(|(_, (_, values))| !values.iter().fold(true, |all, x| all & x.is_finite()))
         {
+            // The divergence is the better thing to report, if this fails too.
+            let _ = Status::mark_diverged(run);
             bail!(
                 "training diverged: {name} is NaN or infinite at {} frames, so no checkpoint was made",
                 manifest.frames
@@ -125,6 +144,7 @@ impl<S: Serialize> Contents<S> {
         checkpoint::prune(run, keep, replay_end)
     }
 
+    /// Writes the files that users read: the weights, those of any milestones, and the positions.
     fn publish(&self, run: &Path) -> Result<()> {
         for &milestone in &self.milestones {
             let folder = run.join("milestones");

@@ -11,7 +11,7 @@ use crossbeam::channel::{self, Receiver, Sender};
 use serde::{Deserialize, Serialize};
 use srex_spaces::PIXELS;
 
-use crate::disk::{Digest, Digesting, cannot_write, numbered};
+use crate::disk::{Digest, Digesting, SharedFile, cannot_write, numbered};
 
 const SEGMENT_FRAMES: u64 = 32_768;
 const FRAMES_READ_AT_ONCE: u64 = 512;
@@ -62,10 +62,10 @@ impl Segment {
 
 enum Message {
     Frames(Vec<u8>),
-    Cut(Sender<Vec<Segment>>),
+    Cut(Sender<(Vec<Segment>, Option<SharedFile>)>),
 }
 
-/// The handle of the thread.
+/// Saves the replay's frames as they arrive, on a thread of its own.
 pub struct ReplayWriter {
     sender: Option<Sender<Message>>,
     thread: Option<JoinHandle<Result<()>>>,
@@ -77,9 +77,9 @@ impl ReplayWriter {
         fs::create_dir_all(folder(run)).map_err(cannot_write(&folder(run)))?;
         let next = earlier.last().map_or(0, |last| last.first + last.frames);
         let sealed = earlier.iter().copied().collect();
-        let scribe = Scribe { run: run.to_owned(), capacity, sealed, open: None, next, last_cut: next };
+        let writer = SegmentWriter { run: run.to_owned(), capacity, sealed, open: None, next, last_cut: next };
         let (sender, receiver) = channel::bounded(BACKLOG);
-        let thread = thread::Builder::new().name("replay_writer".into()).spawn(move || scribe.serve(receiver))?;
+        let thread = thread::Builder::new().name("replay_writer".into()).spawn(move || writer.serve(receiver))?;
         Ok(ReplayWriter { sender: Some(sender), thread: Some(thread) })
     }
 
@@ -88,8 +88,9 @@ impl ReplayWriter {
         self.send(Message::Frames(pixels))
     }
 
-    /// Ends the open segment, and returns the segments that hold the replay as it is now. They are not yet synced.
-    pub fn cut(&mut self) -> Result<Vec<Segment>> {
+    /// Ends the open segment, and returns the segments that hold the replay as it is now. The file of the one
+    /// just ended comes with them, for the caller to sync. The others have been synced.
+    pub fn cut(&mut self) -> Result<(Vec<Segment>, Option<SharedFile>)> {
         let (answer, segments) = channel::bounded(1);
         self.send(Message::Cut(answer))?;
         segments.recv().map_err(|_| self.failure())
@@ -115,28 +116,28 @@ impl Drop for ReplayWriter {
     }
 }
 
-/// The thread's side.
-struct Scribe {
+/// The thread's own state: the segments that are complete, and the one being written.
+struct SegmentWriter {
     run: PathBuf,
     capacity: u64,
     sealed: VecDeque<Segment>,
     /// The open segment's first frame, and its file.
-    open: Option<(u64, zstd::Encoder<'static, Digesting<File>>)>,
+    open: Option<(u64, zstd::Encoder<'static, Digesting<SharedFile>>)>,
     next: u64,
     /// Segments before this frame may belong to a checkpoint, and are left for checkpoints to delete.
     last_cut: u64,
 }
 
-impl Scribe {
+impl SegmentWriter {
     fn serve(mut self, messages: Receiver<Message>) -> Result<()> {
         for message in messages {
             let file = path(&self.run, self.open.as_ref().map_or(self.next, |(first, _)| *first));
             match message {
                 Message::Frames(pixels) => self.write(&pixels).map_err(cannot_write(&file))?,
                 Message::Cut(answer) => {
-                    self.seal().map_err(cannot_write(&file))?;
+                    let unsynced = self.seal().map_err(cannot_write(&file))?;
                     self.last_cut = self.next;
-                    let _ = answer.send(self.sealed.iter().copied().collect());
+                    let _ = answer.send((self.sealed.iter().copied().collect(), unsynced));
                 }
             }
         }
@@ -145,23 +146,30 @@ impl Scribe {
 
     fn write(&mut self, pixels: &[u8]) -> io::Result<()> {
         if self.open.is_none() {
-            let file = Digesting::new(File::create(path(&self.run, self.next))?);
+            let file = Digesting::new(SharedFile::create(&path(&self.run, self.next))?);
             self.open = Some((self.next, zstd::Encoder::new(file, LEVEL)?));
         }
         let (first, encoder) = self.open.as_mut().expect("a segment is open");
         encoder.write_all(pixels)?;
         self.next += (pixels.len() / PIXELS) as u64;
-        if self.next - *first >= SEGMENT_FRAMES { self.seal() } else { Ok(()) }
+        if self.next - *first >= SEGMENT_FRAMES
+            && let Some(full) = self.seal()?
+        {
+            full.file().sync_all()?;
+        }
+        Ok(())
     }
 
-    fn seal(&mut self) -> io::Result<()> {
-        let Some((first, encoder)) = self.open.take() else { return Ok(()) };
-        self.sealed.push_back(Segment { first, frames: self.next - first, digest: encoder.finish()?.finish().1 });
+    /// Ends the open segment, if there is one, and returns its file.
+    fn seal(&mut self) -> io::Result<Option<SharedFile>> {
+        let Some((first, encoder)) = self.open.take() else { return Ok(None) };
+        let (file, digest) = encoder.finish()?.finish();
+        self.sealed.push_back(Segment { first, frames: self.next - first, digest });
         while let Some(old) = self.sealed.pop_front_if(|old| old.first + old.frames + self.capacity <= self.next) {
             if old.first >= self.last_cut {
                 fs::remove_file(old.path(&self.run))?;
             }
         }
-        Ok(())
+        Ok(Some(file))
     }
 }

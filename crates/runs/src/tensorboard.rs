@@ -2,7 +2,7 @@
 
 use std::fs::{self, File};
 use std::io::{BufWriter, Seek, Write};
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::time::SystemTime;
 
 use anyhow::Result;
@@ -13,46 +13,46 @@ use tensorboard_proto::summary::Summary_Value;
 use tensorboard_proto::types::DataType;
 use tensorboard_rs::record_writer::RecordWriter;
 
-use crate::disk::{cannot_write, numbered};
+use crate::disk::{SharedFile, cannot_write, numbered};
 
 const PREFIX: &str = "events.out.tfevents.";
 const SUFFIX: &str = ".srex";
 
-/// How far the events had been written.
+/// How far the events had been written: the number of the newest file, and its size.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Mark {
+pub struct EventsEnd {
     pub file: u64,
     pub bytes: u64,
 }
 
 /// An event file being written. Nothing is certain to be in it before `flush`.
 pub struct TensorBoardWriter {
-    path: PathBuf,
     number: u64,
-    file: BufWriter<File>,
+    file: BufWriter<SharedFile>,
 }
 
 impl TensorBoardWriter {
     /// Starts the events of a folder afresh.
     pub fn create(folder: &Path) -> Result<TensorBoardWriter> {
-        TensorBoardWriter::resume(folder, Mark::default(), 0)
+        TensorBoardWriter::resume(folder, EventsEnd::default(), 0)
     }
 
     /// Drops what was written after `mark`, and starts a file for the steps from `next_step` on.
-    pub(crate) fn resume(folder: &Path, mark: Mark, next_step: u64) -> Result<TensorBoardWriter> {
+    pub(crate) fn resume(folder: &Path, mark: EventsEnd, next_step: u64) -> Result<TensorBoardWriter> {
         let earlier = numbered(folder, PREFIX, SUFFIX)?;
         for (number, path) in &earlier {
             if *number > mark.file {
                 fs::remove_file(path).map_err(cannot_write(path))?;
             } else if *number == mark.file {
-                let shorten = |file: File| file.set_len(file.metadata()?.len().min(mark.bytes));
+                let shorten =
+                    |file: File| file.set_len(file.metadata()?.len().min(mark.bytes)).and_then(|()| file.sync_all());
                 File::options().write(true).open(path).and_then(shorten).map_err(cannot_write(path))?;
             }
         }
         let number = earlier.last().map_or(0, |(number, _)| *number).max(mark.file) + 1;
         let path = folder.join(format!("{PREFIX}{number:010}{SUFFIX}"));
-        let file = BufWriter::new(File::create(&path).map_err(cannot_write(&path))?);
-        let mut tensorboard = TensorBoardWriter { path, number, file };
+        let file = BufWriter::new(SharedFile::create(&path).map_err(cannot_write(&path))?);
+        let mut tensorboard = TensorBoardWriter { number, file };
         tensorboard.write(0, |event| event.set_file_version("brain.Event:2".to_owned()))?;
         // This makes a TensorBoard that is already watching forget the points just dropped.
         tensorboard.write(next_step, |event| event.mut_session_log().set_status(SessionLog_SessionStatus::START))?;
@@ -82,17 +82,26 @@ impl TensorBoardWriter {
     }
 
     pub fn flush(&mut self) -> Result<()> {
-        self.file.flush().map_err(cannot_write(&self.path))
+        self.file.flush().map_err(cannot_write(self.file().path()))
     }
 
     /// Flushes, and says how far the events reach.
-    pub(crate) fn mark(&mut self) -> Result<Mark> {
+    pub(crate) fn mark(&mut self) -> Result<EventsEnd> {
         self.flush()?;
-        Ok(Mark { file: self.number, bytes: self.file.stream_position().map_err(cannot_write(&self.path))? })
+        Ok(EventsEnd {
+            file: self.number,
+            bytes: self.file().file().stream_position().map_err(cannot_write(self.file().path()))?,
+        })
     }
 
-    pub(crate) fn path(&self) -> &Path {
-        &self.path
+    /// Ends the file, and makes sure that all of it is on disk.
+    pub fn finish(mut self) -> Result<()> {
+        self.flush()?;
+        self.file().sync()
+    }
+
+    pub(crate) fn file(&self) -> &SharedFile {
+        self.file.get_ref()
     }
 
     fn summary(&mut self, tag: &str, step: u64, fill: impl FnOnce(&mut Summary_Value)) -> Result<()> {
@@ -107,6 +116,6 @@ impl TensorBoardWriter {
         event.set_wall_time(SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_secs_f64());
         event.set_step(step as i64);
         fill(&mut event);
-        RecordWriter::new(&mut self.file).write(&event.write_to_bytes()?).map_err(cannot_write(&self.path))
+        RecordWriter::new(&mut self.file).write(&event.write_to_bytes()?).map_err(cannot_write(self.file().path()))
     }
 }

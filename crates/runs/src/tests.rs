@@ -11,15 +11,22 @@ fn arrays(value: f32) -> Arrays {
     Arrays::from([("w".to_owned(), (vec![1, 2], vec![value, 0.5]))])
 }
 
-fn contents(frames: u64) -> Contents<u64> {
+fn contents(frames: u64) -> CheckpointContents<u64> {
     let weights = Weights { arrays: arrays(frames as f32), config: "seed = 1\n".into(), frames };
-    Contents { weights, optimiser: arrays(-1.0), state: frames, budget: 100, milestones: vec![], positions: vec![] }
+    CheckpointContents {
+        weights,
+        optimiser: arrays(-1.0),
+        state: frames,
+        budget: 100,
+        milestones: vec![],
+        positions: vec![],
+    }
 }
 
 /// Logs a row and a point, and stores a frame, for each number.
 fn advance(recorder: &mut Recorder, numbers: std::ops::Range<u64>) {
     for number in numbers {
-        recorder.episodes.append(EpisodeLog::COLUMNS.map(|_| number.to_string())).unwrap();
+        recorder.episodes.append(EpisodeLog::COLUMNS.map(|_| (number + 1).to_string())).unwrap();
         recorder.tensorboard.scalar("x", number + 1, number as f64).unwrap();
         recorder.add_frames(vec![number as u8; PIXELS]).unwrap();
     }
@@ -28,7 +35,8 @@ fn advance(recorder: &mut Recorder, numbers: std::ops::Range<u64>) {
 /// A run with checkpoints at 10, 20, 30, 40 and 50, of which 2 are kept, that went on to 57.
 fn run() -> tempfile::TempDir {
     let run = tempfile::tempdir().unwrap();
-    let mut recorder = Recorder::start(Folder::create(run.path(), 100).unwrap(), None, CAPACITY, 2).unwrap();
+    let mut recorder =
+        Recorder::start(Folder::create(run.path(), 100).unwrap(), None, 0, CAPACITY, 2, &mut |_| ()).unwrap();
     for end in [10, 20, 30, 40, 50] {
         advance(&mut recorder, end - 10..end);
         recorder.save(contents(end)).unwrap();
@@ -40,7 +48,7 @@ fn run() -> tempfile::TempDir {
 
 fn open(run: &Path) -> anyhow::Result<(Folder, Checkpoint, Vec<String>)> {
     let (folder, mut reports) = (Folder::find(run)?.unwrap(), Vec::new());
-    let checkpoint = Checkpoint::latest(&folder, &mut |report| reports.push(report))?.unwrap();
+    let checkpoint = Checkpoint::latest(run, &mut |report| reports.push(report.to_owned()))?.unwrap();
     Ok((folder, checkpoint, reports))
 }
 
@@ -64,7 +72,7 @@ fn a_checkpoint_gives_back_what_went_in_and_old_ones_go() {
     assert_eq!((checkpoint.state::<u64>().unwrap(), reports.len()), (50, 0));
     assert_eq!((checkpoint.weights().unwrap(), checkpoint.optimiser().unwrap()), (contents(50).weights, arrays(-1.0)));
     assert_eq!(Weights::read(run.path()).unwrap(), contents(50).weights);
-    assert_eq!(folder.status().unwrap(), Status { frames: 50, budget: 100, finished: false });
+    assert_eq!(folder.status().unwrap(), Status { frames: 50, budget: 100, finished: false, diverged: false });
     let mut frames = Vec::new();
     let mut take = |first, pixels: &[u8]| {
         frames.extend((first..).zip(pixels.chunks(PIXELS).map(|frame| frame[PIXELS - 1])));
@@ -88,14 +96,15 @@ fn damage_anywhere_in_a_checkpoint_is_reported_and_the_one_before_goes_on() {
         let (folder, checkpoint, reports) = open(run.path()).unwrap();
         assert!(checkpoint.frames() == 40 && reports.len() == 1 && reports[0].contains(&file), "{reports:?}");
 
-        let mut recorder = Recorder::start(folder, Some(&checkpoint), CAPACITY, 2).unwrap();
+        let mut recorder =
+            Recorder::start(folder, Some(&checkpoint), checkpoint.frames(), CAPACITY, 2, &mut |_| ()).unwrap();
         advance(&mut recorder, 40..60);
         recorder.save(contents(60)).unwrap();
         drop(recorder);
         assert_eq!(open(run.path()).unwrap().1.frames(), 60);
         assert_eq!(names(run.path().join("checkpoints")), ["000004", "000005.damaged", "000006"]);
         let rows = fs::read_to_string(run.path().join("episodes.csv")).unwrap();
-        assert!(rows.lines().skip(1).map(|row| row.split(',').next().unwrap().parse::<u64>().unwrap()).eq(0..60));
+        assert!(rows.lines().skip(1).map(|row| row.split(',').next().unwrap().parse::<u64>().unwrap()).eq(1..=60));
     }
 }
 
@@ -111,11 +120,28 @@ fn with_every_checkpoint_damaged_nothing_is_touched() {
 fn values_that_are_not_finite_never_replace_a_checkpoint() {
     let run = run();
     let (folder, checkpoint, _) = open(run.path()).unwrap();
-    let mut recorder = Recorder::start(folder, Some(&checkpoint), CAPACITY, 1).unwrap();
-    recorder.save(Contents { optimiser: arrays(f32::NAN), ..contents(60) }).unwrap();
+    let mut recorder =
+        Recorder::start(folder, Some(&checkpoint), checkpoint.frames(), CAPACITY, 1, &mut |_| ()).unwrap();
+    recorder.save(CheckpointContents { optimiser: arrays(f32::NAN), ..contents(60) }).unwrap();
     assert!(recorder.wait().unwrap_err().to_string().contains("w is NaN or infinite"));
     drop(recorder);
     assert_eq!((open(run.path()).unwrap().1.frames(), Weights::read(run.path()).unwrap().frames), (50, 50));
+    assert_eq!(Status::read(run.path()).unwrap(), Some(Status { diverged: true, ..Status::new(50, 100) }));
+}
+
+#[test]
+fn a_log_that_an_editor_replaces_while_the_run_trains_loses_no_row() {
+    let run = tempfile::tempdir().unwrap();
+    let (folder, log) = (Folder::create(run.path(), 100).unwrap(), run.path().join("episodes.csv"));
+    let mut recorder = Recorder::start(folder, None, 0, CAPACITY, 2, &mut |_| ()).unwrap();
+    for end in [10, 20] {
+        replace_file(&log, |out| write!(out, "saved before {end}")).unwrap();
+        advance(&mut recorder, end - 10..end);
+        recorder.save(contents(end)).unwrap();
+    }
+    let rows = fs::read_to_string(&log).unwrap();
+    assert!(rows.lines().skip(1).map(|row| row.split(',').next().unwrap().parse::<u64>().unwrap()).eq(1..=20));
+    assert_eq!(fs::read_to_string(run.path().join("episodes.backup-2.csv")).unwrap(), "saved before 20");
 }
 
 #[test]
@@ -141,7 +167,7 @@ fn a_log_on_a_full_disk_is_an_error() {
     let run = tempfile::tempdir().unwrap();
     let folder = Folder::create(run.path(), 100).unwrap();
     std::os::unix::fs::symlink("/dev/full", run.path().join("episodes.csv")).unwrap();
-    let mut recorder = Recorder::start(folder, None, CAPACITY, 2).unwrap();
+    let mut recorder = Recorder::start(folder, None, 0, CAPACITY, 2, &mut |_| ()).unwrap();
     let appending = (0..10_000).try_for_each(|_| recorder.episodes.append(EpisodeLog::COLUMNS.map(str::to_owned)));
     for error in [appending.unwrap_err(), recorder.flush().unwrap_err(), recorder.save(contents(1)).unwrap_err()] {
         assert!(error.to_string().contains("episodes.csv") && error.to_string().contains("is full"), "{error}");
@@ -151,7 +177,8 @@ fn a_log_on_a_full_disk_is_an_error() {
 #[test]
 fn frames_that_leave_the_replay_between_checkpoints_leave_the_disk() {
     let run = tempfile::tempdir().unwrap();
-    let mut recorder = Recorder::start(Folder::create(run.path(), 100).unwrap(), None, CAPACITY, 2).unwrap();
+    let mut recorder =
+        Recorder::start(Folder::create(run.path(), 100).unwrap(), None, 0, CAPACITY, 2, &mut |_| ()).unwrap();
     (0..3 * 32).for_each(|_| recorder.add_frames(vec![0; 1024 * PIXELS]).unwrap());
     drop(recorder);
     assert_eq!(names(run.path().join("replay")), ["000000065536.zst"]);

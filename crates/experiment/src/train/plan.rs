@@ -50,7 +50,7 @@ impl RunPlan {
 
     /// What to say, if the run has spent the budget asked for.
     pub fn finished(&self) -> Option<String> {
-        let FolderUse::Finished(folder, Status { frames, budget, finished }) = &self.folder else { return None };
+        let FolderUse::Finished(folder, Status { frames, budget, finished, .. }) = &self.folder else { return None };
         let (path, asked) = (folder.path().display(), self.config.frames.0);
         Some(match finished {
             true => format!("The run in {path} has already finished, at {frames} frames."),
@@ -92,7 +92,8 @@ impl FolderUse {
         if status.frames >= budget && weights.exists() {
             return Ok(FolderUse::Finished(folder, status));
         }
-        let checkpoint = Checkpoint::latest(&folder, &mut |damage| notify(&format!("warning: {damage}")))?;
+        folder.ensure_writable()?;
+        let checkpoint = Checkpoint::latest(folder.path(), notify)?;
         ensure!(
             checkpoint.is_some() || status.frames == 0,
             "the run in {} reached {} frames, but its checkpoints are gone\n\

@@ -5,9 +5,9 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
-use srex_actor::{Saved, Trainer};
+use srex_actor::{Diverged, Saved, Trainer};
 use srex_config::{Config, Frames};
-use srex_runs::{Checkpoint, Contents, Folder, Recorder, Status, Weights};
+use srex_runs::{Checkpoint, CheckpointContents, Folder, Recorder, Status, Weights};
 use srex_spaces::PIXELS;
 
 use super::metrics_logger::MetricsLogger;
@@ -49,14 +49,12 @@ impl Session {
     ) -> Result<Session> {
         let seconds = from.map(|from| restore(&mut trainer, from, progress)).transpose()?.unwrap_or(0.0);
         let (frames, episodes) = (trainer.stats().frames, trainer.stats().episodes);
-        folder.write_config(&config.to_toml())?;
-        folder.write_status(Status::new(frames.0, config.frames.0))?;
-        let mut recorder = Recorder::start(folder, from, config.replay.capacity, config.checkpoint.keep)?;
+        let (capacity, keep) = (config.replay.capacity, config.checkpoint.keep);
+        let mut recorder = Recorder::start(folder, from, episodes, capacity, keep, notify)?;
+        recorder.folder().write_config(&config.to_toml())?;
+        recorder.folder().write_status(Status::new(frames.0, config.frames.0))?;
         if from.is_none() {
             recorder.tensorboard.text("config", 0, &config.to_toml())?;
-        }
-        if recorder.episodes.rows() < episodes {
-            notify(&format!("warning: episodes.csv has {} of the run's {episodes} rows", recorder.episodes.rows()));
         }
         recorder.flush()?;
         let (logger, now) = (MetricsLogger::new(seconds, frames), Instant::now());
@@ -86,7 +84,12 @@ impl Session {
     /// Steps every emulator once.
     pub fn step(&mut self) -> Result<()> {
         let before = self.trainer.stats().frames;
-        let tick = self.trainer.tick()?;
+        let tick = self.trainer.tick().inspect_err(|error| {
+            if error.is::<Diverged>() {
+                // The divergence is the better thing to report, if this fails too.
+                let _ = self.recorder.mark_diverged();
+            }
+        })?;
         self.has_unsaved_steps = true;
         self.logger.write(&mut self.recorder, &self.config, &self.trainer, before, &tick)?;
         if self.flushed.elapsed() >= FLUSH_EVERY {
@@ -110,7 +113,7 @@ impl Session {
         // Waiting first keeps a second copy of the networks out of memory.
         self.recorder.wait()?;
         let (learner, stats) = (self.trainer.learner(), self.trainer.stats());
-        let contents = Contents {
+        let contents = CheckpointContents {
             weights: Weights {
                 arrays: learner.model().weights()?,
                 config: self.config.to_toml(),

@@ -43,7 +43,7 @@ const LEARNING_KEYS: &[&str] = &[
 /// The config for learning from scratch, with a user's `KEY=VALUE` settings.
 pub fn learning_config(game: Game, seed: u64, sets: &[String]) -> Result<Config> {
     let mut config = Config::default().with(&owned(&[PLAY, LEARNING].concat()))?;
-    (config.game, config.seed) = (game.id().to_owned(), seed);
+    config = Config { game: game.id().to_owned(), ..config.with(&[format!("seed={seed}")])? };
     // The thesis sums its squared errors, over features and over pixels from 0 to 1. The learner takes means, and has
     // pixels from 0 to 255.
     config.learner.sr_weight = config.clone().with(sets)?.network.features as f64;
@@ -53,7 +53,7 @@ pub fn learning_config(game: Game, seed: u64, sets: &[String]) -> Result<Config>
 
 /// The config for using weights that were saved with `stored`.
 pub fn config_of_weights(stored: Config, seed: u64, sets: &[String]) -> Result<Config> {
-    let mut config = Config { seed, ..stored };
+    let mut config = stored.with(&[format!("seed={seed}")])?;
     // No replay is made, but a config must have room for its emulators' episodes.
     config.replay.capacity = u32::MAX.into();
     adjusted(config.with(&owned(PLAY))?, sets, PLAY_KEYS)

@@ -7,7 +7,7 @@ saved_before=$(saved)
 
 # Slurm's warning reaches only this shell. A cancellation's TERM reaches every process, and leads to no requeue.
 warned=false
-trap 'warned=true; kill -USR1 "$trainer" 2>/dev/null' USR1
+trap 'warned=true; kill -USR1 "$trainer" 2>/dev/null' USR1 USR2 XCPU
 trap : TERM
 
 rm -f "$run.exit"

@@ -76,8 +76,7 @@ impl Job {
     }
 
     fn write_note(&self, extension: &str, text: &str) -> Result<()> {
-        let path = self.folder.with_extension(extension);
-        fs::write(&path, text).with_context(|| format!("cannot write {}", path.display()))
+        srex_runs::replace_file(&self.folder.with_extension(extension), |out| out.write_all(text.as_bytes()))
     }
 
     /// Its last Slurm job, as `ARRAY_INDEX`.
