@@ -1,7 +1,6 @@
 //! `srex completions`: a shell's completion script.
 
 use anyhow::Result;
-use clap::CommandFactory;
 use clap_complete::Shell;
 
 const EXAMPLES: &str = "\
@@ -18,8 +17,8 @@ pub struct Args {
     shell: Shell,
 }
 
-pub fn run(args: Args) -> Result<()> {
+pub fn run(args: Args, mut srex: clap::Command) -> Result<()> {
     let mut script = Vec::new();
-    clap_complete::generate(args.shell, &mut crate::Cli::command(), "srex", &mut script);
+    clap_complete::generate(args.shell, &mut srex, "srex", &mut script);
     crate::output::print(&String::from_utf8(script)?)
 }

@@ -18,7 +18,7 @@ mod train;
 
 use std::process::ExitCode;
 
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
 
 /// Exploration in reinforcement learning with the successor representation.
 #[derive(Parser)]
@@ -61,7 +61,7 @@ fn run(command: Command) -> anyhow::Result<()> {
         Command::Games(args) => games::run(args),
         Command::Sweep(args) => sweep::run(args),
         Command::Report(args) => report::run(args),
-        Command::Completions(args) => completions::run(args),
+        Command::Completions(args) => completions::run(args, Cli::command()),
         Command::Tabular(args) => tabular::run(args),
         Command::Options(args) => options::run(args),
     }

@@ -10,12 +10,12 @@ use serde_json::json;
 use srex_actor::{Evaluation, Played};
 use srex_atari::Game;
 use srex_config::Config;
-use srex_experiment::Agent;
+use srex_experiment::TrainedAgent;
 use srex_input::{count_in, parse_count};
 use srex_learner::DeviceChoice;
 
 use crate::output::{self, notice, notify};
-use recording::Recording;
+use recording::EpisodeRecording;
 
 /// Play episodes with trained weights, and give the mean score
 #[derive(clap::Args)]
@@ -62,9 +62,9 @@ fn chance(text: &str) -> Result<f64> {
 
 pub fn run(args: Args) -> Result<()> {
     let device = args.device.find()?;
-    let Agent { model, config, frames } = Agent::load(&args.weights, &args.sets, &device, &mut notify)?;
+    let TrainedAgent { model, config, frames } = TrainedAgent::load(&args.weights, &args.sets, &device, &mut notify)?;
     let rom = srex_experiment::find_rom(Game::parse(&config.game)?, args.rom.as_deref())?;
-    let mut recording = Recording::new(args.video.clone(), args.trace.clone(), config.env.frame_skip)?;
+    let mut recording = EpisodeRecording::new(args.video.clone(), args.trace.clone(), config.env.frame_skip)?;
     notice(format_args!("Playing {} with weights trained for {frames} frames, on {device}.", config.game));
 
     let protocol = srex_actor::protocol(&config.env);

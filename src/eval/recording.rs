@@ -6,23 +6,23 @@ use anyhow::{Result, ensure};
 use srex_actor::Moment;
 use srex_config::Config;
 use srex_media::{Dashboard, Reading, Video};
-use srex_runs::{Column, FORMAT, read_notes, replace_file, write_columns};
+use srex_runs::{FORMAT, TensorData, read_metadata, replace_file, write_tensors};
 use srex_spaces::{ACTIONS, SIDE};
 
 const FRAMES_PER_SECOND: f64 = 60.0;
 /// The metadata of a trace.
-const NOTES: [&str; 2] = ["format_version", "game"];
+const METADATA_KEYS: [&str; 2] = ["format_version", "game"];
 
-pub struct Recording {
+pub struct EpisodeRecording {
     /// The video begins with the first screen, which gives its size.
     video_path: Option<PathBuf>,
     video: Option<(Video, Dashboard)>,
     frame_skip: u32,
-    trace: Option<(PathBuf, Trace)>,
+    trace: Option<(PathBuf, EpisodeTrace)>,
 }
 
 #[derive(Default)]
-struct Trace {
+struct EpisodeTrace {
     observation: Vec<u8>,
     action: Vec<i64>,
     reward: Vec<f32>,
@@ -37,7 +37,7 @@ fn check_trace_path(path: &Path) -> Result<()> {
     ensure!(folder.is_dir(), "cannot write {}: there is no folder {}", path.display(), folder.display());
     ensure!(path.is_file() || !path.exists(), "cannot write {}: it is not a file", path.display());
     let is_empty = !path.metadata().is_ok_and(|file| file.len() > 0);
-    let is_trace = || read_notes(path, "trace").is_ok_and(|notes| notes.keys().eq(NOTES));
+    let is_trace = || read_metadata(path, "trace").is_ok_and(|metadata| metadata.keys().eq(METADATA_KEYS));
     ensure!(
         is_empty || is_trace(),
         "{} is not an earlier trace, so it is not replaced\nChoose another name.",
@@ -46,10 +46,15 @@ fn check_trace_path(path: &Path) -> Result<()> {
     Ok(())
 }
 
-impl Recording {
-    pub fn new(video_path: Option<PathBuf>, trace_path: Option<PathBuf>, frame_skip: u32) -> Result<Recording> {
+impl EpisodeRecording {
+    pub fn new(video_path: Option<PathBuf>, trace_path: Option<PathBuf>, frame_skip: u32) -> Result<EpisodeRecording> {
         trace_path.as_deref().map(check_trace_path).transpose()?;
-        Ok(Recording { video_path, video: None, frame_skip, trace: trace_path.map(|path| (path, Trace::default())) })
+        Ok(EpisodeRecording {
+            video_path,
+            video: None,
+            frame_skip,
+            trace: trace_path.map(|path| (path, EpisodeTrace::default())),
+        })
     }
 
     pub fn add(&mut self, moment: Moment) -> Result<()> {
@@ -78,15 +83,16 @@ impl Recording {
         self.video.map(|(video, _)| video.finish()).transpose()?;
         let Some((path, trace)) = self.trace else { return Ok(()) };
         let steps = trace.action.len();
-        let columns: [(&str, &[usize], Column); 6] = [
-            ("observation", &[steps, SIDE, SIDE], Column::U8(&trace.observation)),
-            ("action", &[steps], Column::I64(&trace.action)),
-            ("reward", &[steps], Column::F32(&trace.reward)),
-            ("q", &[steps, ACTIONS], Column::F32(&trace.q)),
-            ("bonus", &[steps], Column::F32(&trace.bonus)),
-            ("ram", &[steps, trace.ram.len() / steps], Column::U8(&trace.ram)),
+        let tensors: [(&str, &[usize], TensorData); 6] = [
+            ("observation", &[steps, SIDE, SIDE], TensorData::U8(&trace.observation)),
+            ("action", &[steps], TensorData::I64(&trace.action)),
+            ("reward", &[steps], TensorData::F32(&trace.reward)),
+            ("q", &[steps, ACTIONS], TensorData::F32(&trace.q)),
+            ("bonus", &[steps], TensorData::F32(&trace.bonus)),
+            ("ram", &[steps, trace.ram.len() / steps], TensorData::U8(&trace.ram)),
         ];
-        let notes = NOTES.map(str::to_owned).into_iter().zip([FORMAT.to_string(), config.game.clone()]).collect();
-        replace_file(&path, |out| write_columns(out, &columns, &notes))
+        let metadata =
+            METADATA_KEYS.map(str::to_owned).into_iter().zip([FORMAT.to_string(), config.game.clone()]).collect();
+        replace_file(&path, |out| write_tensors(out, &tensors, &metadata))
     }
 }

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use serde_json::{Value, json};
 use srex_atari::Game;
 use srex_experiment::{SavedOption, SavedOptions};
-use srex_options::{Ending, OptionEvaluation, PLACE_PIXELS, Plan, Purposes, Run, Start, State};
+use srex_options::{Ending, EvaluationSettings, GameState, OptionEvaluation, PLACE_PIXELS, Purposes, Rollout, Start};
 
 /// The groups that the terminal shows.
 const LISTED: usize = 10;
@@ -39,8 +39,8 @@ pub struct Findings {
     pub purposes: Purposes,
     /// The number of the first option that was tried. The evaluation counts its options from there.
     pub first: usize,
-    pub plan: Plan,
-    pub start: Arc<State>,
+    pub settings: EvaluationSettings,
+    pub start: Arc<GameState>,
     pub evaluation: OptionEvaluation,
 }
 
@@ -61,14 +61,14 @@ impl Findings {
 
     /// The main results, each with its name.
     pub fn facts(&self) -> Vec<(&'static str, String)> {
-        let Findings { evaluation, plan, .. } = self;
+        let Findings { evaluation, settings, .. } = self;
         let score = |option: &usize| evaluation.options[*option].longest().score();
         let best =
             evaluation.groups.iter().flatten().rev().max_by_key(|option| score(option)).expect("there are options");
         let mut facts = vec![
             ("Options", format!("{}, in {} groups", evaluation.options.len(), evaluation.groups.len())),
-            ("Found in", format!("{} rows of rank {}, with seed {}", self.rows, self.purposes.rank, plan.seed)),
-            ("Trials", format!("up to {} frames, {} a decision", plan.trial_frames, self.frames_per_decision)),
+            ("Found in", format!("{} rows of rank {}, with seed {}", self.rows, self.purposes.rank, settings.seed)),
+            ("Trials", format!("up to {} frames, {} a decision", settings.trial_frames, self.frames_per_decision)),
             ("Reach of a random walk", format!("{:.1} {}", evaluation.walk_reach(), self.unit())),
             ("Best score", format!("{}, by option {}", score(best), self.first + best)),
         ];
@@ -79,7 +79,7 @@ impl Findings {
         if let Some(coverage) = &evaluation.coverage {
             let counts = |counts: &[usize]| {
                 let mean = counts.iter().sum::<usize>() as f64 / counts.len() as f64;
-                format!("{mean:.1} in {} frames, the mean of {counts:?}", plan.coverage_frames)
+                format!("{mean:.1} in {} frames, the mean of {counts:?}", settings.coverage_frames)
             };
             facts.push(("Positions, with options", counts(&coverage.with_options)));
             facts.push(("Positions, at random", counts(&coverage.random)));
@@ -94,8 +94,8 @@ impl Findings {
         text += "\noption  beyond a walk   reach  frames   score  like it  end\n";
         for group in self.evaluation.groups.iter().take(LISTED) {
             let (option, tried, alike) = (self.first + group[0], &self.evaluation.options[group[0]], group.len() - 1);
-            let (beyond, reach, run) = (tried.beyond, tried.trial.reach(), tried.longest());
-            let (frames, score, end) = (run.frames(), run.score(), ending(run));
+            let (beyond, reach, rollout) = (tried.beyond, tried.trial.reach(), tried.longest());
+            let (frames, score, end) = (rollout.frames(), rollout.score(), ending(rollout));
             writeln!(text, "{option:>6}{beyond:>+15.1}{reach:>8.1}{frames:>8}{score:>8}{alike:>9}  {end}")
                 .expect("a string takes every write");
         }
@@ -112,9 +112,9 @@ impl Findings {
         SavedOptions {
             game: self.game,
             source: self.source.name().to_owned(),
-            seed: self.plan.seed,
+            seed: self.settings.seed,
             frames_per_decision: self.frames_per_decision,
-            patience: self.plan.rules.patience,
+            patience: self.settings.rules.patience,
             start: start.clone(),
             options: options.collect(),
             ranking: self.evaluation.groups.iter().flatten().map(|option| self.first + option).collect(),
@@ -125,11 +125,11 @@ impl Findings {
         let evaluation = &self.evaluation;
         let option = |group: usize, index: usize| {
             let tried = &evaluation.options[index];
-            let run = tried.longest();
+            let rollout = tried.longest();
             json!({
-                "index": self.first + index, "score": run.score(), "frames": run.frames(), "end": ending(run),
-                "position": run.end.position.map(|at| json!({"room": at.room, "x": at.x, "y": at.y})),
-                "lost_life": run.lost_a_life(), "finalist": tried.full.is_some(),
+                "index": self.first + index, "score": rollout.score(), "frames": rollout.frames(), "end": ending(rollout),
+                "position": rollout.end.position.map(|at| json!({"room": at.room, "x": at.x, "y": at.y})),
+                "lost_life": rollout.lost_a_life(), "finalist": tried.full.is_some(),
                 "reach": tried.trial.reach(), "beyond_walk": tried.beyond, "group": group,
             })
         };
@@ -137,20 +137,20 @@ impl Findings {
         let options: Vec<_> =
             groups.flat_map(|(group, all)| all.iter().map(move |&index| option(group, index))).collect();
         let coverage = evaluation.coverage.as_ref().map(|coverage| {
-            json!({"frames": self.plan.coverage_frames, "with_options": coverage.with_options, "random": coverage.random})
+            json!({"frames": self.settings.coverage_frames, "with_options": coverage.with_options, "random": coverage.random})
         });
         json!({
-            "game": self.game, "source": self.source.name(), "seed": self.plan.seed, "out": folder.to_string_lossy(),
+            "game": self.game, "source": self.source.name(), "seed": self.settings.seed, "out": folder.to_string_lossy(),
             "rows": self.rows, "rank": self.purposes.rank, "walk_reach": evaluation.walk_reach(),
             "places": evaluation.places(), "coverage": coverage, "options": options,
         })
     }
 }
 
-pub fn ending(run: &Run) -> &'static str {
-    match run.ending {
+pub fn ending(rollout: &Rollout) -> &'static str {
+    match rollout.ending {
         Ending::Terminated => "terminated",
         Ending::GameOver => "game over",
-        Ending::CutOff => "cut off",
+        Ending::Truncated => "cut off",
     }
 }

@@ -7,7 +7,7 @@ use maud::{DOCTYPE, Markup, PreEscaped, html};
 use srex_atari::Screen;
 use srex_media::{Picture, heat_layer};
 use srex_options::pixels::Prediction;
-use srex_options::{Position, Run, Tried, World};
+use srex_options::{AvatarPosition, OptionResult, Rollout, World};
 use srex_spaces::SIDE;
 
 use super::findings::{Findings, ending};
@@ -15,9 +15,9 @@ use super::findings::{Findings, ending};
 pub fn page(findings: &Findings, world: &World, predictions: &[Prediction]) -> Result<String> {
     let evaluation = &findings.evaluation;
     let Screen { width, height, pixels } = world.screen(&findings.start)?;
-    let artist = Artist { findings, world, width, height };
+    let writer = GalleryWriter { findings, world, width, height };
     let screen = Picture::rgb(width, height, pixels).data_uri();
-    let groups = evaluation.groups.iter().map(|group| artist.group(group)).collect::<Result<Vec<_>>>()?;
+    let groups = evaluation.groups.iter().map(|group| writer.group(group)).collect::<Result<Vec<_>>>()?;
     let page = html! {
         (DOCTYPE)
         html lang="en" {
@@ -30,7 +30,7 @@ pub fn page(findings: &Findings, world: &World, predictions: &[Prediction]) -> R
             }
             body {
                 h1 { (findings.title()) }
-                (artist.overview(&screen))
+                (writer.overview(&screen))
                 @if !predictions.is_empty() { (compare(predictions)) }
                 h2 { "Options, best first" }
                 p {
@@ -69,14 +69,14 @@ fn compare(predictions: &[Prediction]) -> Markup {
     }
 }
 
-struct Artist<'a> {
+struct GalleryWriter<'a> {
     findings: &'a Findings,
     world: &'a World,
     width: usize,
     height: usize,
 }
 
-impl Artist<'_> {
+impl GalleryWriter<'_> {
     fn overview(&self, screen: &str) -> Markup {
         let evaluation = &self.findings.evaluation;
         html! {
@@ -118,10 +118,10 @@ impl Artist<'_> {
     }
 
     fn card(&self, options: &[usize]) -> Result<Markup> {
-        let Tried { trial, beyond, full } = &self.findings.evaluation.options[options[0]];
+        let OptionResult { trial, beyond, full } = &self.findings.evaluation.options[options[0]];
         let number = |option: &usize| (self.findings.first + option).to_string();
         let twins: Vec<String> = options[1..].iter().map(number).collect();
-        let room = |position: Position| Some(position.room);
+        let room = |position: AvatarPosition| Some(position.room);
         let left_the_room = trial.positions.iter().any(|&at| room(at) != self.findings.start.position.and_then(room));
         Ok(html! {
             article id={ "option-" (number(&options[0])) } {
@@ -150,10 +150,10 @@ impl Artist<'_> {
         })
     }
 
-    /// Where some runs went in the start's room, over the start's screen.
-    fn map<'r>(&self, runs: impl IntoIterator<Item = &'r Run>, end: Option<Position>) -> Markup {
-        let here = |at: &Position| self.findings.start.position.is_some_and(|start| start.room == at.room);
-        let visits = runs.into_iter().flat_map(|run| &run.positions).filter(|at| here(at));
+    /// Where some rollouts went in the start's room, over the start's screen.
+    fn map<'r>(&self, rollouts: impl IntoIterator<Item = &'r Rollout>, end: Option<AvatarPosition>) -> Markup {
+        let here = |at: &AvatarPosition| self.findings.start.position.is_some_and(|start| start.room == at.room);
+        let visits = rollouts.into_iter().flat_map(|rollout| &rollout.positions).filter(|at| here(at));
         let layer = heat_layer(self.width, self.height, visits.map(|at| (at.x.into(), at.y.into(), 1)));
         let percent = |pixel: u8, size: usize| (f32::from(pixel) + 0.5) * 100.0 / size as f32;
         html! {

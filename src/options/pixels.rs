@@ -92,7 +92,7 @@ pub fn run(args: Args) -> Result<()> {
         tensorboard.finish()?;
     }
     let found = Discovery { source: Source::Pixels, purposes: Purposes::from_gram(&gram)?, rows, predictions };
-    let world = world.seen_through(Box::new(move |states| Ok(model.represent(states, false)?.phi)));
+    let world = world.with_encoder(Box::new(move |states| Ok(model.represent(states, false)?.phi)));
     args.trial.conclude(world, &starts, found, &folder)
 }
 

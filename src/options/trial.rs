@@ -7,7 +7,7 @@ use srex_atari::Game;
 use srex_experiment::SavedOptions;
 use srex_input::count_in;
 use srex_options::pixels::Prediction;
-use srex_options::{MAX_EPISODE_FRAMES, OptionEvaluation, Plan, Purposes, Rules, Start, World};
+use srex_options::{EvaluationSettings, MAX_EPISODE_FRAMES, OptionEvaluation, Purposes, Rules, Start, World};
 use srex_runs::replace_file;
 
 use super::findings::{Findings, Source};
@@ -39,13 +39,13 @@ pub struct Args {
     /// Try only the N smoothest options, which keep their numbers [default: all]
     #[arg(long, value_name = "N", value_parser = count_in::<u32>(1..=8192))]
     options: Option<u32>,
-    /// Cut an option's trial off after this many frames
+    /// Truncate an option's trial after this many frames
     #[arg(long, value_name = "N", default_value = "300", value_parser = count_in::<u32>(1..=MAX_EPISODE_FRAMES))]
     trial_frames: u32,
-    /// No-ops in a row that an option may play while no action gains [default: 0; with --legacy, no limit]
+    /// No-ops in a row that an option may play while no action earns intrinsic reward [default: 0; with --legacy, no limit]
     #[arg(long, value_name = "N", value_parser = count_in::<u32>(0..=MAX_EPISODE_FRAMES))]
     patience: Option<u32>,
-    /// Also play this many of the best options with no cut-off [default: 0; with --legacy, 16]
+    /// Also play this many of the best options without that limit [default: 0; with --legacy, 16]
     #[arg(long, value_name = "N", value_parser = count_in::<u32>(0..=8192))]
     finalists: Option<u32>,
     /// Count the positions reached by this many walks with options, and as many without
@@ -95,13 +95,13 @@ impl Args {
     pub fn conclude(&self, mut world: World, starts: &[Start], found: Discovery, folder: &Path) -> Result<()> {
         let Discovery { source, purposes, rows, predictions } = found;
         let numbers = purposes.smoothest(self.options.map_or(usize::MAX, |options| options as usize));
-        let (script, plan) = (&starts[self.start], self.plan(source == Source::LegacyRam));
+        let (script, settings) = (&starts[self.start], self.settings(source == Source::LegacyRam));
         let start = world.begin(script)?;
-        let evaluation = OptionEvaluation::conduct(
+        let evaluation = OptionEvaluation::run(
             &mut world,
             &start,
             &purposes.vectors[numbers.clone()],
-            plan,
+            settings,
             &mut progress::reporter(),
         )?;
         let (game, frames_per_decision) = (world.rom().game(), world.frames_per_decision());
@@ -112,7 +112,7 @@ impl Args {
             rows,
             purposes,
             first: numbers.start,
-            plan,
+            settings,
             start,
             evaluation,
         };
@@ -134,9 +134,9 @@ impl Args {
         Ok(())
     }
 
-    fn plan(&self, legacy: bool) -> Plan {
+    fn settings(&self, legacy: bool) -> EvaluationSettings {
         let (patience, finalists) = if legacy { (MAX_EPISODE_FRAMES, LEGACY_FINALISTS) } else { (0, 0) };
-        Plan {
+        EvaluationSettings {
             rules: Rules { patience: self.patience.unwrap_or(patience), legacy },
             trial_frames: self.trial_frames,
             finalists: self.finalists.unwrap_or(finalists) as usize,

@@ -5,6 +5,7 @@ mod continuation;
 mod emulator;
 mod faults;
 mod harness;
+mod layout;
 mod manual;
 mod options;
 mod report;

@@ -1,6 +1,7 @@
 //! The safe handle to one emulated console. All of this crate's `unsafe` is here.
 //!
-//! Every call is sound for the same reasons: the handle owns a live machine, an [`Action`] is in range, a [`State`]
+//! Every call is sound for the same reasons: the handle owns a live machine, an [`Action`] is in range, an
+//! [`EmulatorState`]
 //! holds what the shim wrote for the same game, and what the shim lends stays put until the next `&mut self` call.
 
 use std::ffi::{CStr, CString};
@@ -11,10 +12,7 @@ use ale_sys::{AleMachine, AlePlayed};
 use anyhow::{Result, anyhow, ensure};
 use serde::{Deserialize, Serialize};
 
-use crate::{Action, End, Game, Observation, Outcome, Rom, State};
-
-/// The console's memory.
-pub type Ram = [u8; 128];
+use crate::{Action, EmulatorState, End, Game, Observation, Outcome, Ram, Rom};
 
 /// The width of every screen.
 pub(crate) const WIDTH: usize = 160;
@@ -123,13 +121,13 @@ impl Emulator {
     }
 
     /// Everything that decides the emulator's future, in a few microseconds.
-    pub fn save(&self) -> State {
+    pub fn save(&self) -> EmulatorState {
         let mut bytes = vec![0; self.state_size()];
         unsafe { ale_sys::ale_save(self.raw(), bytes.as_mut_ptr()) };
-        State { game: self.game, bytes }
+        EmulatorState { game: self.game, bytes }
     }
 
-    pub fn restore(&mut self, state: &State) -> Result<()> {
+    pub fn restore(&mut self, state: &EmulatorState) -> Result<()> {
         ensure!(state.game == self.game, "the saved emulator plays {}, not {}", state.game, self.game);
         ensure!(state.bytes.len() == self.state_size(), "the saved emulator is damaged: it has the wrong size");
         unsafe { ale_sys::ale_restore(self.raw(), state.bytes.as_ptr()) };
@@ -150,7 +148,8 @@ impl Emulator {
         unsafe { slice::from_raw_parts(ale_sys::ale_previous_screen(self.raw()), WIDTH * self.height()) }
     }
 
-    /// The fast core's twin of the observer. Under the stock core it does nothing, and returns false.
+    /// Makes the observation with the fast core's vector code, which gives the same pixels as `Observer`.
+    /// Under the stock core it does nothing, and returns false.
     pub(crate) fn observe(&self, greys: &[u8; 256], two_frames: bool, observation: &mut Observation) -> bool {
         unsafe { ale_sys::ale_observe(self.raw(), greys.as_ptr(), two_frames.into(), observation.as_mut_ptr()) != 0 }
     }

@@ -1,11 +1,10 @@
 //! The evaluation protocol: sticky actions, frame skip, observations and the cap on an episode.
 
 use anyhow::{Result, ensure};
-use serde::{Deserialize, Serialize};
 use srex_spaces::PIXELS;
 
 use crate::observe::Observer;
-use crate::{Action, Core, Emulator, Game, Observation, Ram, Rom, Screen, Snapshot};
+use crate::{Action, Core, Emulator, End, Game, Observation, Outcome, Ram, Rom, Screen, Snapshot};
 
 /// How a game is played. The default is the protocol of the thesis.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -14,7 +13,7 @@ pub struct Protocol {
     pub sticky: f32,
     /// The frames in a step.
     pub frame_skip: u32,
-    /// The frames after which an episode is cut off.
+    /// The frames after which an episode is truncated.
     pub max_episode_frames: u32,
     pub core: Core,
 }
@@ -23,27 +22,6 @@ impl Default for Protocol {
     fn default() -> Protocol {
         Protocol { sticky: 0.25, frame_skip: 5, max_episode_frames: 18_000, core: Core::Fast }
     }
-}
-
-/// Why an episode ended. A game that is over on the very frame of the cap counts as over.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub enum End {
-    /// The game is over.
-    #[serde(rename = "GameOver")]
-    Terminated,
-    /// The episode reached its cap on frames.
-    #[serde(rename = "CutOff")]
-    Truncated,
-}
-
-/// What a step gave.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Outcome {
-    /// The change in the game's score, unclipped.
-    pub reward: i32,
-    /// The frames played: fewer than the frame skip only at the end of an episode.
-    pub frames: u32,
-    pub end: Option<End>,
 }
 
 /// A game played in steps.

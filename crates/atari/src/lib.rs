@@ -1,6 +1,20 @@
-//! ROMs, the safe emulator, the evaluation protocol, snapshots and the pool of threads. It knows no tensors.
+//! Atari games to play, one frame or one step at a time, alone or many in parallel. It knows no tensors.
 //!
-//! An [`Emulator`] plays frames, an [`Env`] plays the steps of a [`Protocol`], and a [`Pool`] steps many of those.
+//! - A [`Rom`] is the cartridge of a [`Game`], checked against its known checksum.
+//! - An [`Emulator`] is the console, and plays single frames.
+//! - An [`Env`] plays the agent's steps under a [`Protocol`]: sticky actions, frame skip, grey observations, and a cap
+//!   at which an episode is truncated. A [`Snapshot`] saves one exactly.
+//! - A [`Pool`] steps many of those on threads.
+//!
+//! ```
+//! use srex_atari::{Action, End, Env, Game, Protocol, Rom};
+//!
+//! let rom = Rom::find(Game::parse("Freeway")?, &[])?;
+//! let mut env = Env::new(&rom, &Protocol { max_episode_frames: 8, ..Protocol::default() }, 0)?;
+//! assert_eq!(env.step(Action::NOOP)?.frames, 5);
+//! assert_eq!(env.step(Action::NOOP)?.end, Some(End::Truncated));
+//! # anyhow::Ok(())
+//! ```
 
 #![deny(unsafe_code)]
 
@@ -14,13 +28,14 @@ mod observe;
 mod pool;
 mod rom;
 mod snapshot;
+mod step;
 mod worker_pool;
 
 pub use action::Action;
-pub use emulator::{Core, Emulator, Ram, Screen};
-pub use env::{End, Env, Outcome, Protocol};
+pub use emulator::{Core, Emulator, Screen};
+pub use env::{Env, Protocol};
 pub use game::{Game, Position};
-pub use observe::Observation;
 pub use pool::Pool;
 pub use rom::Rom;
-pub use snapshot::{Snapshot, State};
+pub use snapshot::{EmulatorState, Snapshot};
+pub use step::{End, Observation, Outcome, Ram};

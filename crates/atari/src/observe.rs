@@ -1,11 +1,9 @@
 //! From screens to an observation: grey levels, the maximum of two frames, and an area resize.
 
-use srex_spaces::{PIXELS, SIDE};
+use srex_spaces::SIDE;
 
+use crate::Observation;
 use crate::emulator::{Emulator, WIDTH};
-
-/// One grey frame as the agent sees it, row by row.
-pub type Observation = [u8; PIXELS];
 
 /// The most screen pixels that one observation pixel overlaps, along one axis.
 const TAPS: usize = 4;
@@ -70,6 +68,8 @@ impl Observer {
 
 #[cfg(test)]
 mod tests {
+    use srex_spaces::PIXELS;
+
     use super::*;
 
     #[test]

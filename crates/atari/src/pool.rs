@@ -20,27 +20,27 @@ pub struct Pool {
     workers: WorkerPool<Member>,
     stepping: bool,
     observations: Vec<Observation>,
-    results: Vec<Stepped>,
+    results: Vec<StepResult>,
 }
 
 /// One environment, with the input and the output of its step.
 struct Member {
     env: Env,
     action: Action,
-    result: Stepped,
+    result: StepResult,
 }
 
 /// What a step left, before any reset.
-struct Stepped {
+struct StepResult {
     outcome: Outcome,
     ram: Ram,
     /// Set only at the end of an episode.
     final_observation: Box<Observation>,
 }
 
-impl Stepped {
-    fn none(env: &Env) -> Stepped {
-        Stepped { outcome: Outcome::default(), ram: *env.ram(), final_observation: Box::new([0; PIXELS]) }
+impl StepResult {
+    fn none(env: &Env) -> StepResult {
+        StepResult { outcome: Outcome::default(), ram: *env.ram(), final_observation: Box::new([0; PIXELS]) }
     }
 
     fn set(&mut self, outcome: Outcome, ram: &Ram, observation: &Observation) {
@@ -85,8 +85,8 @@ impl Pool {
             envs.extend(load(rom, protocol, seeds, threads)?);
         }
         let observations = envs.iter().map(|env| *env.observation()).collect();
-        let results = envs.iter().map(Stepped::none).collect();
-        let members = envs.into_iter().map(|env| Member { result: Stepped::none(&env), env, action: Action::NOOP });
+        let results = envs.iter().map(StepResult::none).collect();
+        let members = envs.into_iter().map(|env| Member { result: StepResult::none(&env), env, action: Action::NOOP });
         Ok(Pool {
             workers: WorkerPool::new(members.collect(), threads, Member::step)?,
             stepping: false,
@@ -163,7 +163,7 @@ impl Pool {
         for (index, snapshot) in snapshots.iter().enumerate() {
             let env = &mut self.workers.item(index).env;
             env.restore(snapshot)?;
-            (self.observations[index], self.results[index]) = (*env.observation(), Stepped::none(env));
+            (self.observations[index], self.results[index]) = (*env.observation(), StepResult::none(env));
         }
         Ok(())
     }

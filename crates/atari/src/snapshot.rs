@@ -12,8 +12,8 @@ const FORMAT: u32 = 1;
 
 /// A saved [`Emulator`](crate::Emulator). It restores into any emulator of the same game, whatever its core.
 #[derive(Clone, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(try_from = "Stored", into = "Stored")]
-pub struct State {
+#[serde(try_from = "StoredState", into = "StoredState")]
+pub struct EmulatorState {
     pub(crate) game: Game,
     pub(crate) bytes: Vec<u8>,
 }
@@ -21,7 +21,7 @@ pub struct State {
 /// A saved [`Env`](crate::Env): the emulator, the observation and the episode's progress.
 #[derive(Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Snapshot {
-    pub(crate) emulator: State,
+    pub(crate) emulator: EmulatorState,
     #[serde(with = "serde_bytes")]
     pub(crate) observation: Observation,
     pub(crate) episode_frames: u32,
@@ -30,7 +30,7 @@ pub struct Snapshot {
 
 /// A state as it is stored. The emulator trusts its bytes, so they carry a checksum.
 #[derive(Serialize, Deserialize)]
-struct Stored {
+struct StoredState {
     format: u32,
     game: Game,
     crc32: u32,
@@ -38,25 +38,25 @@ struct Stored {
     bytes: Vec<u8>,
 }
 
-impl From<State> for Stored {
-    fn from(State { game, bytes }: State) -> Stored {
-        Stored { format: FORMAT, game, crc32: crc32fast::hash(&bytes), bytes }
+impl From<EmulatorState> for StoredState {
+    fn from(EmulatorState { game, bytes }: EmulatorState) -> StoredState {
+        StoredState { format: FORMAT, game, crc32: crc32fast::hash(&bytes), bytes }
     }
 }
 
-impl TryFrom<Stored> for State {
+impl TryFrom<StoredState> for EmulatorState {
     type Error = anyhow::Error;
 
-    fn try_from(Stored { format, game, crc32, bytes }: Stored) -> Result<State> {
+    fn try_from(StoredState { format, game, crc32, bytes }: StoredState) -> Result<EmulatorState> {
         ensure!(format <= FORMAT, "the saved emulator has format {format}, from a newer srex: upgrade to read it");
         ensure!(crc32 == crc32fast::hash(&bytes), "the saved emulator is damaged: its checksum does not match");
-        Ok(State { game, bytes })
+        Ok(EmulatorState { game, bytes })
     }
 }
 
-impl fmt::Debug for State {
+impl fmt::Debug for EmulatorState {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "State({}, {:08x})", self.game, crc32fast::hash(&self.bytes))
+        write!(f, "EmulatorState({}, {:08x})", self.game, crc32fast::hash(&self.bytes))
     }
 }
 

@@ -27,7 +27,7 @@ pub(crate) struct WorkerPool<T> {
 
 struct Shared<T> {
     job: fn(&mut T) -> Result<()>,
-    slots: Vec<CachePadded<Slot<T>>>,
+    slots: Vec<CachePadded<WorkItem<T>>>,
     round: CachePadded<AtomicU64>,
     unfinished: CachePadded<AtomicUsize>,
     dismissed: AtomicBool,
@@ -37,7 +37,7 @@ struct Shared<T> {
     threads: Vec<Unparker>,
 }
 
-struct Slot<T> {
+struct WorkItem<T> {
     unclaimed: AtomicBool,
     item: Mutex<T>,
 }
@@ -46,7 +46,7 @@ impl<T: Send + 'static> WorkerPool<T> {
     /// `threads` counts the caller.
     pub(crate) fn new(items: Vec<T>, threads: usize, job: fn(&mut T) -> Result<()>) -> Result<WorkerPool<T>> {
         let mut parkers: Vec<_> = (0..threads.min(items.len() + 1)).map(|_| Parker::new()).collect();
-        let slot = |item| CachePadded::new(Slot { unclaimed: AtomicBool::new(false), item: Mutex::new(item) });
+        let slot = |item| CachePadded::new(WorkItem { unclaimed: AtomicBool::new(false), item: Mutex::new(item) });
         let shared = Arc::new(Shared {
             job,
             slots: items.into_iter().map(slot).collect(),

@@ -14,16 +14,16 @@ const KEYS_IN_USE: &[&str] =
     &["game", "env.", "network.", "bonus.kind", "actor.threads", "learner.precision", "learner.fused"];
 
 /// A network with trained weights, ready to be evaluated.
-pub struct Agent {
+pub struct TrainedAgent {
     pub model: Model,
     pub config: Config,
     /// The frames that it trained for.
     pub frames: u64,
 }
 
-impl Agent {
+impl TrainedAgent {
     /// Loads a weights file, or the latest one of a run's folder. `sets` (`KEY=VALUE`) change the config stored in it.
-    pub fn load(path: &Path, sets: &[String], device: &Device, notify: Notify) -> Result<Agent> {
+    pub fn load(path: &Path, sets: &[String], device: &Device, notify: Notify) -> Result<TrainedAgent> {
         let weights = Weights::read(path)?;
         let stored =
             Config::from_toml(&weights.config).with_context(|| format!("in the config of {}", path.display()))?;
@@ -38,6 +38,6 @@ impl Agent {
         }
         let mut model = Model::new(&config, device)?;
         model.load(&weights.arrays).with_context(|| format!("{} does not fit its network", path.display()))?;
-        Ok(Agent { model, config, frames: weights.frames })
+        Ok(TrainedAgent { model, config, frames: weights.frames })
     }
 }

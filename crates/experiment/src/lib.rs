@@ -4,10 +4,10 @@
 //! - [`ConfigSpec`] is what a user asks for: configs, a game and single settings.
 //! - [`RunPlan`] decides whether that is a new run, one to continue or a finished one, and changes nothing yet.
 //! - [`Session`] is a run under way. Each step is logged, and checkpoints are made when due.
-//! - [`Agent`] is a trained network with its config, from a run's folder or a weights file.
+//! - [`TrainedAgent`] is a trained network with its config, from a run's folder or a weights file.
 //!
 //! ```
-//! use srex_experiment::{Agent, ConfigSpec, RunPlan};
+//! use srex_experiment::{TrainedAgent, ConfigSpec, RunPlan};
 //! use srex_learner::Device;
 //!
 //! let folder = tempfile::tempdir()?;
@@ -22,7 +22,7 @@
 //! }
 //! session.save_and_wait()?;
 //!
-//! assert_eq!(Agent::load(folder.path(), &[], &Device::Cpu, notify)?.frames, 100);
+//! assert_eq!(TrainedAgent::load(folder.path(), &[], &Device::Cpu, notify)?.frames, 100);
 //! # anyhow::Ok(())
 //! ```
 
@@ -38,7 +38,7 @@ pub mod sweep;
 mod train;
 mod usage;
 
-pub use agent::Agent;
+pub use agent::TrainedAgent;
 pub use callbacks::{Notify, StartProgress};
 pub use config_spec::{ConfigSpec, game_id};
 pub use gymnasium::is_gymnasium_id;

@@ -8,7 +8,7 @@ use safetensors::{Dtype, SafeTensors};
 use srex_atari::{Action, Game, Ram};
 use srex_input::count_in;
 use srex_options::{FRAMES_PER_DECISION, MAX_EPISODE_FRAMES, Start};
-use srex_runs::{Column, replace_file, write_columns};
+use srex_runs::{TensorData, replace_file, write_tensors};
 
 const FORMAT_KEY: &str = "srex_options_format";
 const FORMAT: u32 = 1;
@@ -22,7 +22,7 @@ pub struct SavedOptions {
     pub source: String,
     pub seed: u64,
     pub frames_per_decision: u32,
-    /// How many no-ops in a row an option may play while no action gains.
+    /// How many no-ops in a row an option may play while no action has a positive intrinsic reward.
     pub patience: u32,
     /// The actions that lead to the state in which they were tried.
     pub start: Start,
@@ -54,13 +54,13 @@ impl SavedOptions {
         let actions: Vec<u8> = options().flat_map(|option| &option.actions).map(|action| action.index()).collect();
         let ram: Vec<u8> = options().flat_map(|option| option.ram).collect();
         let start: Vec<u8> = self.start.0.iter().map(|action| action.index()).collect();
-        let columns: [(&str, &[usize], Column); _] = [
-            ("purposes", &[count, purposes.len() / count], Column::F32(&purposes)),
-            ("ranking", &[ranking.len()], Column::I64(&ranking)),
-            ("decisions", &[count], Column::I64(&decisions)),
-            ("actions", &[actions.len()], Column::U8(&actions)),
-            ("ram", &[count, size_of::<Ram>()], Column::U8(&ram)),
-            ("start", &[start.len()], Column::U8(&start)),
+        let tensors: [(&str, &[usize], TensorData); _] = [
+            ("purposes", &[count, purposes.len() / count], TensorData::F32(&purposes)),
+            ("ranking", &[ranking.len()], TensorData::I64(&ranking)),
+            ("decisions", &[count], TensorData::I64(&decisions)),
+            ("actions", &[actions.len()], TensorData::U8(&actions)),
+            ("ram", &[count, size_of::<Ram>()], TensorData::U8(&ram)),
+            ("start", &[start.len()], TensorData::U8(&start)),
         ];
         let metadata = [
             (FORMAT_KEY, FORMAT.to_string()),
@@ -71,7 +71,7 @@ impl SavedOptions {
             ("patience", self.patience.to_string()),
         ];
         let metadata = metadata.map(|(key, value)| (key.to_owned(), value)).into();
-        replace_file(path, |out| write_columns(out, &columns, &metadata))
+        replace_file(path, |out| write_tensors(out, &tensors, &metadata))
     }
 
     pub fn read(path: &Path) -> Result<Self> {

@@ -8,7 +8,7 @@ const ROOM_HEIGHT: i32 = 150;
 
 /// The middle of the avatar, in screen pixels from the top left.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct Position {
+pub struct AvatarPosition {
     /// The room in Montezuma's Revenge and the city in Bank Heist. Otherwise 0.
     pub room: u8,
     pub x: u8,
@@ -17,7 +17,7 @@ pub struct Position {
     cell: (i32, i32),
 }
 
-impl Position {
+impl AvatarPosition {
     pub(crate) fn read(game: Game, ram: &Ram) -> Option<Self> {
         let (room, x, y, cell) = match game.id() {
             "freeway" => (0, 47, 197 - i32::from(ram[14]), (0, 0)),
@@ -75,7 +75,7 @@ mod tests {
         let at = |room, x| {
             let mut ram = [0; 128];
             (ram[3], ram[42], ram[43]) = (room, x, 235);
-            Position::read(Game::parse("montezuma_revenge").unwrap(), &ram).unwrap()
+            AvatarPosition::read(Game::parse("montezuma_revenge").unwrap(), &ram).unwrap()
         };
         assert_eq!(at(1, 2).distance(at(0, 152)), 10.0);
     }

@@ -4,12 +4,12 @@ use std::sync::Arc;
 
 use anyhow::Result;
 
-use crate::avatar::Position;
+use crate::avatar::AvatarPosition;
 use crate::coverage::{Coverage, Walks};
 use crate::policy::Rules;
-use crate::run::{Run, play_options, play_walks};
-use crate::world::{Place, State, World};
-use crate::{MAX_EPISODE_FRAMES, Progress, Stream, rng};
+use crate::rollout::{Rollout, play_options, play_walks};
+use crate::world::{GameState, Place, World};
+use crate::{MAX_EPISODE_FRAMES, Progress, RandomStream, rng};
 
 /// How many random walks the options are compared with.
 const WALKS: usize = 32;
@@ -20,9 +20,9 @@ const PLACE_SHARE: f32 = 0.5;
 
 /// What to try.
 #[derive(Clone, Copy, Debug)]
-pub struct Plan {
+pub struct EvaluationSettings {
     pub rules: Rules,
-    /// An option's trial is cut off after this many frames.
+    /// An option's trial is truncated after this many frames.
     pub trial_frames: u32,
     /// This many of the best options also play until they terminate or the game ends.
     pub finalists: usize,
@@ -33,17 +33,17 @@ pub struct Plan {
 }
 
 /// How one option did.
-pub struct Tried {
-    pub trial: Run,
+pub struct OptionResult {
+    pub trial: Rollout,
     /// The trial's reach, less the mean reach of random walks of as many frames.
     pub beyond: f32,
-    /// A finalist's run without the trial's limit.
-    pub full: Option<Run>,
+    /// A finalist's rollout without the trial's limit.
+    pub full: Option<Rollout>,
 }
 
-impl Tried {
-    /// The longest run that it played.
-    pub fn longest(&self) -> &Run {
+impl OptionResult {
+    /// The longest rollout that it played.
+    pub fn longest(&self) -> &Rollout {
         self.full.as_ref().unwrap_or(&self.trial)
     }
 }
@@ -51,42 +51,45 @@ impl Tried {
 /// How all options did.
 pub struct OptionEvaluation {
     /// In the order of the purposes.
-    pub options: Vec<Tried>,
+    pub options: Vec<OptionResult>,
     /// Indices of options that do nearly the same. The groups, and the options in each, are best first.
     pub groups: Vec<Vec<usize>>,
-    pub walks: Vec<Run>,
+    pub walks: Vec<Rollout>,
     /// In games with positions, if walks were asked for.
     pub coverage: Option<Coverage>,
 }
 
 impl OptionEvaluation {
     /// Tries the option of each purpose from `start`.
-    pub fn conduct(
+    pub fn run(
         world: &mut World,
-        start: &Arc<State>,
+        start: &Arc<GameState>,
         purposes: &[Vec<f32>],
-        plan: Plan,
+        settings: EvaluationSettings,
         progress: Progress,
     ) -> Result<Self> {
         let hold = world.frames_per_decision();
-        let decisions = plan.trial_frames.div_ceil(hold);
+        let decisions = settings.trial_frames.div_ceil(hold);
         let of = |options: &[usize]| -> Vec<&[f32]> { options.iter().map(|&option| &purposes[option][..]).collect() };
         let mut play = |stage, world: &mut World, options: &[usize], decisions: u32| {
             let mut report = |done: u32| progress(stage, done.into(), decisions.into());
-            play_options(world, start, &of(options), plan.rules, decisions, &mut report)
+            play_options(world, start, &of(options), settings.rules, decisions, &mut report)
         };
 
-        let walks = play_walks(world, start, WALKS, decisions, &mut rng(plan.seed, Stream::Walks, 0))?;
+        let walks = play_walks(world, start, WALKS, decisions, &mut rng(settings.seed, RandomStream::Walks, 0))?;
         let mut ranking: Vec<usize> = (0..purposes.len()).collect();
-        let judge =
-            |trial: Run| Tried { beyond: trial.reach() - mean_reach(&walks, trial.actions.len()), trial, full: None };
+        let judge = |trial: Rollout| OptionResult {
+            beyond: trial.reach() - mean_reach(&walks, trial.actions.len()),
+            trial,
+            full: None,
+        };
         let mut options: Vec<_> = play("Trying options", world, &ranking, decisions)?.into_iter().map(judge).collect();
         ranking.sort_by(|&a, &b| options[b].beyond.total_cmp(&options[a].beyond));
 
-        let finalists = &ranking[..plan.finalists.min(ranking.len())];
+        let finalists = &ranking[..settings.finalists.min(ranking.len())];
         if !finalists.is_empty() {
-            let runs = play("Playing the best to the end", world, finalists, MAX_EPISODE_FRAMES.div_ceil(hold))?;
-            finalists.iter().zip(runs).for_each(|(&option, run)| options[option].full = Some(run));
+            let rollouts = play("Playing the best to the end", world, finalists, MAX_EPISODE_FRAMES.div_ceil(hold))?;
+            finalists.iter().zip(rollouts).for_each(|(&option, rollout)| options[option].full = Some(rollout));
         }
 
         let radius = match start.place() {
@@ -101,14 +104,14 @@ impl OptionEvaluation {
         });
 
         let mut coverage = None;
-        if start.position.is_some() && plan.coverage_walks > 0 {
+        if start.position.is_some() && settings.coverage_walks > 0 {
             let walks = Walks {
                 start,
-                rules: plan.rules,
+                rules: settings.rules,
                 option_decisions: decisions,
-                decisions: plan.coverage_frames.div_ceil(hold),
-                count: plan.coverage_walks,
-                seed: plan.seed,
+                decisions: settings.coverage_frames.div_ceil(hold),
+                count: settings.coverage_walks,
+                seed: settings.seed,
             };
             let leaders: Vec<usize> = groups.iter().map(|group| group[0]).collect();
             let mut report = |done: u32| progress("Walking with options", done.into(), walks.decisions.into());
@@ -127,13 +130,14 @@ impl OptionEvaluation {
     /// `None` in a game without positions.
     pub fn places(&self) -> Option<usize> {
         let alive = self.groups.iter().flatten().map(|&option| &self.options[option].trial);
-        let ends: Vec<Position> = alive.filter(|run| !run.lost_a_life()).flat_map(|run| run.end.position).collect();
+        let ends: Vec<AvatarPosition> =
+            alive.filter(|rollout| !rollout.lost_a_life()).flat_map(|rollout| rollout.end.position).collect();
         let places = group(0..ends.len(), |a, b| ends[a].distance(ends[b]) <= PLACE_PIXELS);
         self.walks[0].end.position.map(|_| places.len())
     }
 }
 
-fn mean_reach(walks: &[Run], decisions: usize) -> f32 {
+fn mean_reach(walks: &[Rollout], decisions: usize) -> f32 {
     walks.iter().map(|walk| walk.reach_within(decisions)).sum::<f32>() / walks.len() as f32
 }
 

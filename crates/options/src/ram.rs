@@ -9,19 +9,14 @@ use rayon::prelude::*;
 use srex_atari::{Action, Core, Emulator, Ram};
 use srex_linalg::Matrix;
 
-use crate::world::{Features, World};
-use crate::{MAX_EPISODE_FRAMES, Progress, Start, Stream, rng};
+use crate::features::BITS;
+use crate::world::World;
+use crate::{MAX_EPISODE_FRAMES, Progress, RandomStream, Start, rng};
 
-const BITS: usize = 8 * size_of::<Ram>();
 /// A round has an episode for each start, repeating the starts until it has at least this many.
 const ROUND_EPISODES: usize = 6;
 /// Some games show few distinct changes. Rounds stop once they have taken this many frames for each row wanted.
 const MAX_FRAMES_PER_ROW: u64 = 100;
-
-/// φ[8i + j] is bit j of byte i, counting from the least significant.
-pub(crate) fn features(ram: &Ram) -> Features {
-    (0..BITS).map(|bit| f32::from(ram[bit / 8] >> (bit % 8) & 1)).collect()
-}
 
 /// φ(s′) − φ(s), as the features that changed and their new values.
 type Difference = Vec<(u16, bool)>;
@@ -53,7 +48,7 @@ impl Transitions {
             progress("Collecting transitions", seen.len() as u64, wanted as u64);
             let play = |(slot, emulator): (usize, &mut Emulator)| {
                 emulator.restore(&reset)?;
-                let mut rng = rng(seed, Stream::Episodes, episodes + slot);
+                let mut rng = rng(seed, RandomStream::Episodes, episodes + slot);
                 let random = std::iter::repeat_with(|| *actions.choose(&mut rng).expect("a game has actions"));
                 episode(emulator, round[slot].frames().chain(random))
             };
@@ -65,7 +60,7 @@ impl Transitions {
             }
             episodes += round.len();
         }
-        Ok(Self { rows: draw(seen.into_iter().collect(), wanted, &mut rng(seed, Stream::Rows, 0)), frames })
+        Ok(Self { rows: draw(seen.into_iter().collect(), wanted, &mut rng(seed, RandomStream::Rows, 0)), frames })
     }
 
     pub fn rows(&self) -> usize {
@@ -107,14 +102,15 @@ fn draw(mut rows: Vec<Difference>, count: usize, rng: &mut impl Rng) -> Vec<Diff
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::features::ram_features;
 
     #[test]
     fn the_gram_matrix_is_that_of_the_feature_differences() {
-        let mut rng = rng(0, Stream::Rows, 0);
+        let mut rng = rng(0, RandomStream::Rows, 0);
         let mut rams = vec![[0; 128]; 12];
         rams.iter_mut().for_each(|ram| [ram[0], ram[1], ram[127]] = rng.random());
         let rows = rams.windows(2).map(|pair| difference(&pair[0], &pair[1])).collect();
-        let phi: Vec<_> = rams.iter().map(features).collect();
+        let phi: Vec<_> = rams.iter().map(ram_features).collect();
         let dense = Matrix::from_fn(11, BITS, |row, bit| f64::from(phi[row + 1][bit] - phi[row][bit]));
         assert!(Transitions { rows, frames: 11 }.gram() == dense.gram());
     }
@@ -123,7 +119,7 @@ mod tests {
     fn bits_count_from_the_least_significant() {
         let mut ram = [0; 128];
         ram[2] = 0b0100_0001;
-        let phi = features(&ram);
+        let phi = ram_features(&ram);
         assert_eq!((0..BITS).filter(|&bit| phi[bit] == 1.0).collect::<Vec<_>>(), [16, 22]);
     }
 }

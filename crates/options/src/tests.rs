@@ -6,7 +6,7 @@ use srex_atari::{Action, Core, Emulator, Game, Rom};
 use srex_spaces::PIXELS;
 
 use crate::ram::Transitions;
-use crate::run::{play_options, play_walks};
+use crate::rollout::{play_options, play_walks};
 use crate::*;
 
 const STRICT: Rules = Rules { patience: 0, legacy: false };
@@ -15,7 +15,7 @@ fn rom(game: &str) -> Rom {
     Rom::find(Game::parse(game).unwrap(), &[]).unwrap()
 }
 
-fn begin(game: &str, frames_per_decision: u32, threads: usize) -> (World, Arc<State>) {
+fn begin(game: &str, frames_per_decision: u32, threads: usize) -> (World, Arc<GameState>) {
     let mut world = World::new(rom(game), frames_per_decision, threads).unwrap();
     let start = world.begin(&Start::built_in(world.rom().game())[0]).unwrap();
     (world, start)
@@ -27,7 +27,7 @@ fn byte(index: usize, sign: f32) -> Vec<f32> {
 }
 
 /// Features that are the newest observation's pixels.
-fn newest_pixels() -> Encoder {
+fn newest_pixels() -> FeatureEncoder {
     let newest = |stack: &[u8]| stack[3 * PIXELS..].iter().map(|&grey| f32::from(grey)).collect::<Vec<_>>();
     Box::new(move |stacks| Ok(stacks.chunks(4 * PIXELS).flat_map(newest).collect()))
 }
@@ -70,16 +70,16 @@ fn positions_are_on_the_avatar_and_lives_are_the_emulators() {
 #[test]
 fn the_look_ahead_leaves_the_emulator_as_it_was() {
     let plain = || World::new(rom("montezuma_revenge"), 5, 1).unwrap();
-    for (mut world, features) in [(plain(), 1024), (plain().seen_through(newest_pixels()), PIXELS)] {
+    for (mut world, features) in [(plain(), 1024), (plain().with_encoder(newest_pixels()), PIXELS)] {
         let start = world.begin(&Start::built_in(world.rom().game())[0]).unwrap();
         let purpose: Vec<f32> = (0..features).map(|feature| (feature as f32).sin()).collect();
         let rules = Rules { patience: 99, legacy: false };
-        let run = play_options(&mut world, &start, &[&purpose], rules, 20, &mut |_| ()).unwrap().remove(0);
-        assert!(run.actions.iter().any(|&action| action != Action::NOOP));
+        let rollout = play_options(&mut world, &start, &[&purpose], rules, 20, &mut |_| ()).unwrap().remove(0);
+        assert!(rollout.actions.iter().any(|&action| action != Action::NOOP));
 
         // A new emulator that only ever plays the chosen actions ends in the very same state.
-        let script = Start([&Start::built_in(world.rom().game())[0].0[..], &run.actions].concat());
-        assert_eq!(run.end.snapshot(), world.begin(&script).unwrap().snapshot());
+        let script = Start([&Start::built_in(world.rom().game())[0].0[..], &rollout.actions].concat());
+        assert_eq!(rollout.end.snapshot(), world.begin(&script).unwrap().snapshot());
     }
 }
 
@@ -95,7 +95,7 @@ fn foreseen_features_are_those_of_the_step() {
 fn a_look_ahead_from_pixels_is_one_batch_of_distinct_screens() {
     let (batches, sizes) = std::sync::mpsc::channel();
     let mut inner = newest_pixels();
-    let mut world = World::new(rom("montezuma_revenge"), 5, 2).unwrap().seen_through(Box::new(move |stacks| {
+    let mut world = World::new(rom("montezuma_revenge"), 5, 2).unwrap().with_encoder(Box::new(move |stacks| {
         batches.send(stacks.len() / (4 * PIXELS)).unwrap();
         inner(stacks)
     }));
@@ -115,14 +115,15 @@ fn options_climb_their_purposes_alone_or_together() {
     let purposes: Vec<&[f32]> = purposes.iter().map(Vec::as_slice).collect();
     let (mut world, start) = begin("montezuma_revenge", 5, 2);
     let together = play_options(&mut world, &start, &purposes, STRICT, 2, &mut |_| ()).unwrap();
-    let (from, to): (_, Vec<_>) = (start.position.unwrap(), together.iter().flat_map(|run| run.end.position).collect());
+    let (from, to): (_, Vec<_>) =
+        (start.position.unwrap(), together.iter().flat_map(|rollout| rollout.end.position).collect());
     assert!(to[0].x > from.x && to[1].x < from.x && to[2].y > from.y, "{to:?}");
-    assert_eq!((together[0].ending, together[0].frames()), (Ending::CutOff, 10));
+    assert_eq!((together[0].ending, together[0].frames()), (Ending::Truncated, 10));
     assert_eq!((together[4].ending, together[4].frames()), (Ending::Terminated, 0));
-    for (purpose, run) in purposes.iter().zip(&together) {
+    for (purpose, rollout) in purposes.iter().zip(&together) {
         assert_eq!(
             play_options(&mut world, &start, &[purpose], STRICT, 2, &mut |_| ()).unwrap()[0].actions,
-            run.actions
+            rollout.actions
         );
     }
 }
@@ -131,8 +132,9 @@ fn options_climb_their_purposes_alone_or_together() {
 fn a_fatal_fall_reaches_nowhere() {
     // Going left walks off the platform, and going down takes the ladder.
     let (mut world, start) = begin("montezuma_revenge", 5, 1);
-    let runs = play_options(&mut world, &start, &[&byte(42, -1.0), &byte(43, -1.0)], STRICT, 5, &mut |_| ()).unwrap();
-    let (fall, climb) = (&runs[0], &runs[1]);
+    let rollouts =
+        play_options(&mut world, &start, &[&byte(42, -1.0), &byte(43, -1.0)], STRICT, 5, &mut |_| ()).unwrap();
+    let (fall, climb) = (&rollouts[0], &rollouts[1]);
     assert!(fall.end.position != start.position && fall.end.lives == start.lives);
     assert_eq!((fall.lost_a_life(), fall.reach()), (true, 0.0));
     assert!(!climb.lost_a_life() && climb.reach() > 20.0);
@@ -141,7 +143,7 @@ fn a_fatal_fall_reaches_nowhere() {
 #[test]
 fn a_wrecked_car_stays_where_it_was() {
     let (mut world, start) = begin("bank_heist", 5, 2);
-    let walks = play_walks(&mut world, &start, 16, 60, &mut rng(0, Stream::Walks, 0)).unwrap();
+    let walks = play_walks(&mut world, &start, 16, 60, &mut rng(0, RandomStream::Walks, 0)).unwrap();
     let wrecks: Vec<_> = walks.iter().filter(|walk| walk.end.ram[8] == 136).collect();
     assert!(!wrecks.is_empty() && wrecks.iter().all(|walk| walk.lost_a_life()));
     // The maze ends at row 173.
@@ -156,10 +158,10 @@ fn the_legacy_reading_measures_gains_from_the_last_action_tried() {
     let start = world.begin(&Start::built_in(world.rom().game())[1]).unwrap();
     let odd: Vec<f32> = (0..1024).map(|bit| f32::from(bit == 8 * 14)).collect();
     let [plain, legacy] = [false, true].map(|legacy| {
-        let run = play_options(&mut world, &start, &[&odd], Rules { patience: 1, legacy }, 4, &mut |_| ()).unwrap();
-        (run[0].ending, run[0].frames())
+        let rollout = play_options(&mut world, &start, &[&odd], Rules { patience: 1, legacy }, 4, &mut |_| ()).unwrap();
+        (rollout[0].ending, rollout[0].frames())
     });
-    assert_eq!([plain, legacy], [(Ending::Terminated, 1), (Ending::CutOff, 4)]);
+    assert_eq!([plain, legacy], [(Ending::Terminated, 1), (Ending::Truncated, 4)]);
 }
 
 #[test]
@@ -167,9 +169,15 @@ fn a_survey_ranks_groups_and_covers_whatever_the_threads() {
     let evaluation = |threads| {
         let (mut world, start) = begin("freeway", 5, threads);
         let purposes = [byte(14, -1.0), byte(14, 1.0), vec![0.0; 1024], byte(14, 3.0)];
-        let plan =
-            Plan { rules: STRICT, trial_frames: 100, finalists: 1, coverage_walks: 2, coverage_frames: 300, seed: 7 };
-        OptionEvaluation::conduct(&mut world, &start, &purposes, plan, &mut |_, _, _| ()).unwrap()
+        let settings = EvaluationSettings {
+            rules: STRICT,
+            trial_frames: 100,
+            finalists: 1,
+            coverage_walks: 2,
+            coverage_frames: 300,
+            seed: 7,
+        };
+        OptionEvaluation::run(&mut world, &start, &purposes, settings, &mut |_, _, _| ()).unwrap()
     };
     let (one, three) = (evaluation(1), evaluation(3));
     assert_eq!(one.groups, [[1, 3], [0, 2]]);

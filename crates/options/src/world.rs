@@ -7,25 +7,23 @@ use anyhow::{Result, ensure};
 use rayon::prelude::*;
 use rayon::{ThreadPool, ThreadPoolBuilder};
 use srex_atari::{Action, Core, Env, Protocol, Ram, Rom, Screen, Snapshot};
-use srex_spaces::{PIXELS, STATE_BYTES};
+use srex_spaces::FrameStack;
 
-use crate::avatar::{self, Position};
-use crate::{START_HOLD_FRAMES, Start, ram};
+use crate::avatar::{self, AvatarPosition};
+use crate::features::{FeatureVector, ram_features};
+use crate::{START_HOLD_FRAMES, Start};
 
-/// φ(s).
-pub(crate) type Features = Arc<[f32]>;
-
-/// Gives φ of each of some stacks of observations, oldest first. Both come and go one after another, flat.
-pub type Encoder = Box<dyn FnMut(&[u8]) -> Result<Vec<f32>>>;
+/// Takes N frame stacks as `[N, 4, 84, 84]` bytes, and gives their features φ as `[N, features]`, both row-major.
+pub type FeatureEncoder = Box<dyn FnMut(&[u8]) -> Result<Vec<f32>>>;
 
 /// A moment of a game.
-pub struct State {
+pub struct GameState {
     snapshot: Snapshot,
-    /// The latest observations, oldest first. Empty when features come from RAM.
-    stack: Vec<u8>,
-    pub(crate) features: Features,
+    /// The latest observations, if features come from the screen.
+    stack: Option<FrameStack>,
+    pub(crate) features: FeatureVector,
     pub ram: Ram,
-    pub position: Option<Position>,
+    pub position: Option<AvatarPosition>,
     pub(crate) lives: Option<u8>,
     /// The score and the frames since the start state.
     pub(crate) score: i64,
@@ -33,18 +31,22 @@ pub struct State {
     pub(crate) over: bool,
 }
 
-impl State {
-    /// The state that `env` is in, with its clocks at 0 and its features still to come.
-    fn of(env: &Env, stack: Vec<u8>) -> Self {
+impl GameState {
+    /// The state that `env` is in, with the score and the frames at 0, and no features yet.
+    fn of(env: &Env, stack: Option<FrameStack>) -> Self {
         let (game, ram) = (env.game(), *env.ram());
-        let (position, lives) = (Position::read(game, &ram), avatar::lives(game, &ram));
-        let (snapshot, features) = (env.snapshot(), Features::default());
+        let (position, lives) = (AvatarPosition::read(game, &ram), avatar::lives(game, &ram));
+        let (snapshot, features) = (env.snapshot(), FeatureVector::default());
         Self { snapshot, stack, features, ram, position, lives, score: 0, frames: 0, over: false }
     }
 
     /// Whether a life was lost on the way from here to a later moment with these lives, at which the game may be over.
     pub(crate) fn dies_by(&self, lives: Option<u8>, over: bool) -> bool {
         lives < self.lives || over && lives.is_some()
+    }
+
+    fn pixels(&self) -> &[u8] {
+        self.stack.as_ref().expect("a world with an encoder keeps frames").bytes()
     }
 
     pub(crate) fn place(&self) -> Place {
@@ -60,8 +62,8 @@ impl State {
 /// What distances are measured between: the avatar where RAM tells its position, and otherwise the features.
 #[derive(Clone)]
 pub(crate) enum Place {
-    Avatar(Position),
-    Features(Features),
+    Avatar(AvatarPosition),
+    Features(FeatureVector),
 }
 
 impl Place {
@@ -76,13 +78,13 @@ impl Place {
     }
 }
 
-/// A game, a way to see it, and an emulator for each thread.
+/// A game that options can look ahead in: its features, and an emulator for each thread.
 pub struct World {
     rom: Rom,
     actions: Vec<Action>,
     frames_per_decision: u32,
     /// Without one, the features are the bits of RAM.
-    encoder: Option<Encoder>,
+    encoder: Option<FeatureEncoder>,
     threads: ThreadPool,
     envs: Vec<Mutex<Env>>,
 }
@@ -108,7 +110,7 @@ impl World {
     }
 
     /// The same world with features from pixels.
-    pub fn seen_through(self, encoder: Encoder) -> Self {
+    pub fn with_encoder(self, encoder: FeatureEncoder) -> Self {
         Self { encoder: Some(encoder), ..self }
     }
 
@@ -144,29 +146,31 @@ impl World {
     }
 
     /// Plays a start's actions from the reset. They must not end the game.
-    pub fn begin(&mut self, start: &Start) -> Result<Arc<State>> {
+    pub fn begin(&mut self, start: &Start) -> Result<Arc<GameState>> {
         let mut env = load(&self.rom, START_HOLD_FRAMES)?;
-        let mut stack = if self.encoder.is_some() { first_stack(env.observation()) } else { Vec::new() };
+        let mut stack = self.encoder.is_some().then(|| FrameStack::starting_with(env.observation()));
         for &action in &start.0 {
             env.step(action)?;
-            stack = pushed(&stack, env.observation());
+            stack.iter_mut().for_each(|stack| stack.push(env.observation()));
         }
-        Ok(self.perceive(vec![State::of(&env, stack)], &[])?.remove(0))
+        Ok(self.with_features(vec![GameState::of(&env, stack)], &[])?.remove(0))
     }
 
-    pub fn screen(&self, state: &State) -> Result<Screen> {
+    pub fn screen(&self, state: &GameState) -> Result<Screen> {
         Ok(self.visit(&[state], |state| state, |env, _| Ok(env.screen_rgb()))?.remove(0))
     }
 
     /// The state that each move leads to.
-    pub(crate) fn step(&mut self, moves: &[(&State, Action)]) -> Result<Vec<Arc<State>>> {
+    pub(crate) fn step(&mut self, moves: &[(&GameState, Action)]) -> Result<Vec<Arc<GameState>>> {
         let next = self.visit(
             moves,
             |(from, _)| from,
             |env, &(from, action)| {
                 let outcome = env.step(action)?;
-                let next = State::of(env, pushed(&from.stack, env.observation()));
-                Ok(State {
+                let mut stack = from.stack.clone();
+                stack.iter_mut().for_each(|stack| stack.push(env.observation()));
+                let next = GameState::of(env, stack);
+                Ok(GameState {
                     position: if avatar::wrecked(env.game(), env.ram()) { from.position } else { next.position },
                     score: from.score + i64::from(outcome.reward),
                     frames: from.frames + outcome.frames,
@@ -175,22 +179,22 @@ impl World {
                 })
             },
         )?;
-        let mut origins: Vec<&State> = moves.iter().map(|(from, _)| *from).collect();
+        let mut origins: Vec<&GameState> = moves.iter().map(|(from, _)| *from).collect();
         origins.dedup_by(|a, b| std::ptr::eq(*a, *b));
-        self.perceive(next, &origins)
+        self.with_features(next, &origins)
     }
 
     /// The features that each move would lead to. From RAM, nothing is drawn; from pixels, all are one batch.
-    pub(crate) fn foresee(&mut self, moves: &[(&State, Action)]) -> Result<Vec<Features>> {
+    pub(crate) fn foresee(&mut self, moves: &[(&GameState, Action)]) -> Result<Vec<FeatureVector>> {
         if self.encoder.is_none() {
-            return self.visit(moves, |(from, _)| from, |env, &(_, action)| Ok(ram::features(&env.foresee(action)?.1)));
+            return self.visit(moves, |(from, _)| from, |env, &(_, action)| Ok(ram_features(&env.foresee(action)?.1)));
         }
         Ok(self.step(moves)?.iter().map(|next| next.features.clone()).collect())
     }
 
     /// From each state, after how many no-ops a life is lost, if it is within `decisions`.
-    pub(crate) fn doom(&self, states: &[&State], decisions: usize) -> Result<Vec<Option<usize>>> {
-        let wait = |env: &mut Env, state: &&State| {
+    pub(crate) fn decisions_until_death(&self, states: &[&GameState], decisions: usize) -> Result<Vec<Option<usize>>> {
+        let wait = |env: &mut Env, state: &&GameState| {
             for waited in (1..=decisions).filter(|_| state.lives.is_some() && !state.over) {
                 let over = env.step(Action::NOOP)?.end.is_some();
                 if state.dies_by(avatar::lives(env.game(), env.ram()), over) {
@@ -206,7 +210,7 @@ impl World {
     fn visit<Job: Sync, Found: Send>(
         &self,
         jobs: &[Job],
-        state: impl Fn(&Job) -> &State + Sync,
+        state: impl Fn(&Job) -> &GameState + Sync,
         work: impl Fn(&mut Env, &Job) -> Result<Found> + Sync,
     ) -> Result<Vec<Found>> {
         let envs = &self.envs;
@@ -220,27 +224,31 @@ impl World {
     }
 
     /// Gives states their features.
-    fn perceive(&mut self, states: Vec<State>, known: &[&State]) -> Result<Vec<Arc<State>>> {
+    fn with_features(&mut self, states: Vec<GameState>, known: &[&GameState]) -> Result<Vec<Arc<GameState>>> {
         let features = match &mut self.encoder {
             Some(encoder) => encode(encoder, &states, known)?,
-            None => states.iter().map(|state| ram::features(&state.ram)).collect(),
+            None => states.iter().map(|state| ram_features(&state.ram)).collect(),
         };
-        Ok(states.into_iter().zip(features).map(|(state, features)| Arc::new(State { features, ..state })).collect())
+        Ok(states
+            .into_iter()
+            .zip(features)
+            .map(|(state, features)| Arc::new(GameState { features, ..state }))
+            .collect())
     }
 }
 
 /// Encodes each distinct stack once, and none that a `known` state has. Many actions lead to the same screen; and a
-/// network rounds differently in batches of different sizes, which would make a gain of a screen that has not changed.
-fn encode(encoder: &mut Encoder, states: &[State], known: &[&State]) -> Result<Vec<Features>> {
+/// network rounds differently in batches of different sizes, which would give an unchanged screen an intrinsic reward.
+fn encode(encoder: &mut FeatureEncoder, states: &[GameState], known: &[&GameState]) -> Result<Vec<FeatureVector>> {
     let mut features = Vec::new();
     let mut slots: HashMap<&[u8], usize> = HashMap::new();
     for state in known {
-        slots.insert(&state.stack, features.len());
+        slots.insert(state.pixels(), features.len());
         features.push(state.features.clone());
     }
     let (mut batch, mut count) = (Vec::new(), 0);
     let mut chosen = Vec::new();
-    for State { stack, .. } in states {
+    for stack in states.iter().map(GameState::pixels) {
         chosen.push(*slots.entry(stack).or_insert_with(|| {
             batch.extend_from_slice(stack);
             count += 1;
@@ -249,21 +257,11 @@ fn encode(encoder: &mut Encoder, states: &[State], known: &[&State]) -> Result<V
     }
     if !batch.is_empty() {
         let flat = encoder(&batch)?;
-        features.extend(flat.chunks(flat.len() / count).map(Features::from));
+        features.extend(flat.chunks(flat.len() / count).map(FeatureVector::from));
     }
     Ok(chosen.into_iter().map(|slot| features[slot].clone()).collect())
 }
 
 fn load(rom: &Rom, frame_skip: u32) -> Result<Env> {
     Env::new(rom, &Protocol { sticky: 0.0, frame_skip, max_episode_frames: u32::MAX, core: Core::Fast }, 0)
-}
-
-/// The stack at the start of an episode: black before its first observation.
-pub(crate) fn first_stack(observation: &[u8]) -> Vec<u8> {
-    pushed(&[0; STATE_BYTES], observation)
-}
-
-/// A stack with its oldest observation dropped and a new one added. An empty one stays empty.
-pub(crate) fn pushed(stack: &[u8], observation: &[u8]) -> Vec<u8> {
-    stack.get(PIXELS..).map_or_else(Vec::new, |rest| [rest, observation].concat())
 }

@@ -13,7 +13,7 @@ use srex_input::read_text;
 
 use crate::disk::{Digest, PARTIAL, cannot_write, numbered, rename, sync_folder, with_suffix, write_file};
 use crate::replay_writer::{self, Segment};
-use crate::tensors::{Notes, read_arrays, write_arrays};
+use crate::tensors::{TextMetadata, read_arrays, write_arrays};
 use crate::{Arrays, FORMAT, WEIGHTS, Weights, check_format, tensorboard};
 
 const MANIFEST: &str = "manifest.json";
@@ -162,7 +162,7 @@ impl Draft {
         };
         manifest.files = BTreeMap::from([
             write(WEIGHTS, &|out| weights.write_to(out))?,
-            write(OPTIMISER, &|out| write_arrays(out, optimiser, &Notes::new()))?,
+            write(OPTIMISER, &|out| write_arrays(out, optimiser, &TextMetadata::new()))?,
             write(STATE, &|out| write_state(out, state))?,
         ]);
         let mut content = serde_json::to_value(manifest)?;

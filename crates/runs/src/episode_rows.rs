@@ -65,7 +65,7 @@ impl KeptRows {
             }
         }
         // A run that is killed may leave the beginning of a row.
-        let was_edited = !rest.bytes().all(|byte| b"0123456789,.-".contains(&byte));
+        let was_edited = !is_plain_numbers(rest);
         (rest.is_empty() || rows == last).then(|| KeptRows { text: text[..kept].to_owned(), rows, was_edited })
     }
 
@@ -93,10 +93,13 @@ fn header() -> String {
     COLUMNS.join(",") + "\n"
 }
 
+fn is_plain_numbers(text: &str) -> bool {
+    text.bytes().all(|byte| b"0123456789,.-".contains(&byte))
+}
+
 /// The number of the episode, if `line` is a row as a run writes it.
 fn episode_of(line: &str) -> Option<u64> {
-    let is_cell = |cell: &str| cell.is_empty() || cell.parse::<f64>().is_ok();
-    let is_row = line.split(',').count() == COLUMNS.len() && line.split(',').all(is_cell);
+    let is_row = line.split(',').count() == COLUMNS.len() && is_plain_numbers(line);
     line.split(',').next().filter(|_| is_row)?.parse().ok()
 }
 

@@ -40,7 +40,7 @@ pub use episodes::EpisodeLog;
 pub use folder::{Folder, Status};
 pub use recorder::{CheckpointContents, Recorder};
 pub use tensorboard::TensorBoardWriter;
-pub use tensors::{Arrays, Column, read_notes, write_columns};
+pub use tensors::{Arrays, TensorData, read_metadata, write_tensors};
 pub use weights::{WEIGHTS, Weights};
 
 /// The version of a run's folder, its checkpoints and weights files that this release writes.

@@ -17,51 +17,55 @@ const MAX_HEADER_BYTES: u64 = 1_000_000;
 /// Named float32 arrays, each a shape and its values in row-major order.
 pub type Arrays = BTreeMap<String, (Vec<usize>, Vec<f32>)>;
 /// The text entries of a file's header.
-pub type Notes = BTreeMap<String, String>;
+pub type TextMetadata = BTreeMap<String, String>;
 
 /// A tensor's values in row-major order.
 #[derive(Clone, Copy)]
-pub enum Column<'a> {
+pub enum TensorData<'a> {
     U8(&'a [u8]),
     I64(&'a [i64]),
     F32(&'a [f32]),
 }
 
-impl<'a> Column<'a> {
+impl<'a> TensorData<'a> {
     fn parts(self) -> (Dtype, &'a [u8]) {
         match self {
-            Column::U8(values) => (Dtype::U8, values),
-            Column::I64(values) => (Dtype::I64, bytemuck::cast_slice(values)),
-            Column::F32(values) => (Dtype::F32, bytemuck::cast_slice(values)),
+            TensorData::U8(values) => (Dtype::U8, values),
+            TensorData::I64(values) => (Dtype::I64, bytemuck::cast_slice(values)),
+            TensorData::F32(values) => (Dtype::F32, bytemuck::cast_slice(values)),
         }
     }
 }
 
-/// Writes named tensors with their shapes, widest type first. The same input always gives the same bytes, which
+/// Writes named tensors with their shapes, largest dtype first. The same input always gives the same bytes, which
 /// the `safetensors` crate's own writer does not promise, and no second copy of the values is made.
-pub fn write_columns(out: &mut dyn Write, columns: &[(&str, &[usize], Column)], notes: &Notes) -> io::Result<()> {
-    let mut columns = columns.to_vec();
-    columns.sort_by_key(|(_, _, column)| std::cmp::Reverse(column.parts().0.bitsize()));
+pub fn write_tensors(
+    out: &mut dyn Write,
+    tensors: &[(&str, &[usize], TensorData)],
+    text_metadata: &TextMetadata,
+) -> io::Result<()> {
+    let mut tensors = tensors.to_vec();
+    tensors.sort_by_key(|(_, _, data)| std::cmp::Reverse(data.parts().0.bitsize()));
     let mut end = 0;
-    let infos = columns.iter().map(|(name, shape, column)| {
-        let ((dtype, bytes), start) = (column.parts(), end);
+    let infos = tensors.iter().map(|(name, shape, data)| {
+        let ((dtype, bytes), start) = (data.parts(), end);
         end += bytes.len();
         (name.to_string(), TensorInfo { dtype, shape: shape.to_vec(), data_offsets: (start, end) })
     });
     let metadata =
-        Metadata::new(Some(notes.clone().into_iter().collect()), infos.collect()).map_err(io::Error::other)?;
+        Metadata::new(Some(text_metadata.clone().into_iter().collect()), infos.collect()).map_err(io::Error::other)?;
     let mut header = serde_json::to_value(metadata)?;
     header.sort_all_objects();
     let mut header = header.to_string().into_bytes();
     header.resize(header.len().next_multiple_of(8), b' ');
     out.write_all(&(header.len() as u64).to_le_bytes())?;
     out.write_all(&header)?;
-    columns.iter().try_for_each(|(_, _, column)| out.write_all(column.parts().1))
+    tensors.iter().try_for_each(|(_, _, data)| out.write_all(data.parts().1))
 }
 
-pub fn write_arrays(out: &mut dyn Write, arrays: &Arrays, notes: &Notes) -> io::Result<()> {
-    let columns = arrays.iter().map(|(name, (shape, values))| (name.as_str(), &shape[..], Column::F32(values)));
-    write_columns(out, &columns.collect::<Vec<_>>(), notes)
+pub fn write_arrays(out: &mut dyn Write, arrays: &Arrays, text_metadata: &TextMetadata) -> io::Result<()> {
+    let tensors = arrays.iter().map(|(name, (shape, values))| (name.as_str(), &shape[..], TensorData::F32(values)));
+    write_tensors(out, &tensors.collect::<Vec<_>>(), text_metadata)
 }
 
 fn foreign(path: &Path) -> String {
@@ -69,7 +73,7 @@ fn foreign(path: &Path) -> String {
 }
 
 /// Reads a file's header alone. `what` names its kind in errors.
-pub fn read_notes(path: &Path, what: &str) -> Result<Notes> {
+pub fn read_metadata(path: &Path, what: &str) -> Result<TextMetadata> {
     let mut start = Vec::new();
     File::open(path)
         .and_then(|file| file.take(MAX_HEADER_BYTES).read_to_end(&mut start))

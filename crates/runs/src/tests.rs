@@ -157,8 +157,8 @@ fn newer_formats_are_refused_and_not_taken_for_damage() {
     fs::write(run.path().join("status.json"), r#"{"format": 2}"#).unwrap();
     newer(Folder::find(run.path()).err().unwrap());
 
-    let (path, notes) = (run.path().join(WEIGHTS), [("format_version".to_owned(), "2".to_owned())].into());
-    replace_file(&path, |out| write_columns(out, &[("w", &[1], Column::U8(&[0]))], &notes)).unwrap();
+    let (path, metadata) = (run.path().join(WEIGHTS), [("format_version".to_owned(), "2".to_owned())].into());
+    replace_file(&path, |out| write_tensors(out, &[("w", &[1], TensorData::U8(&[0]))], &metadata)).unwrap();
     newer(Weights::read(&path).unwrap_err());
 }
 

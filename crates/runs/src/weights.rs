@@ -5,7 +5,7 @@ use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
 
-use crate::tensors::{Arrays, Notes, read_arrays, read_notes, write_arrays};
+use crate::tensors::{Arrays, TextMetadata, read_arrays, read_metadata, write_arrays};
 use crate::{FORMAT, check_format, replace_file};
 
 /// The name of a run's latest weights.
@@ -29,12 +29,12 @@ impl Weights {
             ensure!(path.join(WEIGHTS).is_file(), "the folder {} has no {WEIGHTS}\n{hint}", path.display());
             return Weights::read(&path.join(WEIGHTS));
         }
-        let mut notes = read_notes(path, WHAT)?;
+        let mut metadata = read_metadata(path, WHAT)?;
         let lacks = |key| format!("{} is not a weights file of srex: its metadata has no {key}", path.display());
-        let number = |key| notes.get(key).and_then(|text| text.parse::<u64>().ok()).with_context(|| lacks(key));
+        let number = |key| metadata.get(key).and_then(|text| text.parse::<u64>().ok()).with_context(|| lacks(key));
         check_format(number("format_version")?, path)?;
         let frames = number("frames").unwrap_or(0);
-        let config = notes.remove("config").with_context(|| lacks("config"))?;
+        let config = metadata.remove("config").with_context(|| lacks("config"))?;
         Ok(Weights { arrays: read_arrays(path, WHAT)?, config, frames })
     }
 
@@ -44,11 +44,11 @@ impl Weights {
     }
 
     pub(crate) fn write_to(&self, out: &mut dyn Write) -> io::Result<()> {
-        let notes = [
+        let metadata = [
             ("format_version", FORMAT.to_string()),
             ("frames", self.frames.to_string()),
             ("config", self.config.clone()),
         ];
-        write_arrays(out, &self.arrays, &Notes::from(notes.map(|(key, text)| (key.to_owned(), text))))
+        write_arrays(out, &self.arrays, &TextMetadata::from(metadata.map(|(key, text)| (key.to_owned(), text))))
     }
 }

@@ -11,14 +11,14 @@ use anyhow::{Context, Result};
 use srex_study::sweep::{Job, JobState};
 use sysinfo::{Pid, ProcessRefreshKind, ProcessesToUpdate, Signal, System};
 
-use super::slots::Slot;
+use super::slots::RunSlot;
 use crate::stop::STOP_SIGNALS;
 use crate::{EXIT_STOPPED, Notify, Stop};
 
 const POLL: Duration = Duration::from_millis(50);
 
 /// Trains `jobs` in order, one to a slot, until all have ended or `stop` stops them. `program` is the `srex` binary.
-pub fn train(program: &Path, jobs: &[&Job], slots: &[Slot], stop: &Stop, notify: Notify) -> Result<()> {
+pub fn train(program: &Path, jobs: &[&Job], slots: &[RunSlot], stop: &Stop, notify: Notify) -> Result<()> {
     let mut stopping = false;
     let mut waiting = jobs.iter();
     let mut running: Vec<Option<(&Job, Child)>> = slots.iter().map(|_| None).collect();
@@ -52,7 +52,7 @@ pub fn train(program: &Path, jobs: &[&Job], slots: &[Slot], stop: &Stop, notify:
     }
 }
 
-fn start(program: &Path, job: &Job, slot: &Slot, notify: Notify) -> Result<Child> {
+fn start(program: &Path, job: &Job, slot: &RunSlot, notify: Notify) -> Result<Child> {
     job.prepare()?;
     let path = job.log_file();
     let log = File::options().create(true).append(true).open(&path);

@@ -4,4 +4,4 @@ mod local;
 mod slots;
 
 pub use local::train;
-pub use slots::{Slot, share_out};
+pub use slots::{RunSlot, share_out};

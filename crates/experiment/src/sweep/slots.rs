@@ -12,13 +12,13 @@ const OVERHEAD_BYTES: u64 = 2_000_000_000;
 
 /// Room for one run at a time.
 #[derive(Debug, PartialEq)]
-pub struct Slot {
+pub struct RunSlot {
     pub device: String,
     pub threads: usize,
 }
 
 /// The slots for `jobs` on the devices that `--device` allows.
-pub fn share_out(device: &str, at_once: Option<usize>, jobs: &[&Job], notify: Notify) -> Result<Vec<Slot>> {
+pub fn share_out(device: &str, at_once: Option<usize>, jobs: &[&Job], notify: Notify) -> Result<Vec<RunSlot>> {
     let cores = srex_config::allotted_cpus();
     let choice: DeviceChoice = device.parse()?;
     choice.find()?;
@@ -43,8 +43,8 @@ fn fitting_in_memory(jobs: &[&Job], most: usize) -> usize {
     (2..=most).take_while(fits).last().unwrap_or(1)
 }
 
-fn slots(count: usize, gpus: &[usize], cores: usize) -> Vec<Slot> {
-    let slot = |index: usize| Slot {
+fn slots(count: usize, gpus: &[usize], cores: usize) -> Vec<RunSlot> {
+    let slot = |index: usize| RunSlot {
         device: gpus.iter().cycle().nth(index).map_or_else(|| "cpu".to_owned(), |gpu| format!("cuda:{gpu}")),
         threads: (cores / count + usize::from(index < cores % count)).max(1),
     };

@@ -7,7 +7,7 @@ use rand_xoshiro::Xoshiro256PlusPlus;
 use srex_atari::{Action, Pool};
 use srex_config::Config;
 
-use crate::{Stream, World, rng};
+use crate::{RandomStream, World, rng};
 
 pub struct RandomPlay {
     pub pool: Pool,
@@ -18,7 +18,7 @@ pub struct RandomPlay {
 }
 
 impl RandomPlay {
-    pub fn new(world: &World, config: &Config, stream: Stream) -> Result<Self> {
+    pub fn new(world: &World, config: &Config, stream: RandomStream) -> Result<Self> {
         let (mut rng, envs) = (rng(config.seed, stream, 0), config.actor.envs);
         let pool = Pool::new(world.rom(), &srex_actor::protocol(&config.env), envs, config.threads(), rng.random())?;
         Ok(Self { pool, played: vec![Action::NOOP; envs], choices: world.actions().to_vec(), rng })

@@ -10,7 +10,7 @@ use srex_replay::{Replay, Row, Sample};
 use srex_spaces::{PIXELS, STACK};
 
 use super::play::RandomPlay;
-use crate::{Progress, Stream, World, rng};
+use crate::{Progress, RandomStream, World, rng};
 
 /// Losses are fetched from the device once in so many updates, since that makes the host wait.
 const REPORT_UPDATES: usize = 100;
@@ -51,7 +51,7 @@ impl SrPretrainer {
         let mut config = config.clone();
         config.replay.capacity = capacity.into();
         let mut learner = Learner::new(&config, device)?;
-        let mut play = RandomPlay::new(world, &config, Stream::Episodes)?;
+        let mut play = RandomPlay::new(world, &config, RandomStream::Episodes)?;
         let mut replay = Replay::new(capacity, envs, config.learner.gamma);
         (0..envs).for_each(|env| replay.begin(env));
         learner.store(0, play.pool.observations())?;
@@ -77,7 +77,7 @@ impl SrPretrainer {
             learner.store(first, &pixels)?;
         }
         samples.truncate(wanted);
-        Ok(Self { learner, rng: rng(config.seed, Stream::Rows, 0), config, samples, updates: 0, frames })
+        Ok(Self { learner, rng: rng(config.seed, RandomStream::Rows, 0), config, samples, updates: 0, frames })
     }
 
     pub fn model(&self) -> &Model {

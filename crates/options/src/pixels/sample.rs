@@ -7,7 +7,7 @@ use srex_learner::Model;
 use srex_linalg::Matrix;
 
 use super::play::RandomPlay;
-use crate::{Progress, Stream, World};
+use crate::{Progress, RandomStream, World};
 use srex_spaces::FrameStack;
 use srex_spaces::STATE_BYTES;
 
@@ -34,7 +34,7 @@ impl Successors {
     /// Takes a row from each of `rows` steps of random play.
     pub fn sample(world: &World, config: &Config, model: &Model, rows: usize, progress: Progress) -> Result<Self> {
         let features = config.network.features as usize;
-        let mut play = RandomPlay::new(world, config, Stream::Successors)?;
+        let mut play = RandomPlay::new(world, config, RandomStream::Successors)?;
         let envs = config.actor.envs;
         let mut stacks: Vec<FrameStack> =
             (0..envs).map(|env| FrameStack::starting_with(play.pool.observation(env))).collect();
