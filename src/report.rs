@@ -5,7 +5,7 @@ use std::io::{BufRead, BufReader, Read};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
-use srex_study::logs::{LoggedRun, Naming, find_logs};
+use srex_study::logs::GameNames;
 use srex_study::report::{Report, ReportFile};
 
 use crate::exit;
@@ -28,7 +28,7 @@ pub struct Args {
     /// Also write report.html, report.md with its figures, report.tex and report.csv to this folder
     #[arg(long, value_name = "DIR")]
     out: Option<PathBuf>,
-    /// The game of any episodeResults.csv that has no config.toml beside it [default: a game named in its path]
+    /// The game of runs that name none [default: montezuma_revenge; for a log with no config.toml, one in its path]
     #[arg(long)]
     game: Option<String>,
     /// Print one JSON object in place of the tables
@@ -37,15 +37,17 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> Result<()> {
-    let naming = Naming { lookup: game_id, game: args.game.as_deref().map(game_id).transpose().map_err(exit::usage)? };
-    let runs = find_logs(&args.folders)?.iter().map(|log| LoggedRun::read(log, &naming)).collect::<Result<_>>()?;
-    let report = Report::new(runs);
+    let given = args.game.as_deref().map(game_id).transpose().map_err(exit::usage)?;
+    let mut report = Report::read(&args.folders, &GameNames { lookup: game_id, given })?;
     if let Some(folder) = &args.out {
-        write(folder, &report.outputs()?)?;
+        write(folder, &report.files())?;
         notice(format_args!("Wrote {}, with Markdown, LaTeX and CSV beside it.", folder.join("report.html").display()));
     }
     let text = if args.json { serde_json::to_string(&report)? + "\n" } else { report.to_text() };
-    if args.out.is_some() && !args.json { print_summary(&text) } else { print(&text) }
+    if args.out.is_some() && !args.json { print_summary(&text) } else { print(&text) }?;
+    let errors: Vec<&str> = report.unreadable.iter().map(|left_out| left_out.error.as_str()).collect();
+    ensure!(errors.is_empty(), "the report leaves out what cannot be read\n{}", errors.join("\n"));
+    Ok(())
 }
 
 /// Writes every file, or none if one would replace a file that no report wrote.
@@ -55,7 +57,7 @@ fn write(folder: &Path, outputs: &[ReportFile]) -> Result<()> {
         let Ok(file) = File::open(&path) else { continue };
         let first_line = BufReader::new(file.take(1000)).lines().next();
         ensure!(
-            first_line.is_none_or(|line| line.ok().as_deref() == output.text.lines().next()),
+            first_line.is_none_or(|line| line.is_ok_and(|line| output.may_replace(&line))),
             "{} is there, and no report wrote it\nMove it away, or give another --out.",
             path.display()
         );

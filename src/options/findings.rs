@@ -78,7 +78,7 @@ impl Findings {
         }
         if let Some(coverage) = &evaluation.coverage {
             let counts = |counts: &[usize]| {
-                let mean = counts.iter().sum::<usize>() as f64 / counts.len() as f64;
+                let mean = srex_stats::mean(counts.iter().map(|&count| count as f64));
                 format!("{mean:.1} in {} frames, the mean of {counts:?}", settings.coverage_frames)
             };
             facts.push(("Positions, with options", counts(&coverage.with_options)));

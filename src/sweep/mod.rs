@@ -4,7 +4,6 @@ mod status;
 
 use std::collections::HashSet;
 use std::fs::{self, File, TryLockError};
-use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -12,8 +11,8 @@ use anyhow::{Context, Result, bail, ensure};
 use srex_compute::DeviceChoice;
 use srex_experiment::Stop;
 use srex_experiment::sweep::{share_out, train};
-use srex_input::parse_duration;
-use srex_study::sweep::slurm::{self, Submission};
+use srex_input::{count_in, parse_duration};
+use srex_study::sweep::slurm::{self, Submission, Submitted};
 use srex_study::sweep::{Job, JobState, SweepFile};
 
 use crate::exit::{self, Stopped};
@@ -50,8 +49,8 @@ pub struct Args {
     #[arg(long)]
     status: bool,
     /// The most runs at once [default: one to a GPU, or as many as the cores and memory allow; on Slurm, no limit]
-    #[arg(long, value_name = "N")]
-    jobs: Option<NonZeroUsize>,
+    #[arg(long, value_name = "N", value_parser = count_in(1..=usize::MAX))]
+    jobs: Option<usize>,
     /// auto or cuda for every GPU, cuda:N for one, or cpu
     #[arg(long, default_value = "auto")]
     device: String,
@@ -83,15 +82,19 @@ pub fn run(args: Args) -> Result<()> {
     let _lock = (!is_finished).then(|| lock(&out)).transpose()?;
     let in_slurm = slurm::active(&jobs)?;
     let due: Vec<&Job> = jobs.iter().filter(|job| job.state(&in_slurm).is_due()).collect();
-    let (program, at_once) = (std::env::current_exe()?, args.jobs.map(usize::from));
+    let (program, at_once) = (std::env::current_exe()?, args.jobs);
     if args.slurm {
         let submission =
             Submission { program: &program, device: &args.device, out: &out, options: &file.slurm, at_once };
-        let arrays = submission.submit(&due)?;
-        if !arrays.is_empty() {
-            notice(format_args!("Submitted {} of {} runs as job {}.", due.len(), jobs.len(), arrays.join(", ")));
+        let Submitted { arrays, runs, queue_full } = submission.submit(&due)?;
+        if runs > 0 {
+            notice(format_args!("Submitted {runs} of {} runs as job {}.", jobs.len(), arrays.join(", ")));
         }
-        return status::show(&jobs, args.json, print).map(drop);
+        status::show(&jobs, args.json, print)?;
+        let Some(message) = queue_full else { return Ok(()) };
+        let left = due.len() - runs;
+        let advice = "The same command submits them, once some jobs have ended.";
+        return Err(Stopped(format!("{message}\nSlurm's queue has no room for {left} more runs. {advice}")).into());
     }
     if !due.is_empty() {
         let slots = share_out(&args.device, at_once, &due, &mut notify)?;

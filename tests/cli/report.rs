@@ -8,7 +8,7 @@ use std::process::Command;
 use serde_json::json;
 use tempfile::{TempDir, tempdir};
 
-use crate::harness::{json, refuse, srex, succeed};
+use crate::harness::{json, refuse, run, srex, succeed};
 
 const NAME: &str = "<img src=x> é";
 
@@ -18,8 +18,9 @@ fn runs() -> TempDir {
     for seed in 0..2 {
         let folder = root.path().join(format!("my runs/{seed}"));
         fs::create_dir_all(&folder).unwrap();
-        let config =
-            format!("\u{feff}name = {NAME:?}\r\ngame = \"ALE/MontezumaRevenge-v5\"\r\nseed = {seed}\r\nframes = 10M");
+        let config = format!(
+            "\u{feff}name = {NAME:?}\r\ngame = \"ALE/MontezumaRevenge-v5\"\r\nseed = {seed}\r\nframes = 10M\r\nbonus.kind = 'sr'"
+        );
         let row = |n: u32| format!("{n},{},{},10000,{}\n", n * 10_000, 100 + 200 * seed, 1 + n / 500);
         let rows: String = (1..=1000).map(row).collect();
         fs::write(folder.join("config.toml"), config).unwrap();
@@ -46,7 +47,7 @@ fn the_same_scores_reach_every_output() {
     let terminal = succeed(report(&root).args(["--out", "out"]));
     let read = |name: &str| fs::read_to_string(root.path().join("out").join(name)).unwrap();
     for text in [terminal, read("report.md"), read("report.tex"), read("report.html")] {
-        assert!(text.contains("200.0 (141.4)") && text.contains("2.6 (7.2)"), "{text}");
+        assert!(text.contains("200.0 (141.4)") && text.contains("sr 2.6 (7.2)"), "{text}");
     }
     assert!(read("report.csv").contains(",10000000,2,200.0,141.42"));
     for figure in ["scores", "rooms", "map-1"].map(|kind| format!("montezuma_revenge-{kind}.svg")) {
@@ -58,6 +59,10 @@ fn the_same_scores_reach_every_output() {
 fn it_replaces_its_own_files_and_no_others() {
     let root = runs();
     succeed(report(&root).args(["--out", "."]));
+    succeed(report(&root).args(["--out", "."]));
+    let first_release =
+        "game,config,frames,seeds,mean,sd,iqm,iqm_low,iqm_high,published_mean,published_sd,rooms_found,marks\n";
+    fs::write(root.path().join("report.csv"), first_release).unwrap();
     succeed(report(&root).args(["--out", "."]));
     fs::write(root.path().join("report.tex"), "My paper").unwrap();
     refuse(report(&root).args(["--out", "."]), &["report.tex", "no report wrote it"]);
@@ -77,6 +82,67 @@ fn what_cannot_be_read_is_named() {
     refuse(&mut report(&root), &["1/episodes.csv has no config.toml"]);
     fs::File::create(run.join("episodes.csv")).unwrap().set_len(600_000_000).unwrap();
     refuse(&mut report(&root), &["larger than the limit"]);
+}
+
+#[test]
+fn one_damaged_run_leaves_the_others_their_report() {
+    let root = runs();
+    let log = root.path().join("my runs/1/episodes.csv");
+    fs::write(&log, fs::read_to_string(&log).unwrap().replacen("\n8,", "8,", 1)).unwrap();
+    fs::write(root.path().join("my runs/0/positions.csv"), "room,x,y,visits\n1,77,oops,900\n").unwrap();
+    let outcome =
+        refuse(report(&root).args(["--json", "--out", "out"]), &["1/episodes.csv: line 8", "0/positions.csv"]);
+    let found: serde_json::Value = serde_json::from_str(&outcome.stdout).unwrap();
+    assert_eq!((outcome.status, &found["rows"][0]["scores"]), (Some(1), &json!([100.0])));
+    assert_eq!(found["unreadable"][0]["path"], "my runs/1/episodes.csv");
+    assert!(fs::read_to_string(root.path().join("out/report.md")).unwrap().contains("1/episodes.csv is left out"));
+}
+
+#[test]
+fn a_stored_run_counts_with_what_its_checkpoint_says() {
+    let root = tempdir().unwrap();
+    let folder = root.path().join("my runs");
+    succeed(
+        Command::new("cp").arg("-r").arg(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/fixtures/run-1")).arg(&folder),
+    );
+    let edit = |file: &str, change: &dyn Fn(String) -> String| {
+        fs::write(folder.join(file), change(fs::read_to_string(folder.join(file)).unwrap())).unwrap();
+    };
+    let clean = json(&mut report(&root));
+    assert_eq!(json!([clean["rows"][0]["frames"], clean["notes"]]), json!([1100, []]));
+
+    edit("config.toml", &|text| text.replace("montezuma_revenge", "pong").replace("\nframes = 1100", "\nframes = 990"));
+    let log = fs::read_to_string(folder.join("episodes.csv")).unwrap();
+    edit("episodes.csv", &|text| text.split_inclusive('\n').take(4).collect());
+    assert!(succeed(&mut report(&root)).contains("played 1100 frames, but its log ends at 995"));
+    edit("episodes.csv", &|_| log.clone());
+    // The weights file has the config too.
+    for removed in ["replay", "checkpoints"] {
+        fs::remove_dir_all(folder.join(removed)).unwrap();
+        let found = json(&mut report(&root));
+        assert_eq!(found["rows"], clean["rows"]);
+        assert!(found["notes"][0].as_str().unwrap().contains(r#"game = "montezuma_revenge", not "pong""#), "{found}");
+    }
+}
+
+#[test]
+#[ignore = "needs pdflatex"]
+fn pdflatex_takes_any_name() {
+    let root = tempdir().unwrap();
+    let blocks = ['\u{1}'..='\u{4ff}', '\u{2000}'..='\u{22ff}', '中'..='丰', '😀'..='😃', '\u{feff}'..='\u{feff}'];
+    let characters: Vec<char> = blocks.into_iter().flatten().collect();
+    for (index, name) in characters.chunks(200).enumerate() {
+        let folder = root.path().join(format!("my runs/β₂ ж {index}"));
+        let name: String = name.iter().map(|&character| format!("\\U{:08X}", u32::from(character))).collect();
+        fs::create_dir_all(&folder).unwrap();
+        fs::write(folder.join("config.toml"), format!("name = \"{name}\"")).unwrap();
+        fs::write(folder.join("episodes.csv"), "episode,frames,score\n1,100,0\n").unwrap();
+    }
+    succeed(report(&root).args(["--out", "."]));
+    let paper = r"\documentclass{article}\begin{document}\input{report.tex}\end{document}";
+    fs::write(root.path().join("paper.tex"), paper).unwrap();
+    let outcome = run(Command::new("pdflatex").current_dir(&root).args(["-interaction=nonstopmode", "paper.tex"]));
+    assert!(outcome.status == Some(0) && root.path().join("paper.pdf").is_file(), "{}", outcome.stdout);
 }
 
 #[test]

@@ -1,6 +1,7 @@
 //! `srex sweep` with real, tiny runs: on this machine, and on the cluster that `tests/with-slurm` starts.
 
 use std::fs;
+use std::os::unix::fs::PermissionsExt;
 use std::path::PathBuf;
 use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
@@ -86,6 +87,8 @@ fn a_failed_run_stops_no_other_and_is_tried_again() {
         "{row}"
     );
 
+    sweep.write("seeds = 2\nframes = 1000\n[grid]\nbonus.beta = [0.025, 0.5]");
+    assert_eq!(sweep.status("state"), ["finished", "finished", "new", "new"]);
     sweep.write("seeds = 2\nframes = 2000");
     assert_eq!(sweep.status("state"), ["stopped", "stopped"]);
     sweep.write("seeds = 2\nframes = 1000\nset.bonus.beta = 0.5");
@@ -117,9 +120,55 @@ fn a_mistake_is_refused_before_anything_starts() {
     assert_eq!(refuse(&mut sweep.command(), &["sweep.toml", "env.sticky=7"]).status, Some(2));
     fs::write(sweep.0.path().join("files/sweep.toml"), "games = ['pong', 'freway']").unwrap();
     refuse(&mut sweep.command(), &["Did you mean freeway?"]);
+    sweep.write("[grid]\nbonus.kind = ['sr', 'typo']");
+    assert_eq!(refuse(sweep.command().arg("--slurm").env("PATH", ""), &["typo"]).status, Some(2));
     assert!(!sweep.0.path().join(OUT).exists());
     sweep.write("");
     refuse(sweep.command().arg("--slurm").env("PATH", ""), &["cannot run sbatch"]);
+}
+
+/// Stand-ins for a site that allows 4 tasks in an array and 10 jobs in the queue, which is the file `queue`.
+const SMALL_SITE: [(&str, &str); 3] = [
+    ("scontrol", "echo 'MaxArraySize            = 4'"),
+    ("squeue", "cat queue"),
+    (
+        "sbatch",
+        r#"cat >/dev/null
+for option; do case $option in --array=*) last=${option#--array=0-} ;; esac; done
+if [ "$last" -ge 4 ]; then echo 'sbatch: error: Invalid job array specification' >&2; exit 1; fi
+if [ $(($(wc -l <queue) + last)) -ge 10 ]; then echo 'sbatch: error: QOSMaxSubmitJobPerUserLimit' >&2; exit 1; fi
+seq -f "$$_%g" 0 "$last" >>queue
+echo $$"#,
+    ),
+];
+
+#[test]
+fn arrays_fit_the_site_and_the_next_call_submits_the_rest() {
+    let sweep = Sweep::new("seeds = 13");
+    let (programs, queue) = (sweep.0.path().join("files"), sweep.0.path().join("queue"));
+    for (name, script) in SMALL_SITE {
+        fs::write(programs.join(name), format!("#!/bin/sh\n{script}\n")).unwrap();
+        fs::set_permissions(programs.join(name), fs::Permissions::from_mode(0o755)).unwrap();
+    }
+    let submit = || {
+        let outcome = run(sweep.command().arg("--slurm").env("PATH", format!("{}:/usr/bin:/bin", programs.display())));
+        (outcome.status, outcome.stdout.lines().last().unwrap_or(&outcome.stderr).to_owned())
+    };
+    fs::write(&queue, "").unwrap();
+    assert_eq!(submit(), (Some(75), "10 queued, 3 new".to_owned()));
+    assert_eq!(submit(), (Some(75), "10 queued, 3 new".to_owned()));
+
+    // The first eight finish, and this time the site does not tell its array size.
+    let finished = r#"{"format":1,"frames":2400,"budget":2400,"finished":true}"#;
+    for seed in 0..8 {
+        fs::create_dir(sweep.path(&format!("seed-{seed}"))).unwrap();
+        fs::write(sweep.path(&format!("seed-{seed}/status.json")), finished).unwrap();
+    }
+    fs::write(&queue, fs::read_to_string(&queue).unwrap().split_inclusive('\n').skip(8).collect::<String>()).unwrap();
+    fs::write(programs.join("scontrol"), "#!/bin/sh\nexit 1\n").unwrap();
+    sweep.write("seeds = 16");
+    assert_eq!(submit(), (Some(0), "8 finished, 8 queued".to_owned()));
+    assert_eq!(fs::read_to_string(&queue).unwrap().lines().count(), 8);
 }
 
 #[test]

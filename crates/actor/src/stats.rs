@@ -102,7 +102,7 @@ impl RunStats {
 
     /// The mean score of the last 100 episodes.
     pub fn score(&self) -> Option<f64> {
-        (!self.scores.is_empty()).then(|| self.scores.iter().sum::<i64>() as f64 / self.scores.len() as f64)
+        (!self.scores.is_empty()).then(|| srex_stats::mean(self.scores.iter().map(|&score| score as f64)))
     }
 
     /// Counts one emulator's step, whose reward was stored as `stored`. Episodes that end in the warm-up are not listed.

@@ -1,10 +1,23 @@
-//! Many runs at once: sweeps that plan them, and reports that set their scores beside the published ones.
+//! Many runs at once: sweeps that plan them, and reports that set their scores beside the published ones. The crate
+//! knows a run only by the files in its folder, and knows neither the emulator nor libtorch.
 //!
-//! The crate knows a run only by the text files in its folder. It does not know the emulator or libtorch.
+//! A [`sweep::SweepFile`] expands into [`sweep::Job`]s, one for each run. A [`logs::LoggedRun`] is what one run has
+//! logged, and a [`report::Report`] compares many of them.
+//!
+//! ```
+//! use srex_study::logs::GameNames;
+//! use srex_study::report::Report;
+//!
+//! let folder = tempfile::tempdir()?;
+//! std::fs::write(folder.path().join("config.toml"), "name = 'mine'\ngame = 'pong'\nframes = 2000")?;
+//! std::fs::write(folder.path().join("episodes.csv"), "episode,frames,score\n1,900,-21\n2,2000,-18\n")?;
+//!
+//! let games = GameNames { lookup: |name| Ok(name.to_owned()), given: None };
+//! let report = Report::read(&[folder.path().to_owned()], &games)?;
+//! assert!(report.to_text().contains("-19.5"));
+//! # anyhow::Ok(())
+//! ```
 
 pub mod logs;
 pub mod report;
 pub mod sweep;
-
-/// Turns a game's name as people type it into its id, or says that there is no such game.
-pub type GameLookup = fn(&str) -> anyhow::Result<String>;

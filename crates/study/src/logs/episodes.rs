@@ -9,11 +9,11 @@ use srex_input::{Line, Sheet, read_text};
 const MAX_BYTES: u64 = 500_000_000;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-struct EpisodeRow {
-    number: u64,
+pub struct EpisodeRow {
+    pub number: u64,
     /// The run's total at the episode's end.
     frames: Frames,
-    score: f64,
+    pub score: f64,
     rooms_found: Option<u64>,
 }
 
@@ -21,6 +21,8 @@ struct EpisodeRow {
 #[derive(Debug, Default, PartialEq)]
 pub struct Episodes {
     list: Vec<EpisodeRow>,
+    /// The first and last number of each stretch of episodes that the log lacks.
+    pub gaps: Vec<(u64, u64)>,
     /// Whether the thesis's own code wrote them.
     pub original: bool,
 }
@@ -64,10 +66,18 @@ impl Episodes {
                 frames.0
             );
         }
-        Ok(Episodes { list, original })
+        // Episodes count from 0 or from 1.
+        let before = std::iter::once(0).chain(list.iter().map(|episode| episode.number));
+        let skips = before.zip(&list).filter(|(before, episode)| episode.number - before > 1);
+        let gaps: Vec<_> = skips.map(|(before, episode)| (before + 1, episode.number - 1)).collect();
+        if original && let Some((missing, _)) = gaps.first() {
+            // Without the missing lengths, no later episode's frames are known.
+            list.retain(|episode| episode.number < *missing);
+        }
+        Ok(Episodes { list, gaps, original })
     }
 
-    fn ended_by(&self, frames: Frames) -> &[EpisodeRow] {
+    pub fn ended_by(&self, frames: Frames) -> &[EpisodeRow] {
         &self.list[..self.count(frames)]
     }
 
@@ -76,10 +86,25 @@ impl Episodes {
         self.list.partition_point(|episode| episode.frames <= frames)
     }
 
-    /// The mean score of the last [`WINDOW`](Self::WINDOW) episodes that had ended by then, if any had.
+    /// The last [`WINDOW`](Self::WINDOW) episodes that had ended by then, or all if there are fewer.
+    pub fn window(&self, frames: Frames) -> &[EpisodeRow] {
+        self.ended_by(frames).rchunks(Self::WINDOW).next().unwrap_or_default()
+    }
+
+    /// The mean score of the [`window`](Self::window). There is none if the log lacks an episode that may belong in it.
     pub fn score(&self, frames: Frames) -> Option<f64> {
-        let last = self.ended_by(frames).rchunks(Self::WINDOW).next()?;
-        Some(srex_stats::mean(last.iter().map(|episode| episode.score)))
+        let window = self.window(frames);
+        let (first, last) = (window.first()?, window.last()?);
+        let is_whole = last.number - first.number < window.len() as u64
+            && (window.len() == Self::WINDOW || first.number <= 1)
+            && (last.frames == frames || self.gaps.binary_search_by_key(&last.number, |gap| gap.0 - 1).is_err());
+        is_whole.then(|| srex_stats::mean(window.iter().map(|episode| episode.score)))
+    }
+
+    /// The furthest point up to `frames` that has a score.
+    pub fn last_scored(&self, frames: Frames) -> Option<Frames> {
+        let ends = self.ended_by(frames).iter().rev().map(|episode| episode.frames);
+        std::iter::once(frames).chain(ends).find(|&point| self.score(point).is_some())
     }
 
     /// How many rooms the run had found by then, in a game that has rooms.
@@ -92,12 +117,28 @@ impl Episodes {
         self.list.last().map_or(Frames(0), |episode| episode.frames)
     }
 
+    pub fn last_number(&self) -> u64 {
+        self.list.last().map_or(0, |episode| episode.number)
+    }
+
+    /// The most frames between the ends of two consecutive episodes, or before the first.
+    fn longest_wait(&self) -> u64 {
+        let first = self.list.first().filter(|episode| episode.number <= 1).map(|episode| episode.frames.0);
+        let consecutive = self.list.windows(2).filter(|pair| pair[1].number - pair[0].number == 1);
+        consecutive.map(|pair| pair[1].frames.0 - pair[0].frames.0).chain(first).max().unwrap_or(0)
+    }
+
     /// Whether a run with this log can be taken to have played `frames`. Episodes under way are not logged, so the
     /// log may end short by less than its longest wait for an episode or a thousandth, and at most by `under_way`.
     pub fn cover(&self, frames: Frames, under_way: Frames) -> bool {
-        let ends = || self.list.iter().map(|episode| episode.frames.0);
-        let longest_wait = ends().zip(std::iter::once(0).chain(ends())).map(|(end, before)| end - before).max();
-        frames.0.saturating_sub(self.last().0) < longest_wait.unwrap_or(0).max(frames.0 / 1000).clamp(1, under_way.0)
+        frames.0.saturating_sub(self.last().0) < self.longest_wait().max(frames.0 / 1000).clamp(1, under_way.0)
+    }
+
+    /// Whether the log of a run that is known to have played `frames` lacks its last rows: it ends short by more than
+    /// the episodes `under_way` can hold, or by over three times the longest of several waits.
+    pub fn ends_early(&self, frames: Frames, under_way: Frames) -> bool {
+        let short = frames.0.saturating_sub(self.last().0);
+        short > under_way.0 || (self.list.len() >= 3 && short / 3 > self.longest_wait())
     }
 }
 
@@ -118,6 +159,19 @@ mod tests {
             cases.map(|(frames, most)| episodes.cover(Frames(frames), Frames(most))),
             [true, true, false, false]
         );
+    }
+
+    #[test]
+    fn there_is_no_score_in_a_gap_or_for_a_window_after_it() {
+        let rows: String = (3..=200).chain(301..=450).map(|n| format!("{n},{},{n}\n", n * 10)).collect();
+        let episodes = Episodes::parse(&format!("episode,frames,score\n{rows}")).unwrap();
+        assert_eq!(episodes.gaps, [(1, 2), (201, 300)]);
+        let scores = [1010, 1020, 2000, 2001, 3990, 4000].map(|frames| episodes.score(Frames(frames)));
+        assert_eq!(scores, [None, Some(52.5), Some(150.5), None, None, Some(350.5)]);
+        assert_eq!(episodes.last_scored(Frames(3990)), Some(Frames(2000)));
+
+        let original = Episodes::parse("episode,reward,steps\n0,0,600\n1,100,400\n3,800,1\n").unwrap();
+        assert_eq!((original.last(), original.score(Frames(1001))), (Frames(1000), None));
     }
 
     #[test]

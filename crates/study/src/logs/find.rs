@@ -6,15 +6,18 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 
-use super::{EPISODES, ORIGINAL};
+use super::names::{EPISODES, ORIGINAL};
+
+type Failures = Vec<(PathBuf, anyhow::Error)>;
 
 /// The episode logs that `paths` name or hold at any depth, each once however many paths or links lead to it.
-pub fn find_logs(paths: &[PathBuf]) -> Result<Vec<PathBuf>> {
-    let (mut logs, mut seen) = (Vec::new(), HashSet::new());
+/// With them come the folders on the way that cannot be read.
+pub fn find_logs(paths: &[PathBuf]) -> Result<(Vec<PathBuf>, Failures)> {
+    let (mut logs, mut seen, mut failures) = (Vec::new(), HashSet::new(), Vec::new());
     for path in paths {
         let mut found = Vec::new();
         if fs::metadata(path).with_context(|| format!("cannot read {}", path.display()))?.is_dir() {
-            search(path, &mut HashSet::new(), &mut found)?;
+            search(path, &mut HashSet::new(), &mut found, &mut failures)?;
         } else {
             found.push(path.clone());
         }
@@ -25,10 +28,15 @@ pub fn find_logs(paths: &[PathBuf]) -> Result<Vec<PathBuf>> {
         );
         logs.extend(found.into_iter().filter(|log| seen.insert(log.canonicalize().unwrap_or_else(|_| log.clone()))));
     }
-    Ok(logs)
+    Ok((logs, failures))
 }
 
-fn search(folder: &Path, visited: &mut HashSet<PathBuf>, found: &mut Vec<PathBuf>) -> Result<()> {
+fn search(
+    folder: &Path,
+    visited: &mut HashSet<PathBuf>,
+    found: &mut Vec<PathBuf>,
+    failures: &mut Failures,
+) -> Result<()> {
     let unreadable = || format!("cannot read {}", folder.display());
     if !visited.insert(folder.canonicalize().with_context(unreadable)?) {
         return Ok(());
@@ -38,13 +46,19 @@ fn search(folder: &Path, visited: &mut HashSet<PathBuf>, found: &mut Vec<PathBuf
     for entry in fs::read_dir(folder).with_context(unreadable)? {
         let entry = entry.with_context(unreadable)?;
         // Hidden folders hold such things as a notebook's stale copies.
-        if !entry.file_name().as_encoded_bytes().starts_with(b".") && entry.path().is_dir() {
+        let name = entry.file_name();
+        if !name.as_encoded_bytes().starts_with(b".") && name != "lost+found" && entry.path().is_dir() {
             inner.push(entry.path());
         }
     }
     inner.sort();
-    // A live run may remove an old checkpoint's folder at any moment.
-    inner.iter().try_for_each(|path| {
-        search(path, visited, found).or_else(|error| if path.exists() { Err(error) } else { Ok(()) })
-    })
+    for path in inner {
+        // A live run may remove an old checkpoint's folder at any moment.
+        if let Err(error) = search(&path, visited, found, failures)
+            && path.exists()
+        {
+            failures.push((path, error));
+        }
+    }
+    Ok(())
 }

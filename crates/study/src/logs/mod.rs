@@ -2,13 +2,16 @@
 
 mod episodes;
 mod find;
+mod identity;
+mod layout;
+mod names;
+mod positions;
 mod run;
+mod wrap;
 
-pub use episodes::Episodes;
-pub use find::find_logs;
-pub use run::{LoggedRun, Naming, Visits};
-
-pub(crate) const CONFIG: &str = "config.toml";
-pub(crate) const EPISODES: &str = "episodes.csv";
-/// The log of the code that produced the thesis's results.
-const ORIGINAL: &str = "episodeResults.csv";
+pub(crate) use episodes::Episodes;
+pub(crate) use find::find_logs;
+pub(crate) use names::{CONFIG, EPISODES};
+pub use names::{GameLookup, GameNames};
+pub(crate) use positions::{Visits, read_visits};
+pub use run::LoggedRun;

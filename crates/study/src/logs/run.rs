@@ -2,134 +2,169 @@
 
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, ensure};
-use srex_config::{Config, Frames, MAX_FILE_BYTES, parse_toml};
-use srex_input::{Sheet, read_text};
-use srex_runs::Status;
+use anyhow::Result;
+use srex_config::{Config, Frames};
+use srex_input::{format_count, read_text};
+use srex_runs::{LastSave, Status};
 
-use super::{CONFIG, Episodes};
-use crate::GameLookup;
+use super::episodes::Episodes;
+use super::identity::Identity;
+use super::layout::has_usual_name;
+use super::names::{CONFIG, GameNames};
+use super::wrap::lowest_score;
 
-/// How to tell the game of a log that has no `config.toml`.
-pub struct Naming {
-    pub lookup: GameLookup,
-    /// The id that the user gave, if any. Otherwise the log's path may name the game.
-    pub game: Option<String>,
-}
+/// How many gaps in one log a note lists.
+const LISTED_GAPS: usize = 5;
 
 #[derive(Debug)]
 pub struct LoggedRun {
     pub log: PathBuf,
     /// Its `frames` is the run's budget.
     pub config: Config,
-    /// For a log with no config: the folder that it shares with other seeds of its kind, less any game's name.
+    /// Whether `config` is known to describe the agent and the game, and is not made of defaults.
+    pub is_described: bool,
+    /// Whether `config.seed` is the run's own.
+    pub has_seed: bool,
+    /// For a run that states no name: the part of its path that it shares with the other seeds of its agent.
     pub family: Option<PathBuf>,
     pub episodes: Episodes,
     /// The frames that the run is known to have played, up to its budget.
-    pub reached: Frames,
-}
-
-/// How often the player stood at a place in Montezuma's Revenge. The coordinates are those of the game's RAM.
-pub struct Visits {
-    pub room: u64,
-    pub x: u64,
-    pub y: u64,
-    pub count: u64,
+    pub played: Frames,
+    /// The frames that its log accounts for. It is less than `played` if the log's last rows are missing.
+    pub logged: Frames,
+    /// Whether training ended because a loss or a value was not finite.
+    pub diverged: bool,
+    /// What is amiss with its config, each to follow the run's path in a sentence.
+    remarks: Vec<String>,
 }
 
 impl LoggedRun {
-    /// The game of a log that does not say which it is.
-    pub const UNKNOWN_GAME: &str = "unknown";
-
-    /// Reads an episode log, and the `config.toml` and `status.json` beside it.
-    pub fn read(log: &Path, naming: &Naming) -> Result<LoggedRun> {
+    /// Reads an episode log, and the config, status and last checkpoint beside it.
+    pub fn read(log: &Path, games: &GameNames) -> Result<LoggedRun> {
         let folder = log.parent().unwrap_or(Path::new(""));
-        // The status is read first, so that the log of a live run is never behind it.
-        let status = Status::read(folder)?;
+        // The log is read last, so that a live run's is never behind the other two.
+        let (status, saved) = (Status::read(folder)?, LastSave::read(folder));
         let episodes = Episodes::read(log)?;
-        let path = folder.join(CONFIG);
-        let (mut config, family) = if path.exists() {
-            let text = read_text(&path, "config", MAX_FILE_BYTES)?;
-            (stated_config(&text, &episodes, naming).with_context(|| format!("in {}", path.display()))?, None)
-        } else {
-            ensure!(
-                episodes.original || log.ends_with(super::ORIGINAL),
-                "{} has no {CONFIG} beside it\nWrite one that names at least the game, as in: game = \"venture\"",
-                log.display()
-            );
-            let (game, family) = from_path(folder, naming);
-            (Config { game, ..original_config() }, Some(family))
-        };
-        let reached = match status {
-            Some(status) => Frames(status.frames).max(episodes.last()).min(config.frames),
-            None => {
-                // A log that goes well past the budget shows that the budget was another.
-                if episodes.last().0 > config.frames.0 + config.frames.0 / 100 {
-                    config.frames = episodes.last();
-                }
-                let marks = config.checkpoint.milestones.iter().copied().chain([config.frames]);
-                let under_way = Frames(config.actor.envs as u64 * u64::from(config.env.max_episode_frames));
-                let covered = marks.filter(|mark| episodes.cover(*mark, under_way));
-                covered.fold(episodes.last(), Frames::max).min(config.frames)
+        let identity = Identity::read(log, episodes.original, saved.as_ref(), games)?;
+        let (is_described, has_seed, has_budget) =
+            (identity.is_described(), identity.states("seed"), identity.states("frames"));
+        let Identity { mut config, family, mut remarks, .. } = identity;
+
+        let last = episodes.last();
+        match status {
+            // A run that has logged nothing since its status has not been continued with another budget.
+            Some(Status { frames, budget, .. }) if last.0 <= frames && budget > 0 && budget != config.frames.0 => {
+                let (real, edited) = (format_count(budget), format_count(config.frames.0));
+                remarks.extend(has_budget.then(|| format!("ran with a budget of {real}, not its {CONFIG}'s {edited}")));
+                config.frames = Frames(budget);
             }
-        };
-        Ok(LoggedRun { log: log.to_owned(), config, family, episodes, reached })
+            // A log that goes well past the budget shows that the budget was another.
+            None if last.0 > config.frames.0 + config.frames.0 / 100 => config.frames = last,
+            _ => {}
+        }
+        let stated = status.map(|status| status.frames).max(saved.as_ref().map(|saved| saved.frames)).map(Frames);
+        let count = saved.filter(|saved| Some(Frames(saved.frames)) == stated).and_then(|saved| saved.episodes);
+        let (played, logged) = extent(&config, &episodes, stated, count);
+        let diverged = played < config.frames && (status.is_some_and(|it| it.diverged) || sweep_saw_divergence(folder));
+        let log = log.to_owned();
+        Ok(LoggedRun { log, config, is_described, has_seed, family, episodes, played, logged, diverged, remarks })
     }
 
     pub fn finished(&self) -> bool {
-        self.reached >= self.config.frames
+        self.played >= self.config.frames
+    }
+
+    /// Its score at `frames`, if it played that far and its log has every episode that the score needs.
+    pub fn score(&self, frames: Frames) -> Option<f64> {
+        self.episodes.score(frames).filter(|_| frames <= self.logged)
+    }
+
+    /// The furthest point at which it has a score.
+    pub fn scored_until(&self) -> Option<Frames> {
+        self.episodes.last_scored(self.logged)
+    }
+
+    pub fn lacks_episodes(&self) -> bool {
+        self.logged < self.played || !self.episodes.gaps.is_empty()
+    }
+
+    /// Whether its score at `frames` takes in an episode whose score has wrapped around.
+    pub fn wraps_at(&self, frames: Frames) -> bool {
+        self.episodes.window(frames).iter().any(|episode| episode.score < lowest_score(&self.config.game))
     }
 
     /// The run's folder or, for a log under a name of the user's, the log.
     pub fn place(&self) -> &Path {
-        let usual = self.log.ends_with(super::EPISODES) || self.log.ends_with(super::ORIGINAL);
-        self.log.parent().filter(|folder| usual && folder.file_name().is_some()).unwrap_or(&self.log)
+        let folder = self.log.parent().filter(|folder| has_usual_name(&self.log) && folder.file_name().is_some());
+        folder.unwrap_or(&self.log)
     }
 
-    /// The run's `positions.csv`, or nothing.
-    pub fn visits(&self) -> Result<Vec<Visits>> {
-        let path = self.log.with_file_name("positions.csv");
-        if !path.exists() {
-            return Ok(Vec::new());
+    /// What a reader of its scores must know, as sentences.
+    pub fn notes(&self) -> Vec<String> {
+        let (played, budget) = (format_count(self.played.0), format_count(self.config.frames.0));
+        let mut remarks = self.remarks.clone();
+        if self.diverged {
+            remarks.push(format!("diverged, after {played} of {budget} frames"));
+        } else if !self.finished() {
+            remarks.push(format!("is unfinished, at {played} of {budget} frames"));
         }
-        let text = read_text(&path, "list of positions", 100_000_000)?;
-        let sheet = Sheet::find(&text, &["room", "x", "y", "visits"]).context("its header is not room,x,y,visits");
-        let visits = sheet.and_then(|sheet| {
-            sheet.lines(|line| {
-                Ok(Visits {
-                    room: line.count("room")?,
-                    x: line.count("x")?,
-                    y: line.count("y")?,
-                    count: line.count("visits")?,
-                })
-            })
-        });
-        visits.with_context(|| format!("in {}", path.display()))
+        if self.logged < self.played {
+            let end = format_count(self.episodes.last().0);
+            remarks.push(format!("played {played} frames, but its log ends at {end}, so it has no later score"));
+        } else if self.episodes.count(self.logged) == 0 && self.episodes.gaps.is_empty() {
+            remarks.push("has no finished episode, and so no score".to_owned());
+        }
+        remarks.extend(self.gap_remark().into_iter().chain(self.wrap_remark()));
+        remarks.iter().map(|remark| format!("{} {}.", self.place().display(), remark.trim_end_matches('.'))).collect()
+    }
+
+    fn gap_remark(&self) -> Option<String> {
+        let gaps = &self.episodes.gaps;
+        let name = |&(first, last): &(u64, u64)| {
+            if first == last { first.to_string() } else { format!("{first} to {last}") }
+        };
+        let mut listed: Vec<String> = gaps.iter().take(LISTED_GAPS).map(name).collect();
+        listed.extend((gaps.len() > LISTED_GAPS).then(|| format!("and more in {} gaps", gaps.len() - LISTED_GAPS)));
+        let effect = if self.episodes.original { "after the first gap" } else { "that would need them" };
+        (!gaps.is_empty())
+            .then(|| format!("lacks episodes {} in its log, so it has no score {effect}", listed.join(", ")))
+    }
+
+    fn wrap_remark(&self) -> Option<String> {
+        let (game, all) = (&self.config.game, self.episodes.ended_by(self.logged));
+        let mut wrapped = all.iter().filter(|episode| episode.score < lowest_score(game));
+        let (first, others) = (wrapped.next()?, wrapped.count());
+        let more = if others > 0 { format!(" and as low in {others} more") } else { String::new() };
+        Some(format!(
+            "scored {} in episode {}{more}, which play in {game} cannot give: the game's counter seems to have wrapped \
+             around. Its means take the scores as logged, and so are too low",
+            first.score, first.number
+        ))
     }
 }
 
-fn original_config() -> Config {
-    Config { name: "original".to_owned(), ..Config::default() }
-}
-
-fn stated_config(text: &str, episodes: &Episodes, naming: &Naming) -> Result<Config> {
-    let mut config = Config::from_toml(text)?;
-    config.game = (naming.lookup)(&config.game)?;
-    if episodes.original && !parse_toml(text)?.contains_key("name") {
-        config.name = original_config().name;
-    }
-    Ok(config)
-}
-
-/// The game that a folder such as `sr/venture/seed1` or `sr/venture_1` names, and its family: here `sr`.
-fn from_path(folder: &Path, naming: &Naming) -> (String, PathBuf) {
-    let game_of = |name: &std::ffi::OsStr| {
-        let name = name.to_str()?;
-        let ends = std::iter::once(name.len()).chain(name.rmatch_indices(['_', '-', '.']).map(|(at, _)| at));
-        ends.into_iter().find_map(|end| (naming.lookup)(&name[..end]).ok())
+/// The frames that a run played and those that its log accounts for. `stated` is how far its status or checkpoint says
+/// that it got, and `count` how many episodes it had logged by then.
+fn extent(config: &Config, episodes: &Episodes, stated: Option<Frames>, count: Option<u64>) -> (Frames, Frames) {
+    // Episodes under way are not logged, and each emulator has one.
+    let under_way = Frames(config.actor.envs as u64 * u64::from(config.env.max_episode_frames));
+    let marks = || config.checkpoint.milestones.iter().copied().chain([config.frames]);
+    let covered = |before: Frames| {
+        let marks = marks().filter(|mark| *mark < before && episodes.cover(*mark, under_way));
+        marks.fold(episodes.last(), Frames::max).min(config.frames)
     };
-    let game = naming.game.clone().or_else(|| folder.iter().rev().find_map(game_of));
-    let above = folder.parent().unwrap_or(folder);
-    let family = above.iter().filter(|name| name.to_str().is_none_or(|name| (naming.lookup)(name).is_err())).collect();
-    (game.unwrap_or_else(|| LoggedRun::UNKNOWN_GAME.to_owned()), family)
+    let Some(stated) = stated else {
+        let guess = covered(Frames(u64::MAX));
+        return (guess, guess);
+    };
+    let played = stated.max(episodes.last()).min(config.frames);
+    let is_cut = count.map_or_else(|| episodes.ends_early(stated, under_way), |count| episodes.last_number() < count);
+    (played, if is_cut { covered(played) } else { played })
+}
+
+/// Whether the output that a sweep keeps beside the folder ends in a divergence. Older runs record it nowhere else.
+fn sweep_saw_divergence(folder: &Path) -> bool {
+    let output = read_text(&folder.with_extension("log"), "log", 100_000_000).unwrap_or_default();
+    // The error has a second line, with the fix.
+    output.lines().rev().take(2).any(|line| line.starts_with("error: training diverged"))
 }

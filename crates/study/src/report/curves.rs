@@ -7,37 +7,37 @@ use srex_plot::{Axis, Chart, Series, Style};
 use srex_stats::{mean, sd};
 
 use super::group::Group;
-use crate::logs::Episodes;
+use crate::logs::LoggedRun;
 
 const POINTS: u64 = 200;
-/// Its place in the palette.
-const BLACK: usize = 6;
 
-type Measure = fn(&Episodes, Frames) -> Option<f64>;
+type Measure = fn(&LoggedRun, Frames) -> Option<f64>;
 
 /// The learning curves of one game's groups, with the published scores as rings. `configs` fixes the colours.
 pub fn scores(groups: &[&Group], configs: &[&str]) -> Option<String> {
-    let mut chart = chart("Learning curves", "score (last 100 episodes)", groups, configs, Episodes::score)?;
+    let mut chart = chart("Learning curves", "score (last 100 episodes)", groups, configs, LoggedRun::score)?;
     let furthest = furthest(groups);
     for group in groups {
-        let shown = group.published.iter().filter(|score| score.frames <= furthest);
-        let points = shown.map(|score| (score.frames.0 as f64, score.mean)).collect();
-        chart.series.push(Series { points, style: Style::Points, colour: colour(group, configs), ..Series::default() });
-    }
-    if chart.series.iter().any(|series| series.style == Style::Points && !series.points.is_empty()) {
-        let label = "published".to_owned();
-        chart.series.push(Series { label, style: Style::Points, colour: Some(BLACK), ..Series::default() });
+        let shown: Vec<_> = group.published.iter().filter(|score| score.frames <= furthest).collect();
+        let Some(first) = shown.first() else { continue };
+        chart.series.push(Series {
+            label: format!("published: {}", first.agent),
+            points: shown.iter().map(|score| (score.frames.0 as f64, score.mean)).collect(),
+            style: Style::Points,
+            colour: colour(group, configs),
+            ..Series::default()
+        });
     }
     Some(chart.to_svg())
 }
 
 /// The rooms found over time, if the groups' game has rooms.
 pub fn rooms(groups: &[&Group], configs: &[&str]) -> Option<String> {
-    Some(chart("Rooms found", "rooms", groups, configs, Episodes::rooms_found)?.to_svg())
+    Some(chart("Rooms found", "rooms", groups, configs, |run, frames| run.episodes.rooms_found(frames))?.to_svg())
 }
 
 fn furthest(groups: &[&Group]) -> Frames {
-    groups.iter().flat_map(|group| &group.runs).map(|run| run.reached).max().unwrap_or_default()
+    groups.iter().flat_map(|group| &group.runs).map(|run| run.logged).max().unwrap_or_default()
 }
 
 fn colour(group: &Group, configs: &[&str]) -> Option<usize> {
@@ -59,15 +59,16 @@ fn chart(title: &str, label: &str, groups: &[&Group], configs: &[&str], measure:
 /// The mean with a band of one standard deviation: solid where it has all the runs that have a value at all, and
 /// dashed from where some have ended.
 fn lines(group: &Group, colour: Option<usize>, measure: Measure) -> Vec<Series> {
-    let ends: Vec<Frames> =
-        group.runs.iter().filter(|run| measure(&run.episodes, run.reached).is_some()).map(|run| run.reached).collect();
+    let end = |run: &LoggedRun| run.scored_until().filter(|end| measure(run, *end).is_some());
+    let ends: Vec<Frames> = group.runs.iter().filter_map(end).collect();
     let (Some(&common), Some(&last)) = (ends.iter().min(), ends.iter().max()) else { return Vec::new() };
     let grid = (1..=POINTS).map(|point| Frames((u128::from(last.0) * u128::from(point) / u128::from(POINTS)) as u64));
     let grid: BTreeSet<Frames> = grid.chain([common]).collect();
     let line = |part: &mut dyn Iterator<Item = &Frames>, label: String, style: Style| {
         let mut series = Series { label, style, colour, ..Series::default() };
         for &frames in part {
-            let values: Vec<f64> = group.reaching(frames).filter_map(|run| measure(&run.episodes, frames)).collect();
+            let scored = group.runs.iter().filter(|run| run.score(frames).is_some());
+            let values: Vec<f64> = scored.filter_map(|run| measure(run, frames)).collect();
             if !values.is_empty() {
                 let (x, centre, spread) = (frames.0 as f64, mean(values.iter().copied()), sd(&values).unwrap_or(0.0));
                 // The band stops at zero where no run is below it, as in a game with no negative scores.

@@ -2,16 +2,17 @@
 
 use std::collections::BTreeSet;
 
-use anyhow::Result;
 use srex_input::format_count;
 use srex_plot::Table;
 
 use super::aggregate::Aggregate;
 use super::group::Group;
-use super::published::{MILESTONES, published};
+use super::published::{MILESTONES, PublishedScore, published};
 use super::scores::ScoreRow;
-use super::{Report, curves, rooms};
+use super::{curves, rooms};
+use crate::logs::Visits;
 
+pub const TITLE: &str = "Atari scores";
 const ACROSS_GAMES: &str = "Across games";
 const METHOD: [&str; 4] = [
     "A run's score is the mean of its last 100 training episodes. A row has only the runs that played that many \
@@ -40,38 +41,38 @@ pub struct Figure {
 }
 
 /// The tables, which are all that a terminal shows.
-pub fn sections(report: &Report) -> Vec<ReportSection> {
-    let games = report.rows.chunk_by(|a, b| a.game == b.game);
+pub fn sections(rows: &[ScoreRow], aggregates: &[Aggregate], notes: &[String]) -> Vec<ReportSection> {
+    let games = rows.chunk_by(|a, b| a.game == b.game);
     let mut sections: Vec<ReportSection> = games.map(|rows| section(&rows[0].game, game_table(rows))).collect();
-    if !report.aggregates.is_empty() {
-        sections.push(section(ACROSS_GAMES, aggregate_table(&report.aggregates)));
+    if !aggregates.is_empty() {
+        sections.push(section(ACROSS_GAMES, aggregate_table(aggregates)));
     }
-    if !report.notes.is_empty() {
+    if !notes.is_empty() {
         sections.push(ReportSection {
             title: "Notes".to_owned(),
-            paragraphs: report.notes.clone(),
+            paragraphs: notes.to_vec(),
             ..ReportSection::default()
         });
     }
     sections
 }
 
-/// Adds what files have room for: figures, the other published agents, and the method.
-pub fn illustrate(sections: &mut Vec<ReportSection>, report: &Report) -> Result<()> {
-    let configs = Vec::from_iter(report.groups.iter().map(|group| group.config.as_str()).collect::<BTreeSet<_>>());
+/// Adds what files have room for: figures, the other published agents, and the method. `visits` has each group's.
+pub fn illustrate(sections: &mut Vec<ReportSection>, all: &[Group], visits: &[Vec<Visits>]) {
+    let configs = Vec::from_iter(all.iter().map(|group| group.config.as_str()).collect::<BTreeSet<_>>());
     for section in sections.iter_mut() {
-        let groups: Vec<&Group> = report.groups.iter().filter(|group| group.game == section.title).collect();
+        let (groups, visits): (Vec<_>, Vec<_>) =
+            all.iter().zip(visits).filter(|(group, _)| group.game == section.title).unzip();
         section.paragraphs.extend(all_published(&section.title));
         let mut figures = vec![
             ("scores".to_owned(), curves::scores(&groups, &configs)),
             ("rooms".to_owned(), curves::rooms(&groups, &configs)),
         ];
         for (index, group) in groups.iter().enumerate() {
-            let mut visits = Vec::new();
-            for run in &group.runs {
-                visits.extend(run.visits()?);
-            }
-            figures.push((format!("map-{}", index + 1), rooms::map(&format!("Positions: {}", group.config), &visits)));
+            figures.push((
+                format!("map-{}", index + 1),
+                rooms::map(&format!("Positions: {}", group.config), visits[index]),
+            ));
         }
         let named = |(kind, svg): (String, Option<String>)| {
             Some(Figure { name: format!("{}-{kind}", section.title), svg: svg? })
@@ -83,7 +84,6 @@ pub fn illustrate(sections: &mut Vec<ReportSection>, report: &Report) -> Result<
         paragraphs: METHOD.map(String::from).into(),
         ..ReportSection::default()
     });
-    Ok(())
 }
 
 fn section(title: &str, table: Table) -> ReportSection {
@@ -97,7 +97,7 @@ fn game_table(rows: &[ScoreRow]) -> Table {
             format_count(row.frames.0),
             row.seeds.to_string(),
             with_sd(row.mean, row.sd),
-            row.published.map(|score| with_sd(score.mean, score.sd)).unwrap_or_default(),
+            row.published.map(with_agent).unwrap_or_default(),
             if row.seeds > 1 { with_interval(row.iqm, row.iqm_interval, 1) } else { String::new() },
             row.rooms_found.map(|rooms| format!("{rooms:.1}")).unwrap_or_default(),
             row.marks.join("; "),
@@ -125,9 +125,12 @@ fn aggregate_table(aggregates: &[Aggregate]) -> Table {
 fn all_published(game: &str) -> Option<String> {
     let last = MILESTONES[MILESTONES.len() - 1];
     let scores = published(game).filter(|score| score.frames == last);
-    let scores: Vec<String> =
-        scores.map(|score| format!("{} {}", score.agent, with_sd(score.mean, score.sd))).collect();
+    let scores: Vec<String> = scores.map(with_agent).collect();
     (!scores.is_empty()).then(|| format!("Published at {} frames: {}.", format_count(last.0), scores.join(", ")))
+}
+
+fn with_agent(score: &PublishedScore) -> String {
+    format!("{} {}", score.agent, with_sd(score.mean, score.sd))
 }
 
 fn with_sd(mean: f64, sd: Option<f64>) -> String {

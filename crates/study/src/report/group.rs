@@ -3,11 +3,13 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use srex_config::{Config, Frames};
-use srex_input::format_count;
 use srex_plot::one_line;
 
 use super::published::{PublishedScore, published};
 use crate::logs::LoggedRun;
+
+/// The settings that a protocol's name always gives. It gives the others only where they are not the thesis's.
+const MAIN_PROTOCOL_KEYS: [&str; 2] = ["env.sticky", "env.frame_skip"];
 
 /// The runs of one game and config, by seed.
 pub struct Group {
@@ -15,7 +17,12 @@ pub struct Group {
     /// The config's name, with the settings that tell it from others of that name.
     pub config: String,
     pub runs: Vec<LoggedRun>,
-    /// The thesis's scores for this game and agent. There are none if the protocol is not the thesis's.
+    /// How the game was played, such as `sticky=0.25 frame_skip=5`.
+    pub protocol: String,
+    /// Whether another group of the report has another protocol.
+    pub protocols_differ: bool,
+    /// The thesis's scores for this game and agent. There are none unless the runs are known to be of that agent, under
+    /// the thesis's protocol.
     pub published: Vec<&'static PublishedScore>,
 }
 
@@ -43,48 +50,45 @@ pub fn group(runs: Vec<LoggedRun>) -> Vec<Group> {
     for (run, settings) in runs.into_iter().zip(&settings) {
         let name = &run.config.name;
         let varying = settings.iter().filter(|(key, _)| values[&(name.clone(), key.as_str())].len() > 1);
+        let varying = varying.filter(|(_, value)| !value.is_empty());
         let label = varying.fold(name.clone(), |label, (key, value)| format!("{label} {key}={value}"));
         groups.entry((run.config.game.clone(), one_line(&label), settings)).or_default().push(run);
     }
-    groups.into_iter().map(|((game, config, _), runs)| Group::new(game, config, runs)).collect()
+    let mut groups: Vec<Group> =
+        groups.into_iter().map(|((game, name, _), runs)| Group::new(game, name, runs)).collect();
+    let protocols_differ = groups.iter().any(|group| group.protocol != groups[0].protocol);
+    groups.iter_mut().for_each(|group| group.protocols_differ = protocols_differ);
+    groups
 }
 
 impl Group {
     fn new(game: String, config: String, mut runs: Vec<LoggedRun>) -> Group {
         runs.sort_by_key(|run| run.config.seed);
         let own = &runs[0].config;
-        let same_protocol = !own.differences(&Config::default()).iter().any(|key| key.starts_with("env."));
-        let agent = own.agent().filter(|_| same_protocol);
+        let mut unusual = own.differences(&Config::default());
+        unusual.retain(|key| key.starts_with("env."));
+        let agent = own.agent().filter(|_| unusual.is_empty() && runs.iter().all(|run| run.is_described));
         let published = published(&game).filter(|score| Some(score.agent.as_str()) == agent).collect();
-        Group { game, config, runs, published }
-    }
-
-    /// The runs that have played this far.
-    pub fn reaching(&self, frames: Frames) -> impl Iterator<Item = &LoggedRun> {
-        self.runs.iter().filter(move |run| run.reached >= frames)
+        let named =
+            own.entries().into_iter().filter(|(key, _)| MAIN_PROTOCOL_KEYS.contains(&&**key) || unusual.contains(key));
+        let protocol: Vec<String> = named.map(|(key, value)| format!("{}={value}", &key["env.".len()..])).collect();
+        Group { game, config, runs, protocol: protocol.join(" ").replace('"', ""), protocols_differ: false, published }
     }
 
     pub fn budgets(&self) -> BTreeSet<Frames> {
         self.runs.iter().map(|run| run.config.frames).collect()
     }
 
-    /// What is amiss with single runs.
+    /// What is amiss with single runs, and which were pooled on the evidence of their paths alone.
     pub fn notes(&self) -> Vec<String> {
-        let mut notes = Vec::new();
-        for run in &self.runs {
-            let (place, budget) = (run.place().display(), format_count(run.config.frames.0));
-            if !run.finished() {
-                notes.push(format!("{place} is unfinished, at {} of {budget} frames.", format_count(run.reached.0)));
-            }
-            if run.episodes.count(run.reached) == 0 {
-                notes.push(format!("{place} has no finished episode, and so no score."));
-            }
-            if self.game == LoggedRun::UNKNOWN_GAME {
-                notes.push(format!("{place} does not say which game it played: name it with --game."));
-            }
+        let mut notes: Vec<String> = self.runs.iter().flat_map(LoggedRun::notes).collect();
+        let by_path = |run: &LoggedRun| run.family.is_some() && !run.has_seed;
+        if self.runs.len() > 1 && self.runs.iter().any(by_path) {
+            let places: Vec<String> = self.runs.iter().map(|run| run.place().display().to_string()).collect();
+            notes.push(format!("{} are pooled as seeds of {}, going by their paths.", places.join(", "), self.config));
         }
         for pair in self.runs.windows(2) {
-            if pair[0].family.is_none() && pair[0].config.seed == pair[1].config.seed {
+            if !pair.iter().any(by_path) && pair[0].config.seed == pair[1].config.seed {
                 let (first, second, seed) = (pair[0].place().display(), pair[1].place().display(), pair[0].config.seed);
                 notes.push(format!("{first} and {second} have the same seed, {seed}, yet count as two."));
             }

@@ -12,7 +12,7 @@ use super::iqm::{iqm, iqm_interval};
 use super::published::{MILESTONES, PublishedScore};
 use crate::logs::{Episodes, LoggedRun};
 
-/// One game and config at one number of frames, over the runs that got that far.
+/// One game and config at one number of frames, over the runs that have a score there.
 #[derive(Debug, Serialize)]
 pub struct ScoreRow {
     pub game: String,
@@ -28,9 +28,11 @@ pub struct ScoreRow {
     /// The mean number of rooms found so far, in Montezuma's Revenge.
     pub rooms_found: Option<f64>,
     pub published: Option<&'static PublishedScore>,
+    /// How the game was played, such as `sticky=0.25 frame_skip=5`.
+    pub protocol: String,
     /// Whether every run of this game and config has played its whole budget.
     pub finished: bool,
-    /// Why the row is not a plain mean of all the runs.
+    /// Why the row is not a plain mean of all the runs, or does not compare plainly with other rows.
     pub marks: Vec<String>,
 }
 
@@ -39,15 +41,15 @@ pub fn rows(group: &Group) -> Vec<ScoreRow> {
     points.into_iter().filter_map(|frames| row(group, frames)).collect()
 }
 
-/// The budget of each finished run. If none has finished, the furthest point at which all with a score compare.
+/// The budget of each run that has a score there. If none has, the furthest point up to which all with a score have one.
 fn ends(group: &Group) -> Vec<Frames> {
-    let scored = || group.runs.iter().filter(|run| run.episodes.count(run.reached) > 0);
-    let budgets: Vec<Frames> = scored().filter(|run| run.finished()).map(|run| run.reached).collect();
-    if budgets.is_empty() { scored().map(|run| run.reached).min().into_iter().collect() } else { budgets }
+    let scored = || group.runs.iter().filter_map(|run| Some((run.scored_until()?, run.config.frames)));
+    let budgets: Vec<Frames> = scored().filter(|(end, budget)| end == budget).map(|(end, _)| end).collect();
+    if budgets.is_empty() { scored().map(|(end, _)| end).min().into_iter().collect() } else { budgets }
 }
 
 fn row(group: &Group, frames: Frames) -> Option<ScoreRow> {
-    let scored = group.reaching(frames).filter_map(|run| Some((run, run.episodes.score(frames)?)));
+    let scored = group.runs.iter().filter_map(|run| Some((run, run.score(frames)?)));
     let (runs, scores): (Vec<&LoggedRun>, Vec<f64>) = scored.unzip();
     if runs.is_empty() {
         return None;
@@ -65,6 +67,7 @@ fn row(group: &Group, frames: Frames) -> Option<ScoreRow> {
         scores,
         rooms_found: rooms.map(mean),
         published: group.published.iter().copied().find(|score| score.frames == frames),
+        protocol: group.protocol.clone(),
         finished: group.runs.iter().all(LoggedRun::finished),
         marks: marks(group, &runs, frames),
     })
@@ -75,16 +78,23 @@ fn marks(group: &Group, counted: &[&LoggedRun], frames: Frames) -> Vec<String> {
     if counted.len() < group.runs.len() {
         marks.push(format!("only {} of {} runs", counted.len(), group.runs.len()));
     }
-    let unfinished = group.runs.iter().filter(|run| !run.finished()).count();
-    if unfinished > 0 {
-        marks.push(format!("{unfinished} unfinished"));
-    }
+    let count = |applies: fn(&LoggedRun) -> bool| group.runs.iter().filter(|run| applies(run)).count();
+    let counts = [
+        (count(|run| !run.finished() && !run.diverged), "unfinished"),
+        (count(|run| run.diverged), "diverged"),
+        (count(LoggedRun::lacks_episodes), "with episodes missing"),
+        (counted.iter().filter(|run| run.wraps_at(frames)).count(), "with a wrapped score"),
+    ];
+    marks.extend(counts.iter().filter(|(count, _)| *count > 0).map(|(count, what)| format!("{count} {what}")));
     if group.budgets().len() > 1 {
         let budgets: Vec<String> = group.budgets().iter().map(|budget| format_count(budget.0)).collect();
         marks.push(format!("unequal budgets ({})", budgets.join(", ")));
     }
     if counted.iter().any(|run| run.episodes.count(frames) < Episodes::WINDOW) {
         marks.push(format!("under {} episodes", Episodes::WINDOW));
+    }
+    if group.protocols_differ {
+        marks.push(format!("protocol {}", group.protocol));
     }
     marks
 }

@@ -4,13 +4,13 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use srex_config::{MAX_FILE_BYTES, flatten, parse_toml};
-use srex_input::{did_you_mean, parse_count, read_text};
-use toml::Value;
-
-use super::slurm;
+use srex_input::{count_in, did_you_mean, parse_count, read_text};
+use toml::{Table, Value};
 
 const FORMAT: u64 = 1;
 const KEYS: [&str; 8] = ["format", "games", "configs", "seeds", "frames", "set", "grid", "slurm"];
+/// The options of `sbatch` that the sweep sets itself.
+const RESERVED: [&str; 4] = ["array", "wrap", "parsable", "no-requeue"];
 pub(super) const MAX_RUNS: u64 = 10_000;
 
 /// The files of `sweeps/`, for users who have no checkout.
@@ -88,7 +88,7 @@ impl SweepFile {
                     self.grid.push((settable(key)?, values));
                 }
             }
-            ("slurm", Value::Table(table)) => self.slurm = slurm::options(table)?,
+            ("slurm", Value::Table(table)) => self.slurm = sbatch_options(table)?,
             ("set" | "grid" | "slurm", _) => bail!("{key} must be a section: write [{key}], then its keys below"),
             _ => bail!(
                 "no key is called {key:?}\n{}A run's own settings go under [set] or [grid].",
@@ -100,8 +100,13 @@ impl SweepFile {
 }
 
 /// A value as it is typed after `--set KEY=`.
-pub(super) fn text(value: &Value) -> String {
+fn text(value: &Value) -> String {
     value.as_str().map_or_else(|| value.to_string(), |text| text.trim().to_owned())
+}
+
+/// `KEY=VALUE`, as it stands in a run's name.
+pub(super) fn setting(key: &str, value: &Value) -> String {
+    format!("{key}={}", text(value))
 }
 
 /// A list's items. One value stands for a list of one.
@@ -120,8 +125,8 @@ fn seeds(value: Value) -> Result<Vec<u64>> {
     if value.is_array() {
         return list("seeds", value)?.iter().map(count).collect();
     }
-    let count = count(&value)?;
-    ensure!((1..=MAX_RUNS).contains(&count), "seeds is {count}, but as a count it must be between 1 and {MAX_RUNS}");
+    count(&value)?;
+    let count = count_in(1..=MAX_RUNS)(&text(&value)).with_context(|| format!("seeds is {value}, which is a count"))?;
     Ok((0..count).collect())
 }
 
@@ -132,6 +137,25 @@ fn settable(key: String) -> Result<String> {
     own.map_or(Ok(key), |own| {
         Err(anyhow!("{own} cannot be chosen under [set] or [grid]\nWrite {own} = [...] above the first section."))
     })
+}
+
+/// The `[slurm]` section as long options of `sbatch`.
+fn sbatch_options(section: Table) -> Result<Vec<String>> {
+    let mut options = Vec::new();
+    for (key, value) in section {
+        let name = key.trim_start_matches('-').replace('_', "-").to_lowercase();
+        ensure!(!RESERVED.contains(&name.as_str()), "slurm.{key} is set by the sweep itself\nRemove it.");
+        match value {
+            Value::Boolean(true) => options.push(format!("--{name}")),
+            Value::Boolean(false) => {}
+            Value::Array(items) => {
+                options.push(format!("--{name}={}", items.iter().map(text).collect::<Vec<_>>().join(",")))
+            }
+            Value::Table(_) => bail!("slurm.{key} must be one option of sbatch, such as time = \"4:00:00\""),
+            value => options.push(format!("--{name}={}", text(&value))),
+        }
+    }
+    Ok(options)
 }
 
 #[cfg(test)]
@@ -152,8 +176,8 @@ mod tests {
             ("", "names no games"),
             ("game = 'pong'", "Did you mean games?"),
             ("games = []", "games is an empty list"),
-            ("seeds = 0", "between 1 and 10000"),
-            ("seeds = 1e12", "between 1 and 10000"),
+            ("seeds = 0", "from 1 to 10000"),
+            ("seeds = 1e12", "from 1 to 10000"),
             ("seeds = '1-3'", "[1, 2, 3]"),
             ("[set]\nseeds = 3", "above the first section"),
             ("[grid]\ngame = ['pong']", "Write games ="),
@@ -172,5 +196,13 @@ mod tests {
             file.jobs(Path::new("out"), |game| Ok(game.to_owned())).unwrap().len()
         };
         assert_eq!(BUILT_IN.map(runs), [120, 120, 120, 16]);
+    }
+
+    #[test]
+    fn the_slurm_section_becomes_sbatch_options() {
+        let section = "cpus_per_task = 4\ntime = 04:00:00\nexclusive = true\nhold = false\npartition = ['a', 'b']";
+        let expected = ["--cpus-per-task=4", "--time=04:00:00", "--exclusive", "--partition=a,b"];
+        assert_eq!(sbatch_options(section.parse().unwrap()).unwrap(), expected);
+        assert!(sbatch_options("array = '1-2'".parse().unwrap()).is_err());
     }
 }

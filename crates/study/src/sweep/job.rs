@@ -5,18 +5,26 @@
 
 use std::collections::HashSet;
 use std::fs;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use serde::Serialize;
 use srex_config::{Config, Frames, MAX_FILE_BYTES};
 use srex_input::read_text;
-use srex_runs::{Folder, Status};
+use srex_runs::{Folder, LastSave, Status};
 
-use crate::logs::{CONFIG, EPISODES, Episodes};
+use crate::logs::{CONFIG, EPISODES, GameNames, LoggedRun};
 
 /// The exit statuses of `train` that are no failure: finished, and stopped with its state saved.
 const CLEAN_EXITS: [&str; 2] = ["0", "75"];
+/// The extensions of the files that say how the last attempt went.
+const ATTEMPT: [&str; 2] = ["exit", "job"];
+
+/// The config of the run in `folder`: what it was trained with or, before its first checkpoint, started with.
+pub(super) fn stored_config(folder: &Path) -> Option<Config> {
+    let file = || read_text(&folder.join(CONFIG), "config", MAX_FILE_BYTES).ok();
+    Config::from_toml(&LastSave::read(folder).map(|saved| saved.config).or_else(file)?).ok()
+}
 
 #[derive(Debug)]
 pub struct Job {
@@ -96,9 +104,7 @@ impl Job {
     /// Refuses a folder that holds a run with other settings, which a finished run would otherwise hide.
     pub fn check_unchanged(&self) -> Result<()> {
         // A config that cannot be read is for `train` to report, as the failure of this run alone.
-        let stored =
-            read_text(&self.folder.join(CONFIG), "config", MAX_FILE_BYTES).and_then(|text| Config::from_toml(&text));
-        let changed = stored.map(|stored| stored.differences(&self.config)).unwrap_or_default();
+        let changed = stored_config(&self.folder).map(|stored| stored.differences(&self.config)).unwrap_or_default();
         ensure!(
             changed.is_empty(),
             "the run in {} has another {}\nChange the sweep file back, or give another --out.",
@@ -113,12 +119,22 @@ impl Job {
         let parent = self.folder.parent().expect("a run's folder lies in the sweep's");
         fs::create_dir_all(parent).with_context(|| format!("cannot make {}", parent.display()))?;
         self.write_note("toml", &self.config.to_toml())?;
-        for path in
-            ["exit", "job"].map(|extension| self.folder.with_extension(extension)).iter().filter(|path| path.exists())
-        {
+        for path in ATTEMPT.map(|extension| self.folder.with_extension(extension)).iter().filter(|path| path.exists()) {
             fs::remove_file(path).with_context(|| format!("cannot remove {}", path.display()))?;
         }
         Ok(())
+    }
+
+    /// What [`prepare`](Self::prepare) forgets.
+    pub(super) fn last_attempt(&self) -> [Option<String>; 2] {
+        ATTEMPT.map(|extension| self.note(extension))
+    }
+
+    /// Puts that back, for a new attempt that did not start. The reason for that is the error to report.
+    pub(super) fn restore_last_attempt(&self, notes: [Option<String>; 2]) {
+        for (extension, text) in ATTEMPT.into_iter().zip(notes) {
+            let _ = text.map(|text| self.write_note(extension, &text));
+        }
     }
 
     /// The frames at its last checkpoint.
@@ -155,8 +171,10 @@ impl Job {
 
     pub fn status(&self, in_slurm: &HashSet<String>) -> JobStatus {
         let state = self.state(in_slurm);
-        let episodes = Episodes::read(&self.folder.join(EPISODES)).unwrap_or_default();
-        let frames = if state == JobState::Finished { self.config.frames } else { self.saved().max(episodes.last()) };
+        let games = GameNames { lookup: |game| Ok(game.to_owned()), given: None };
+        let run = LoggedRun::read(&self.folder.join(EPISODES), &games).ok();
+        let last = run.as_ref().map_or(Frames(0), |run| run.episodes.last());
+        let frames = if state == JobState::Finished { self.config.frames } else { self.saved().max(last) };
         JobStatus {
             game: self.config.game.clone(),
             config: self.config.name.clone(),
@@ -164,7 +182,7 @@ impl Job {
             state,
             frames,
             budget: self.config.frames,
-            score: episodes.score(frames),
+            score: run.and_then(|run| run.score(frames.min(run.played))),
             folder: self.folder.display().to_string(),
             error: match state {
                 JobState::Failed => Some(self.failure()),

@@ -2,6 +2,7 @@
 //!
 //! A sweep keeps no list of what is done. Its file says which runs there are, and their folders say where they stand.
 
+mod earlier;
 mod file;
 mod job;
 mod plan;

@@ -1,14 +1,23 @@
 //! From a sweep file to its runs, every one checked before any starts.
 
 use std::collections::HashSet;
+use std::ffi::{OsStr, OsString};
 use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
 use srex_config::Config;
 
-use super::file::{MAX_RUNS, text};
-use super::{Job, SweepFile};
-use crate::GameLookup;
+use super::earlier::{EarlierConfig, EarlierRuns};
+use super::file::{MAX_RUNS, SweepFile, setting};
+use super::job::Job;
+use crate::logs::GameLookup;
+
+/// One config at one point of the grid.
+struct Variant {
+    config: Config,
+    /// Its name without the grid's values.
+    base: String,
+}
 
 impl SweepFile {
     /// The runs, in folders under `out`. All first seeds come first, so that a sweep cut short covers every cell.
@@ -21,49 +30,73 @@ impl SweepFile {
             "the sweep has {total} runs, over the limit of {MAX_RUNS}\nSplit it into several files."
         );
 
-        let configs = self.resolved_configs()?;
+        let variants = self.variants()?;
+        let own_folder = |variant: &Variant| OsString::from(folder_name(&variant.config.name));
+        let grid_keys: Vec<&str> = self.grid.iter().map(|(key, _)| key.as_str()).collect();
+        let earlier = EarlierRuns::find(out, &variants.iter().map(own_folder).collect(), &grid_keys);
+        let earlier: Vec<_> = variants.iter().map(|variant| earlier.matching(&variant.config, &variant.base)).collect();
         let (mut jobs, mut folders) = (Vec::new(), HashSet::new());
         for seed in or_default(&self.seeds) {
             for game in or_default(&self.games) {
-                for config in &configs {
+                for (Variant { config, .. }, earlier) in variants.iter().zip(&earlier) {
                     let game = lookup(game.unwrap_or(&config.game))?;
                     let seed = seed.copied().unwrap_or(config.seed);
                     ensure!(i64::try_from(seed).is_ok(), "the seed {seed} is too large");
-                    let folder = out.join(&game).join(folder_name(&config.name)).join(format!("seed-{seed}"));
+                    let config = Config { game, seed, ..config.clone() };
+                    let which = format!("with {} in {}", config.name, config.game);
+                    let job = place(config.with(&[]).context(which)?, earlier, out);
                     ensure!(
-                        folders.insert(folder.clone()),
+                        folders.insert(job.folder.clone()),
                         "two runs would share the folder {}\nList each game, config, value and seed once.",
-                        folder.display()
+                        job.folder.display()
                     );
-                    jobs.push(Job { config: Config { game, seed, ..config.clone() }, folder });
+                    jobs.push(job);
                 }
             }
         }
         Ok(jobs)
     }
 
-    /// Each config at each point of the grid, named after both.
-    fn resolved_configs(&self) -> Result<Vec<Config>> {
-        let mut configs = Vec::new();
+    /// Each config at each point of the grid, named after both. The settings of a bonus do not apply to a config with
+    /// no bonus, so such a baseline comes once, and not once for each of their values.
+    fn variants(&self) -> Result<Vec<Variant>> {
+        let (mut variants, mut has_bonus, mut unused) = (Vec::new(), false, None);
         for layers in or_default(&self.configs) {
             let layers: Vec<String> = layers.into_iter().flatten().map(|layer| self.located(layer)).collect();
+            let mut baselines = HashSet::new();
             for point in self.grid_points() {
-                let which = || format!("with {}", [&layers[..], &point].concat().join(" "));
-                let config =
-                    Config::resolve(&layers, &[&self.sets[..], &point].concat()).and_then(|config| self.named(config));
-                configs.push(if layers.is_empty() && point.is_empty() { config } else { config.with_context(which) }?);
+                let resolve = |more: &[String]| Config::resolve(&layers, &[&self.sets[..], &point, more].concat());
+                let explain = |error: anyhow::Error| match [&layers[..], &point].concat().join(" ") {
+                    which if which.is_empty() => error,
+                    which => error.context(format!("with {which}")),
+                };
+                let baseline = resolve(&["bonus.beta=0".to_owned()]).ok().filter(|config| config.bonus.kind == "none");
+                let Some(baseline) = baseline else {
+                    has_bonus = true;
+                    variants.push(self.named(resolve(&[]).map_err(explain)?, |_| true)?);
+                    continue;
+                };
+                if unused.is_none() && self.sets.iter().chain(&point).any(|set| is_bonus_setting(set)) {
+                    unused = resolve(&[]).map_err(explain).err();
+                }
+                if baselines.insert(Vec::from_iter(point.iter().filter(|set| !is_bonus_setting(set)).cloned())) {
+                    variants.push(self.named(baseline, |key| !is_bonus_setting(key))?);
+                }
             }
         }
-        Ok(configs)
+        // A setting that applies to no run at all is a mistake.
+        unused.filter(|_| !has_bonus).map_or(Ok(variants), Err)
     }
 
-    /// Adds the grid's values to a config's name. They are the checked ones, so that `1e-2` and `0.01` are one.
-    fn named(&self, mut config: Config) -> Result<Config> {
-        let entries = config.entries();
-        for (key, value) in self.grid.iter().filter_map(|(key, _)| entries.iter().find(|entry| entry.0 == *key)) {
-            config.name = format!("{} {key}={}", config.name, text(value));
+    /// Adds the values of the grid's keys that `apply` to a config's name. They are the checked ones, so that `1e-2` and
+    /// `0.01` are one.
+    fn named(&self, mut config: Config, apply: fn(&str) -> bool) -> Result<Variant> {
+        let (base, entries) = (config.name.clone(), config.entries());
+        let keys = self.grid.iter().map(|(key, _)| key).filter(|key| apply(key));
+        for (key, value) in keys.filter_map(|key| entries.iter().find(|entry| entry.0 == *key)) {
+            config.name = format!("{} {}", config.name, setting(key, value));
         }
-        config.with(&[])
+        Ok(Variant { config, base })
     }
 
     fn located(&self, layer: &str) -> String {
@@ -77,6 +110,25 @@ impl SweepFile {
             let extend = |point: &Vec<String>, value| [point.clone(), vec![format!("{key}={value}")]].concat();
             points.iter().flat_map(|point| values.iter().map(|value| extend(point, value))).collect()
         })
+    }
+}
+
+/// Whether a key, or `KEY=VALUE`, tunes the bonus and does not choose it.
+fn is_bonus_setting(text: &str) -> bool {
+    text.starts_with("bonus.") && !text.starts_with("bonus.kind")
+}
+
+/// Gives a run its folder. A config that was run under an `earlier` name keeps that name, for its new seeds and games
+/// too, so that a report takes them all as one.
+fn place(config: Config, earlier: &[&EarlierConfig], out: &Path) -> Job {
+    let folder = |name: &OsStr| out.join(&config.game).join(name).join(format!("seed-{}", config.seed));
+    let is_begun = |folder: &Path| folder.exists() || folder.with_extension("toml").exists();
+    let own = folder(folder_name(&config.name).as_ref());
+    match earlier.iter().find(|earlier| is_begun(&folder(&earlier.folder))).or(earlier.first()) {
+        Some(earlier) if !is_begun(&own) => {
+            Job { folder: folder(&earlier.folder), config: Config { name: earlier.config.name.clone(), ..config } }
+        }
+        _ => Job { config, folder: own },
     }
 }
 
@@ -124,11 +176,46 @@ mod tests {
             ("[grid]\nbonus.beta = [0.01, '1e-2']", "would share the folder"),
             ("[grid]\nenv.sticky = [0.25, 2]", "env.sticky=2"),
             ("[grid]\nbonus.betta = [1]", "Did you mean bonus.beta?"),
+            ("[grid]\nbonus.kind = ['sr', 'typo']", "typo"),
+            ("configs = ['mmc']\n[grid]\nbonus.beta = [0, 0.1]", "bonus.kind is \"none\""),
             ("seeds = 10000\ngames = ['a', 'b']", "20000 runs, over the limit"),
         ] {
             let error = format!("{:#}", jobs(text).unwrap_err());
             assert!(error.contains(message), "{text}: {error}");
         }
+    }
+
+    #[test]
+    fn a_baseline_runs_once_whatever_the_bonus_is_tuned_to() {
+        let runs =
+            |text| Vec::from_iter(jobs(text).unwrap().into_iter().map(|job| (job.config.name, job.config.bonus.beta)));
+        let kinds = runs("[grid]\nbonus.kind = ['sr', 'none']\nbonus.beta = [0.01, 0.1]");
+        assert_eq!((kinds.len(), &kinds[2]), (3, &("fast bonus.kind=none".to_owned(), 0.0)));
+        let agents = runs("configs = ['mmc', 'rnd']\n[grid]\nbonus.beta = [0.01, 0.1]\nlearner.batch = [8, 16]");
+        assert_eq!((agents.len(), &agents[1]), (2 + 4, &("fast+mmc learner.batch=16".to_owned(), 0.0)));
+        let betas = runs("configs = ['sr', 'dqn']\nset.bonus.beta = 0.5").into_iter().map(|(_, beta)| beta);
+        assert_eq!(Vec::from_iter(betas), [0.5, 0.0]);
+    }
+
+    #[test]
+    fn runs_keep_their_folders_as_grid_keys_come_and_go() {
+        let out = tempfile::tempdir().unwrap();
+        let begin = |text: &str| -> Vec<String> {
+            let jobs = SweepFile::parse(text).unwrap().jobs(out.path(), |game| Ok(game.to_owned())).unwrap();
+            jobs.iter().for_each(|job| job.prepare().unwrap());
+            let folder = |job: &Job| job.folder.strip_prefix(out.path().join("montezuma_revenge")).unwrap().to_owned();
+            jobs.iter().map(|job| folder(job).display().to_string()).collect()
+        };
+        assert_eq!(begin("seeds = 1"), ["fast/seed-0"]);
+        assert_eq!(
+            begin("seeds = 2\n[grid]\nbonus.beta = [0.025, 0.1]"),
+            ["fast/seed-0", "fast,bonus.beta=0.1/seed-0", "fast/seed-1", "fast,bonus.beta=0.1/seed-1"]
+        );
+        assert_eq!(
+            begin("[grid]\nlearner.fused = [true, false]\nbonus.beta = [0.1]"),
+            ["fast,bonus.beta=0.1/seed-0", "fast,learner.fused=false,bonus.beta=0.1/seed-0"]
+        );
+        assert_eq!(begin("seeds = 1\nset.bonus.beta = 0.1\nconfigs = ['sr']"), ["fast+sr/seed-0"]);
     }
 
     #[test]

@@ -7,37 +7,15 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, absolute};
 use std::process::{Command, Output, Stdio};
 
-use anyhow::{Context, Result, bail, ensure};
-use toml::{Table, Value};
+use anyhow::{Context, Result, ensure};
 
-use super::Job;
-use super::file::text;
+use super::job::Job;
 
-/// The most tasks in one array that Slurm allows by default.
+/// The most tasks in one array, which is what Slurm allows by default. A site may allow fewer.
 const ARRAY_SIZE: usize = 1000;
 /// A sweep file's options come later, and so win. The warning can come up to a minute earlier than it says.
 const DEFAULTS: [&str; 4] = ["--requeue", "--export=ALL", "--signal=B:USR1@120", "--open-mode=append"];
-const RESERVED: [&str; 4] = ["array", "wrap", "parsable", "no-requeue"];
 const SCRIPT: &str = include_str!("batch.sh");
-
-/// The `[slurm]` section as long options of `sbatch`.
-pub(super) fn options(section: Table) -> Result<Vec<String>> {
-    let mut options = Vec::new();
-    for (key, value) in section {
-        let name = key.trim_start_matches('-').replace('_', "-").to_lowercase();
-        ensure!(!RESERVED.contains(&name.as_str()), "slurm.{key} is set by the sweep itself\nRemove it.");
-        match value {
-            Value::Boolean(true) => options.push(format!("--{name}")),
-            Value::Boolean(false) => {}
-            Value::Array(items) => {
-                options.push(format!("--{name}={}", items.iter().map(text).collect::<Vec<_>>().join(",")))
-            }
-            Value::Table(_) => bail!("slurm.{key} must be one option of sbatch, such as time = \"4:00:00\""),
-            value => options.push(format!("--{name}={}", text(&value))),
-        }
-    }
-    Ok(options)
-}
 
 /// The ids of this user's pending and running jobs. Slurm is asked only if it was ever given one of `jobs`.
 pub fn active(jobs: &[Job]) -> Result<HashSet<String>> {
@@ -70,6 +48,60 @@ fn log_pattern(folder: &str) -> String {
     }
 }
 
+/// The most tasks that this site allows in one array, as far as `scontrol` tells.
+fn array_size() -> usize {
+    let config = Command::new("scontrol").args(["show", "config"]).output().map(|output| output.stdout);
+    array_size_in(&String::from_utf8_lossy(&config.unwrap_or_default()))
+}
+
+fn array_size_in(config: &str) -> usize {
+    let value = |key: &str| {
+        let after = config.split_once(key)?.1.trim_start_matches([' ', '\t', '=']);
+        after.split(|character: char| !character.is_ascii_digit()).next()?.parse().ok()
+    };
+    // With arrays turned off the size is 0, and sbatch's own message says so.
+    ["MaxArraySize", "max_array_tasks"].into_iter().filter_map(value).fold(ARRAY_SIZE, usize::min).max(1)
+}
+
+/// Why `sbatch` refused an array.
+#[derive(Debug, PartialEq)]
+enum Refusal {
+    /// The array has more tasks than the site allows in one.
+    ArrayTooLarge,
+    /// The user, the account or the cluster may not have that many more jobs in the queue.
+    QueueFull,
+    /// A smaller array would be refused too.
+    Other,
+}
+
+impl Refusal {
+    fn of(message: &str) -> Refusal {
+        let has = |words: &str| message.to_lowercase().contains(words);
+        // One message stands for every limit of an account. The line above it, if there is one, names the limit.
+        let names_limit = ["qos", "assoc"]
+            .iter()
+            .any(|owner| ["max", "min", "grp"].iter().any(|bound| has(&format!("{owner}{bound}"))));
+        if has("job array") {
+            Refusal::ArrayTooLarge
+        } else if has("submitjob") || has("temporarily unavailable") || (has("submit limit") && !names_limit) {
+            Refusal::QueueFull
+        } else {
+            Refusal::Other
+        }
+    }
+}
+
+/// What Slurm took.
+#[derive(Default)]
+pub struct Submitted {
+    /// The id of each array.
+    pub arrays: Vec<String>,
+    /// How many runs they hold.
+    pub runs: usize,
+    /// If the queue had no room for the rest: what `sbatch` said.
+    pub queue_full: Option<String>,
+}
+
 /// How to hand runs to Slurm.
 pub struct Submission<'a> {
     /// The `srex` that the nodes run.
@@ -84,9 +116,32 @@ pub struct Submission<'a> {
 }
 
 impl Submission<'_> {
-    /// Submits the runs, and gives the id of each array.
-    pub fn submit(&self, jobs: &[&Job]) -> Result<Vec<String>> {
-        jobs.chunks(ARRAY_SIZE).map(|jobs| self.submit_array(jobs)).collect()
+    /// Submits the runs in order, in arrays that the site accepts, until all are in the queue or it has no more room.
+    pub fn submit(&self, jobs: &[&Job]) -> Result<Submitted> {
+        let mut submitted = Submitted::default();
+        let mut size = if jobs.len() > 1 { array_size() } else { 1 };
+        while submitted.runs < jobs.len() {
+            size = size.min(jobs.len() - submitted.runs);
+            let array = &jobs[submitted.runs..][..size];
+            let endings: Vec<_> = array.iter().map(|job| job.last_attempt()).collect();
+            let error = match self.submit_array(array) {
+                Ok(id) => {
+                    submitted.arrays.push(id);
+                    submitted.runs += size;
+                    continue;
+                }
+                Err(error) => error,
+            };
+            array.iter().zip(endings).for_each(|(job, ending)| job.restore_last_attempt(ending));
+            // Slurm does not say how much room there is. Halving the array on each refusal fills it exactly.
+            match (Refusal::of(&error.to_string()), size) {
+                (Refusal::ArrayTooLarge | Refusal::QueueFull, 2..) => size = size.div_ceil(2),
+                (Refusal::QueueFull, _) => return Ok(Submitted { queue_full: Some(error.to_string()), ..submitted }),
+                _ if submitted.runs == 0 => return Err(error),
+                _ => return Err(error.context(format!("after {} runs were submitted", submitted.runs))),
+            }
+        }
+        Ok(submitted)
     }
 
     fn submit_array(&self, jobs: &[&Job]) -> Result<String> {
@@ -135,10 +190,25 @@ mod tests {
     use super::*;
 
     #[test]
-    fn the_section_becomes_options() {
-        let section = "cpus_per_task = 4\ntime = 04:00:00\nexclusive = true\nhold = false\npartition = ['a', 'b']";
-        let expected = ["--cpus-per-task=4", "--time=04:00:00", "--exclusive", "--partition=a,b"];
-        assert_eq!(options(section.parse().unwrap()).unwrap(), expected);
-        assert!(options("array = '1-2'".parse().unwrap()).is_err());
+    fn the_sites_array_size_is_the_lowest_of_its_limits() {
+        let both = "MaxArraySize            = 500\nSchedulerParameters     = max_array_tasks=40,defer\n";
+        assert_eq!(
+            ["", "MaxArraySize = 100\n", "MaxArraySize = 40001", both].map(array_size_in),
+            [1000, 100, 1000, 40]
+        );
+    }
+
+    #[test]
+    fn only_a_limit_on_the_number_of_jobs_means_a_full_queue() {
+        let policy = "Job violates accounting/QOS policy (job submit limit, user's size and/or time limits)";
+        for (limit, expected) in [
+            ("QOSMaxSubmitJobPerUserLimit", Refusal::QueueFull),
+            ("AssocMaxSubmitJobLimit", Refusal::QueueFull),
+            ("", Refusal::QueueFull),
+            ("QOSMaxWallDurationPerJobLimit", Refusal::Other),
+            ("QOSMinGRES", Refusal::Other),
+        ] {
+            assert_eq!(Refusal::of(&format!("sbatch: error: {limit}\nsbatch: error: {policy}")), expected, "{limit}");
+        }
     }
 }

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::{Context, Result, bail, ensure};
-use srex_input::parse_count;
+use srex_input::count_in;
 
 use super::{ActionResult, Mdp};
 use crate::text::{excerpt, fields, lines};
@@ -78,8 +78,7 @@ impl Listing {
             }
             ["terminal", state] => drop(self.terminal.insert(label(state, "state")?)),
             ["time_limit", steps] => {
-                let steps = parse_count(steps)?;
-                ensure!((1..=MAX_TIME_LIMIT).contains(&steps), "the time limit must be from 1 to {MAX_TIME_LIMIT}");
+                let steps = count_in(1..=MAX_TIME_LIMIT)(steps).context("the time limit")?;
                 ensure!(self.time_limit.replace(steps).is_none(), "the time limit is given twice: keep one");
             }
             [state, action, next, r, p] => {

@@ -3,7 +3,7 @@
 use maud::{Markup, PreEscaped, html};
 use srex_plot::Table;
 
-use super::{ReportSection, TITLE};
+use crate::report::document::{ReportSection, TITLE};
 
 const STYLE: &str = "\
 body{font:15px/1.45 system-ui,sans-serif;color:#222;background:#fff;max-width:1320px;margin:2em auto;padding:0 1em}\

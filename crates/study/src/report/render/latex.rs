@@ -2,7 +2,8 @@
 
 use srex_plot::Table;
 
-use super::ReportSection;
+use super::latex_text::escape;
+use crate::report::document::ReportSection;
 
 pub fn tables(sections: &[ReportSection]) -> String {
     let mut blocks = Vec::new();
@@ -32,26 +33,4 @@ fn table(table: &Table) -> String {
         line(&table.header[..width]),
         table.rows.iter().map(row).collect::<String>()
     )
-}
-
-fn escape(text: &str) -> String {
-    let escape = |character: char| match character {
-        '&' | '%' | '$' | '#' | '_' | '{' | '}' => format!("\\{character}"),
-        '\\' => "\\textbackslash{}".to_owned(),
-        '~' => "\\textasciitilde{}".to_owned(),
-        '^' => "\\textasciicircum{}".to_owned(),
-        '<' => "\\textless{}".to_owned(),
-        '>' => "\\textgreater{}".to_owned(),
-        '|' => "\\textbar{}".to_owned(),
-        other => other.to_string(),
-    };
-    text.chars().map(escape).collect::<String>().replace("--", "-{}-")
-}
-
-#[cfg(test)]
-mod tests {
-    #[test]
-    fn text_stays_text() {
-        assert_eq!(super::escape(r"\input{a_b} 5% & --x"), r"\textbackslash{}input\{a\_b\} 5\% \& -{}-x");
-    }
 }

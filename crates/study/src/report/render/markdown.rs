@@ -2,7 +2,7 @@
 
 use srex_plot::Table;
 
-use super::{ReportSection, TITLE};
+use crate::report::document::{ReportSection, TITLE};
 
 pub fn page(sections: &[ReportSection]) -> String {
     let mut blocks = vec![format!("# {TITLE}")];

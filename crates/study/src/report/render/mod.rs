@@ -2,19 +2,26 @@
 
 mod html;
 mod latex;
+mod latex_text;
 mod markdown;
 mod spreadsheet;
 
 use super::document::ReportSection;
 use super::scores::ScoreRow;
 
-const TITLE: &str = "Atari scores";
 const SIGNATURE: &str = "Written by srex report, which replaces this file when run again";
 
-/// A file to write. Its first line is the same in every report, which tells it from a user's file of that name.
+/// A file to write.
 pub struct ReportFile {
     pub name: String,
     pub text: String,
+}
+
+impl ReportFile {
+    /// Whether a file that begins with this line is an earlier report's, and not a user's file of the same name.
+    pub fn may_replace(&self, first_line: &str) -> bool {
+        self.text.lines().next() == Some(first_line) || first_line == spreadsheet::FIRST_COLUMNS
+    }
 }
 
 pub fn text(sections: &[ReportSection]) -> String {
@@ -25,7 +32,7 @@ pub fn text(sections: &[ReportSection]) -> String {
     sections.iter().map(block).collect::<Vec<_>>().join("\n")
 }
 
-pub fn outputs(sections: &[ReportSection], rows: &[ScoreRow]) -> Vec<ReportFile> {
+pub fn files(sections: &[ReportSection], rows: &[ScoreRow]) -> Vec<ReportFile> {
     let documents = [
         ("html", format!("<!DOCTYPE html><!-- {SIGNATURE} -->\n{}", html::page(sections))),
         ("md", format!("<!-- {SIGNATURE} -->\n{}", markdown::page(sections))),

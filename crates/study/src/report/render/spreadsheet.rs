@@ -1,18 +1,28 @@
 //! The rows as CSV, at full precision.
 
-use super::ScoreRow;
+use crate::report::scores::ScoreRow;
 
-const HEADER: &str =
-    "game,config,frames,seeds,mean,sd,iqm,iqm_low,iqm_high,published_mean,published_sd,rooms_found,marks\n";
+/// The whole header of the first release. Later columns follow them.
+pub const FIRST_COLUMNS: &str =
+    "game,config,frames,seeds,mean,sd,iqm,iqm_low,iqm_high,published_mean,published_sd,rooms_found,marks";
 
 pub fn rows(rows: &[ScoreRow]) -> String {
-    let mut writer = csv::Writer::from_writer(HEADER.as_bytes().to_vec());
+    let mut writer = csv::Writer::from_writer(format!("{FIRST_COLUMNS},published_agent,protocol\n").into_bytes());
     for row in rows {
         let (low, high) = row.iqm_interval.map(|[low, high]| (low, high)).unzip();
         let published = (row.published.map(|score| score.mean), row.published.and_then(|score| score.sd));
         let ours = (row.seeds, row.mean, row.sd, row.iqm, low, high);
-        let record =
-            (&row.game, as_text(&row.config), row.frames, ours, published, row.rooms_found, row.marks.join("; "));
+        let later = (row.published.map(|score| &score.agent), &row.protocol);
+        let record = (
+            &row.game,
+            as_text(&row.config),
+            row.frames,
+            ours,
+            published,
+            row.rooms_found,
+            row.marks.join("; "),
+            later,
+        );
         writer.serialize(record).expect("a row fits CSV");
     }
     String::from_utf8(writer.into_inner().expect("memory takes any write")).expect("the cells are text")

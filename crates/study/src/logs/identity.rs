@@ -1,0 +1,124 @@
+//! Which agent, game and settings a run had, and how much of that is known and not assumed.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, ensure};
+use srex_config::{Config, MAX_FILE_BYTES, flatten, parse_toml};
+use srex_input::read_text;
+use srex_runs::LastSave;
+
+use super::layout;
+use super::names::{CONFIG, GameNames, ORIGINAL};
+
+/// The game of a log that has no config, if neither its path nor the user names one.
+pub const UNKNOWN_GAME: &str = "unknown";
+/// The name of such a log's agent.
+const ORIGINAL_NAME: &str = "original";
+
+pub struct Identity {
+    /// Keys that the run does not state have their defaults.
+    pub config: Config,
+    /// The keys that the run does state.
+    stated: Vec<String>,
+    /// For a run that states no name: the part of its path that it shares with the other seeds of its agent.
+    pub family: Option<PathBuf>,
+    /// Whether the game is known, and not just the default.
+    has_game: bool,
+    /// What a reader must know, each to follow the run's path in a sentence.
+    pub remarks: Vec<String>,
+}
+
+impl Identity {
+    /// From the run's last save and its `config.toml`. An `original` log, in the format of the thesis's own code, needs
+    /// neither.
+    pub fn read(log: &Path, original: bool, saved: Option<&LastSave>, games: &GameNames) -> Result<Identity> {
+        let path = log.with_file_name(CONFIG);
+        let file = path.exists().then(|| {
+            let text = read_text(&path, "config", MAX_FILE_BYTES)?;
+            Identity::parse(&text, games).with_context(|| format!("in {}", path.display()))
+        });
+        let in_save = || format!("in the config that {} saved", path.with_file_name("").display());
+        let trained = saved.map(|saved| Identity::parse(&saved.config, games).with_context(in_save)).transpose()?;
+        let mut identity = match (trained, file) {
+            (Some(trained), Some(Ok(file))) => trained.beside(file),
+            (Some(trained), Some(Err(error))) => {
+                trained.remark(format!("counts with its checkpoint's config, as its own cannot be read: {error:#}"))
+            }
+            (Some(trained), None) => trained,
+            (None, Some(file)) => file?,
+            (None, None) => {
+                ensure!(
+                    original || log.ends_with(ORIGINAL),
+                    "{} has no {CONFIG} beside it\nWrite one that names at least the game, as in: game = \"venture\"",
+                    log.display()
+                );
+                Identity::of_bare_log(log, games)
+            }
+        };
+        if !identity.states("name") {
+            identity.family = Some(layout::family(log, identity.states("seed"), games.lookup));
+            if original {
+                identity.config.name = ORIGINAL_NAME.to_owned();
+            }
+        }
+        Ok(identity)
+    }
+
+    fn parse(text: &str, games: &GameNames) -> Result<Identity> {
+        let mut config = Config::from_toml(text)?;
+        let stated: Vec<String> = flatten(parse_toml(text)?).into_iter().map(|(key, _)| key).collect();
+        let own = stated.iter().any(|key| key == "game").then_some(&config.game);
+        let named = own.or(games.given.as_ref()).map(|game| (games.lookup)(game)).transpose()?;
+        let has_game = named.is_some();
+        config.game = named.unwrap_or(config.game);
+        let assumed = format!("names no game, so it counts as the default, {}: name it with --game", config.game);
+        Ok(Identity { config, stated, family: None, has_game, remarks: Vec::from_iter((!has_game).then_some(assumed)) })
+    }
+
+    fn of_bare_log(log: &Path, games: &GameNames) -> Identity {
+        let named = games.given.clone().or_else(|| layout::game(log, games.lookup));
+        let (has_game, game) = (named.is_some(), named.unwrap_or_else(|| UNKNOWN_GAME.to_owned()));
+        let config = Config { name: ORIGINAL_NAME.to_owned(), game, ..Config::default() };
+        let unknown = "does not say which game it played: name it with --game".to_owned();
+        let remarks = Vec::from_iter((!has_game).then_some(unknown));
+        Identity { config, stated: Vec::new(), family: None, has_game, remarks }
+    }
+
+    /// The settings that the run was trained with. Only the name and the budget come from `file`, since a user may
+    /// change those.
+    fn beside(mut self, file: Identity) -> Identity {
+        let (edited, changed) = (file.config.entries(), self.config.differences(&file.config));
+        let pairs = self.config.entries().into_iter().zip(edited);
+        let edits: Vec<String> = pairs
+            .filter(|((key, _), _)| changed.contains(key) && file.states(key))
+            .map(|((key, trained), (_, edited))| format!("{key} = {trained}, not {edited}"))
+            .collect();
+        if !edits.is_empty() {
+            let edits = edits.join("; ");
+            self = self.remark(format!("has an edited {CONFIG}, so it counts with its checkpoint's values: {edits}"));
+        }
+        if file.states("name") && file.config.name != self.config.name {
+            let old = std::mem::replace(&mut self.config.name, file.config.name.clone());
+            self = self.remark(format!("is called {} in its {CONFIG}, but {old} in its checkpoint", file.config.name));
+        }
+        if file.states("frames") {
+            self.config.frames = file.config.frames;
+        }
+        self
+    }
+
+    fn remark(mut self, text: String) -> Identity {
+        self.remarks.push(text);
+        self
+    }
+
+    pub fn states(&self, key: &str) -> bool {
+        self.stated.iter().any(|stated| stated == key)
+    }
+
+    /// Whether the config describes the agent and the game. One that leaves out `bonus.kind`, as another program's
+    /// would, has the default agent's settings only for want of others.
+    pub fn is_described(&self) -> bool {
+        self.has_game && self.states("bonus.kind")
+    }
+}
