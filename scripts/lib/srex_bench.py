@@ -89,7 +89,7 @@ class Bench:
         """The command for a Python with ale-py and the torch that srex is built against."""
         if self.arguments.python:
             return [self.arguments.python]
-        torch = libtorch(Cache())
+        torch = libtorch(Cache(), "test")
         peers = output([self.emulator_python, "-c", "import site; print(site.getsitepackages()[0])"]).strip()
         return ["env", f"PYTHONPATH={peers}{os.pathsep}{torch.parent}", self.emulator_python]
 

@@ -18,9 +18,15 @@ import tarfile
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
+from srex_machine import BUILDS, Driver
+
 TORCH_VERSION = "2.11.0"
 ALE_FOLDER = "ale_py-0.12.1"
 PINS = Path(__file__).resolve().parent.parent / "pins"
+# The build of torch that pip's usual index has, and so the one that is pinned.
+PINNED_BUILD = "cu130"
+# The part of it that the CPU needs. Its libtorch_cpu links CUDA's runtime and profiler, which are small.
+CPU_PACKAGES = ("torch", "nvidia-cuda-runtime", "nvidia-cuda-cupti")
 
 
 class SetupError(Exception):
@@ -66,9 +72,12 @@ class Cache:
         if status != 0:
             raise SetupError(failure)
 
-    def pip(self, python: Path, pins: str, arguments: Sequence[str | Path]) -> None:
-        """Runs pip on exactly the files that a list of pins names."""
-        exact = ["--no-deps", "--require-hashes", "--requirement", str(PINS / f"{pins}.txt")]
+    def pip(self, python: Path, pins: str, arguments: Sequence[str | Path], only: Sequence[str] = ()) -> None:
+        """Runs pip on exactly the files that a list of pins names, or on those of the packages in `only`."""
+        entries = re.split(r"(?m)^(?=\w)", (PINS / f"{pins}.txt").read_text())
+        chosen = self.scratch / f"{pins}.txt"
+        chosen.write_text("".join(entry for entry in entries if not only or entry.partition("==")[0] in only))
+        exact = ["--no-deps", "--require-hashes", "--requirement", str(chosen)]
         self.run(
             python,
             ["-m", "pip", "--disable-pip-version-check", "--no-cache-dir", *arguments, *exact],
@@ -76,18 +85,25 @@ class Cache:
             f"Check the network, pip's index (`pip config list`) and the free space in {self.root}, then try again.",
         )
 
-    def environment(self, pins: str, python: Path, name: str | None = None) -> Path:
-        """A virtual environment of `python` that holds a list of pins."""
+    def environment(self, pins: str, python: Path, name: str | None = None, only: Sequence[str] = ()) -> Path:
+        """A virtual environment of `python` that holds a list of pins, or at least the packages in `only`."""
         folder = self.root / (name or f"{pins}-{python_tag()}")
         digest = hashlib.sha256((PINS / f"{pins}.txt").read_bytes()).hexdigest()
-        marker = folder / f"complete-{digest[:16]}"
-        if not (marker.exists() and interpreter(folder).exists()):
+        whole, part = (folder / f"complete-{digest[:16]}{ending}" for ending in ("", "-part"))
+        enough = [whole, part] if only else [whole]
+
+        def holds(markers: Sequence[Path]) -> bool:
+            return any(marker.exists() for marker in markers) and interpreter(folder).exists()
+
+        if not holds(enough):
             with self.locked():
-                if not (marker.exists() and interpreter(folder).exists()):
-                    notify(f"fetching the {pins} packages into {folder}")
-                    self.create(folder, python)
-                    self.pip(interpreter(folder), pins, ["install", "--no-compile", "--only-binary", ":all:"])
-                    marker.touch()
+                if not holds(enough):
+                    notify(f"fetching {', '.join(only) or f'the {pins} packages'} into {folder}")
+                    # A part keeps its marker, so that it stays usable if the rest cannot be fetched.
+                    if not holds([part]):
+                        self.create(folder, python)
+                    self.pip(interpreter(folder), pins, ["install", "--no-compile", "--only-binary", ":all:"], only)
+                    (part if only else whole).touch()
         return folder
 
     def create(self, folder: Path, python: Path) -> None:
@@ -135,22 +151,81 @@ def installed_torch() -> Path | None:
     return folder if torch_version(folder) == TORCH_VERSION else None
 
 
-def libtorch(cache: Cache) -> Path:
-    """The `torch` package folder: the one that LIBTORCH names, one fetched before, the user's own, or a new one."""
+def cuda_version(torch: Path) -> tuple[int, int] | None:
+    """The version of CUDA that a torch package was built for, unless it is for the CPU only."""
+    stated = re.search(r"(?m)^cuda\b.*= *['\"](\d+)\.(\d+)", (torch / "version.py").read_text())
+    return (int(stated[1]), int(stated[2])) if stated else None
+
+
+def named_torch(named: str) -> Path:
+    found = torch_version(Path(named))
+    if found != TORCH_VERSION:
+        raise SetupError(
+            f"LIBTORCH names {named}, which holds {f'torch {found}' if found else 'no torch'}, "
+            f"but srex needs torch {TORCH_VERSION}\n"
+            "Unset LIBTORCH to have it fetched, or point it at the `torch` package folder of that version."
+        )
+    return Path(named).absolute()
+
+
+def torch_environment(cache: Cache, build: str) -> Path:
+    """Where a build of torch is kept in the cache."""
+    suffix = "" if build == PINNED_BUILD else f"+{build}"
+    return cache.root / f"torch-{TORCH_VERSION}{suffix}-{python_tag()}"
+
+
+def unpinned_torches(cache: Cache) -> list[Path]:
+    """The builds that the user has put in the cache with `installation_command`. pip writes a RECORD file last."""
+    record = f"lib/python*/site-packages/torch-{TORCH_VERSION}*.dist-info/RECORD"
+    environments = [torch_environment(cache, build) for build in BUILDS if build != PINNED_BUILD]
+    return [site_packages(environment) / "torch" for environment in environments if any(environment.glob(record))]
+
+
+def installation_command(cache: Cache, build: str) -> str:
+    """Only PyTorch's own index has these builds. They are not pinned, so the user fetches them knowingly."""
+    folder = torch_environment(cache, build)
+    create = [sys.executable, "-m", "venv", str(folder)]
+    install = [str(interpreter(folder)), "-m", "pip", "install", f"torch=={TORCH_VERSION}+{build}"]
+    return f"    {shlex.join(create)} && {shlex.join(install)} --index-url https://download.pytorch.org/whl/{build}"
+
+
+def libtorch(cache: Cache, need: str) -> Path:
+    """The `torch` package folder that suits this machine, or SREX_TORCH. It is fetched if there is none yet."""
     if named := os.environ.get("LIBTORCH"):
-        found = torch_version(Path(named))
-        if found != TORCH_VERSION:
-            raise SetupError(
-                f"LIBTORCH names {named}, which holds {f'torch {found}' if found else 'no torch'}, "
-                f"but srex needs torch {TORCH_VERSION}\n"
-                "Unset LIBTORCH to have it fetched, or point it at the `torch` package folder of that version."
-            )
-        return Path(named).absolute()
-    name = f"torch-{TORCH_VERSION}-{python_tag()}"
+        return named_torch(named)
+    asked = os.environ.get("SREX_TORCH")
+    if asked and asked not in ("cpu", *BUILDS):
+        raise SetupError(f"SREX_TORCH is {asked}\nSet it to cpu, {', '.join(BUILDS)} or nothing.")
+    driver = None if asked else Driver.find()
+    build = driver.best_build() if driver else asked if asked in BUILDS else None
+
+    def suits(cuda: tuple[int, int] | None) -> bool:
+        if build is None:
+            return True
+        return driver.fit(cuda) >= driver.fit(BUILDS[build]) if driver else cuda == BUILDS[build]
+
+    pinned, own = torch_environment(cache, PINNED_BUILD), installed_torch()
+    found = unpinned_torches(cache)
     # A copy in the cache comes first, so that entering another virtual environment does not cause a rebuild.
-    if not any((cache.root / name).glob("complete-*")) and (own := installed_torch()):
-        return own
-    return site_packages(cache.environment("torch", Path(sys.executable), name)) / "torch"
+    if own and not (any(pinned.glob("complete-*")) and suits(BUILDS[PINNED_BUILD])):
+        found.append(own)
+    for torch in found:
+        if suits(cuda_version(torch)):
+            return torch
+
+    if build and build != PINNED_BUILD:
+        advice = f"Install it with this command, and run this script again:\n{installation_command(cache, build)}"
+        if not driver:
+            raise SetupError(f"SREX_TORCH asks for torch's {build} build, which is not installed\n{advice}")
+        notify(f"warning: this machine has {driver}, so its GPU needs torch's {build} build. {advice}")
+        notify("until then, srex can use only the CPU")
+        if own and not any(pinned.glob("complete-*")):
+            return own
+    # The tests import torch, which loads all of CUDA's libraries. A wheel is linked to none of them. A cluster's nodes
+    # may have GPUs where the machine that submits to them has none.
+    whole = {"test": True, "package": False, "cluster": asked != "cpu"}.get(need, build == PINNED_BUILD)
+    environment = cache.environment("torch", Path(sys.executable), pinned.name, only=() if whole else CPU_PACKAGES)
+    return site_packages(environment) / "torch"
 
 
 def ale_source(cache: Cache, tools: Path) -> Path:
@@ -170,13 +245,13 @@ def ale_source(cache: Cache, tools: Path) -> Path:
     return folder
 
 
-def build_variables(cache: Cache) -> dict[str, str]:
+def build_variables(cache: Cache, need: str) -> dict[str, str]:
     """The environment variables that `cargo build` needs."""
     compiler = (os.environ.get("CXX") or "c++").split()[0]
     for program, fix in (("cargo", "Rust, with rustup"), (compiler, "a C++ compiler, such as g++")):
         if not shutil.which(program):
             raise SetupError(f"{program} is not on the PATH\nInstall {fix}.")
-    torch = libtorch(cache)
+    torch = libtorch(cache, need)
     tools = cache.environment("build", Path(sys.executable))
     return {
         "SREX_CACHE": str(cache.root),
@@ -217,13 +292,13 @@ def prepended(folder: Path, variable: str) -> str:
 
 
 def variables(need: str) -> dict[str, str]:
-    """Fetches what `need` lacks, and gives its environment variables. It is build, test, package or lint."""
+    """Fetches what `need` lacks, and gives its environment variables. `set_up` in setup.sh lists the needs."""
     cache = Cache()
     try:
-        found = {} if need == "lint" else build_variables(cache)
+        found = {} if need == "lint" else build_variables(cache, need)
         if need == "test":
             found |= test_variables(cache, Path(found["LIBTORCH"]))
-        elif need != "build":
+        elif need in ("package", "lint"):
             found["SREX_TOOLS"] = str(cache.environment(need, Path(sys.executable)) / "bin")
     except OSError as error:
         raise SetupError(f"{error}\nSREX_CACHE can name another folder than {cache.root}, with 7 GB free.") from error
