@@ -1,8 +1,8 @@
 //! `srex doctor`: what was found, what is missing, and how to fix it.
 
-use anyhow::{Result, ensure};
+use anyhow::{Result, anyhow, ensure};
 use srex_atari::{Action, Env, Game, Protocol};
-use srex_compute::{Gpu, libtorch, require_host_memory};
+use srex_compute::{Gpu, NoGpu, libtorch, require_host_memory};
 use srex_config::Config;
 use srex_learner::{Device, DeviceChoice, largest_difference};
 
@@ -16,7 +16,7 @@ const TOLERANCE: f32 = 0.4;
 /// Check libtorch, the GPU and the ROMs, and say how to fix what is missing
 #[derive(clap::Args)]
 #[command(
-    after_help = "Examples:\n  srex doctor\n\nThe exit status is 1 if something that training needs is missing. A GPU is not needed."
+    after_help = "Examples:\n  srex doctor\n\nThe exit status is 1 if something that training needs is missing, or if there is a GPU that cannot be used.\nA GPU is not needed."
 )]
 pub struct Args {}
 
@@ -40,10 +40,12 @@ pub fn run(_: Args) -> Result<()> {
     );
     report("memory", "note", replay.map(|()| "enough for the default replay".to_owned()))?;
     if has_libtorch {
-        report("GPU", "note", gpus())?;
-        good &= report("learning", "failed", DeviceChoice::Auto.find().and_then(|device| learning(&device)))?;
+        good &= report_gpus()?;
+        // The line above has given the warning.
+        let device = DeviceChoice::Auto.find(&mut |_| ());
+        good &= report("learning", "failed", device.and_then(|device| learning(&device)))?;
     }
-    ensure!(good, "srex cannot train here until the above is fixed");
+    ensure!(good, "srex cannot train here as it should until the above is fixed");
     Ok(())
 }
 
@@ -63,13 +65,18 @@ fn roms() -> Result<String> {
     Ok(format!("{found} of {} games, such as {}", Game::all().len(), rom.path().display()))
 }
 
-fn gpus() -> Result<String> {
-    let advice = |why: anyhow::Error| {
-        anyhow::anyhow!("{why:#}\nTraining will use the CPU. For a GPU, `nvidia-smi` must list one.")
-    };
+/// Having no GPU is good enough. Having one that cannot be used is not.
+fn report_gpus() -> Result<bool> {
     let describe =
         |gpu: Gpu| format!("{}, in {}", Device::Gpu(gpu.clone()), if gpu.has_bf16() { "bf16" } else { "float32" });
-    Ok(Gpu::all().map_err(advice)?.into_iter().map(describe).collect::<Vec<_>>().join("\n"))
+    match Gpu::all() {
+        Ok(gpus) => report("GPU", "", Ok(gpus.into_iter().map(describe).collect::<Vec<_>>().join("\n"))),
+        Err(NoGpu::Unusable(why)) => report("GPU", "failed", Err(anyhow!(why))),
+        Err(NoGpu::Absent(why)) => {
+            let note = anyhow!("{why}\nTraining will use the CPU. For a GPU, `nvidia-smi` must list one.");
+            report("GPU", "note", Err(note)).map(|_| true)
+        }
+    }
 }
 
 /// Makes enough updates for a GPU to record its graph, and compares their gradients with plain float32 ones.

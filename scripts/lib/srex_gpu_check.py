@@ -214,6 +214,9 @@ def main() -> int:
         sys.exit(f"error: this needs torch in {sys.executable}, and {KIT}, which `scripts/gpu-check --prepare` builds")
     libraries = [str(Path(torch.origin).parent / "lib"), os.environ.get("LD_LIBRARY_PATH")]
     os.environ.update(LD_LIBRARY_PATH=os.pathsep.join(filter(None, libraries)), SREX_ROMS=str(KIT / "roms"))
+    if not arguments.rehearse:
+        # Without this, the gpu_* tests use networks narrow enough for the mock GPU.
+        os.environ["SREX_FULL_SIZE"] = "1"
     failures = 0
     with tempfile.TemporaryDirectory() as scratch:
         arguments.out = Path(scratch, "results") if arguments.rehearse else arguments.out

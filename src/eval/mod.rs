@@ -61,7 +61,7 @@ fn chance(text: &str) -> Result<f64> {
 }
 
 pub fn run(args: Args) -> Result<()> {
-    let device = args.device.find()?;
+    let device = args.device.find(&mut notify)?;
     let TrainedAgent { model, config, frames } = TrainedAgent::load(&args.weights, &args.sets, &device, &mut notify)?;
     let rom = srex_experiment::find_rom(Game::parse(&config.game)?, args.rom.as_deref())?;
     let mut recording = EpisodeRecording::new(args.video.clone(), args.trace.clone(), config.env.frame_skip)?;

@@ -63,7 +63,7 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> Result<()> {
-    args.device.parse::<DeviceChoice>().map_err(exit::usage)?;
+    let choice = args.device.parse::<DeviceChoice>().map_err(exit::usage)?;
     let out =
         args.out.clone().unwrap_or_else(|| Path::new("checkpoints").join(args.file.file_stem().unwrap_or_default()));
     let file = SweepFile::read(&args.file).map_err(exit::usage)?;
@@ -84,8 +84,10 @@ pub fn run(args: Args) -> Result<()> {
     let due: Vec<&Job> = jobs.iter().filter(|job| job.state(&in_slurm).is_due()).collect();
     let (program, at_once) = (std::env::current_exe()?, args.jobs);
     if args.slurm {
-        let submission =
-            Submission { program: &program, device: &args.device, out: &out, options: &file.slurm, at_once };
+        // A job that asked for a GPU must not settle for the CPU.
+        let device =
+            if choice == DeviceChoice::Auto && slurm::asks_for_gpu(&file.slurm) { "cuda" } else { &args.device };
+        let submission = Submission { program: &program, device, out: &out, options: &file.slurm, at_once };
         let Submitted { arrays, runs, queue_full } = submission.submit(&due)?;
         if runs > 0 {
             notice(format_args!("Submitted {runs} of {} runs as job {}.", jobs.len(), arrays.join(", ")));

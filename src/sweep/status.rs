@@ -29,7 +29,10 @@ fn text(runs: &[JobStatus]) -> String {
             ),
             run.score.map(|score| format!("{score:.1}")).unwrap_or_default(),
             run.state.name(),
-            run.error.clone().unwrap_or_default(),
+            run.error
+                .clone()
+                .or_else(|| run.warnings.first().map(|text| format!("warning: {text}")))
+                .unwrap_or_default(),
         ]
     };
     let table = Table::compact(

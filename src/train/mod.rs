@@ -61,7 +61,7 @@ pub fn run(args: Args) -> Result<()> {
     if let Some(finished) = plan.finished() {
         return print_summary(&(finished + "\n"));
     }
-    let device = args.device.find()?;
+    let device = args.device.find(&mut notify)?;
     let started = plan.start(&device, &mut notify, &mut crate::progress::until(&stop));
     let mut session = started.map_err(|error| match error.downcast_ref() {
         Some(Interrupted(reason)) => stopped_while_starting(reason).into(),

@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use indicatif::{HumanCount, HumanDuration, ProgressBar, ProgressStyle};
-use srex_compute::Gpu;
+use srex_compute::{Gpu, NoGpu};
 use srex_config::Frames;
 use srex_experiment::Session;
 use srex_input::format_count;
@@ -102,9 +102,9 @@ impl Drop for RunProgress {
 
 fn announce_cpu(Session { config, trainer, .. }: &Session, asked: DeviceChoice) -> Result<()> {
     if asked == DeviceChoice::Auto
-        && let Err(why) = Gpu::all()
+        && let Err(NoGpu::Absent(why)) = Gpu::all()
     {
-        notice(format_args!("No GPU can be used: {why:#}"));
+        notice(format_args!("No GPU can be used: {why}"));
     }
     let steps = (config.frames.0 - trainer.stats().frames.0) / u64::from(config.env.frame_skip);
     let updates = steps / config.learner.update_every_steps.0;

@@ -4,6 +4,7 @@ mod completions;
 mod continuation;
 mod emulator;
 mod faults;
+mod gpu;
 mod harness;
 mod layout;
 mod manual;

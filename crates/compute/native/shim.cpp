@@ -48,6 +48,15 @@ extern "C" {
 // An address inside libtorch_cpu.
 const void* srex_libtorch_address() { return &at::globalContext(); }
 
+// How libtorch's CUDA part, which must be loaded, was built. The text lasts until this thread's next call.
+const char* srex_cuda_build(const char** description) {
+    static thread_local std::string text;
+    return attempt([&] {
+        text = at::detail::getCUDAHooks().showConfig();
+        *description = text.c_str();
+    });
+}
+
 // Makes the calling thread work on `device`, on a stream other than the default one, which cannot be captured.
 const char* srex_enter_gpu(int device, int stream_count, bool deterministic) {
     return attempt([&] {

@@ -1,12 +1,21 @@
 //! Choosing the device, and saying why a GPU cannot be used.
 
-use std::fmt;
+use std::path::Path;
 use std::str::FromStr;
+use std::{env, fmt, fs};
 
-use anyhow::{Context, Result, anyhow, ensure};
+use anyhow::{Context, Error, Result, anyhow, bail, ensure};
 
-use crate::driver::Driver;
-use crate::libtorch;
+use crate::driver::{Driver, StartFailure};
+use crate::libtorch::{self, CudaBuild};
+
+/// What `cuInit` returns when it sees no GPU, and when `libcuda.so.1` is only the toolkit's stub for linking.
+const NO_DEVICE: i32 = 100;
+const STUB_LIBRARY: i32 = 34;
+
+/// Slurm sets the first two to the numbers of a job's GPUs, and the others to how many it has or asked for.
+const SLURM_GPU_LISTS: [&str; 2] = ["SLURM_JOB_GPUS", "SLURM_STEP_GPUS"];
+const SLURM_GPU_COUNTS: [&str; 4] = ["SLURM_GPUS_ON_NODE", "SLURM_GPUS", "SLURM_GPUS_PER_NODE", "SLURM_GPUS_PER_TASK"];
 
 /// The device as the user asks for it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -46,23 +55,54 @@ pub enum Device {
     Gpu(Gpu),
 }
 
+/// Why there is no GPU to use.
+#[derive(Debug)]
+pub enum NoGpu {
+    /// This machine has none, or none that this process may see.
+    Absent(String),
+    /// There is one, but something that the user can mend is wrong. The text gives the cause, then the fix.
+    Unusable(String),
+}
+
 impl Gpu {
-    /// Every GPU, or why there is none to use.
-    pub fn all() -> Result<Vec<Gpu>> {
-        let driver = Driver::get()?;
-        let count = driver.device_count()?;
-        ensure!(count > 0, "NVIDIA's driver finds no GPU");
-        libtorch::cuda_part()?;
-        let (runs, needed) = (driver.cuda_version()? / 1000, tch::utils::version_cudart() / 1000);
+    /// Every GPU that can be used, of which there is at least one. This takes none of their memory.
+    pub fn all() -> Result<Vec<Gpu>, NoGpu> {
+        let (usable, unusable): (Vec<_>, Vec<_>) = Gpu::examine_all()?.into_iter().partition(Result::is_ok);
+        match unusable.into_iter().find_map(Result::err) {
+            Some(error) if usable.is_empty() => Err(NoGpu::unusable(error)),
+            _ => Ok(usable.into_iter().flatten().collect()),
+        }
+    }
+
+    /// Each GPU that the driver lists, or why it cannot be used.
+    fn examine_all() -> Result<Vec<Result<Gpu>>, NoGpu> {
+        if gpus_are_hidden() {
+            return Err(NoGpu::Absent("CUDA_VISIBLE_DEVICES hides every GPU".to_owned()));
+        }
+        let driver = Driver::start().map_err(|failure| NoGpu::without_driver(failure, Path::new("/")))?;
+        match driver.device_count().map_err(NoGpu::unusable)? {
+            0 => Err(NoGpu::Absent("NVIDIA's driver finds no GPU".to_owned())),
+            count => Ok((0..count).map(|index| Gpu::examine(driver, index)).collect()),
+        }
+    }
+
+    fn examine(driver: &Driver, index: usize) -> Result<Gpu> {
+        let ((name, capability), driver_cuda) = (driver.describe(index)?, driver.cuda_version()? / 1000);
+        let fix = libtorch::installation_advice(driver_cuda, capability);
+        let build = CudaBuild::load().map_err(|cause| anyhow!("{cause}\n{fix}"))?;
         ensure!(
-            runs >= needed,
-            "NVIDIA's driver runs CUDA {runs}, but this libtorch is for CUDA {needed}\n\
-             Update the driver, or install a build of torch {} for CUDA {runs}.",
-            libtorch::VERSION
+            driver_cuda >= build.cuda,
+            "NVIDIA's driver runs CUDA {driver_cuda}, but this libtorch is for CUDA {}\n{fix}",
+            build.cuda
         );
-        (0..count)
-            .map(|index| driver.describe(index).map(|(name, capability)| Gpu { index, name, capability }))
-            .collect()
+        let dotted = |capability: &u32| format!("{}.{}", capability / 10, capability % 10);
+        ensure!(
+            build.supports(capability),
+            "{name} has compute capability {}, but this libtorch is for {}\n{fix}",
+            dotted(&capability),
+            build.machine_code.iter().map(dotted).collect::<Vec<_>>().join(", ")
+        );
+        Ok(Gpu { index, name, capability })
     }
 
     /// Whether its tensor cores take bf16.
@@ -71,17 +111,83 @@ impl Gpu {
     }
 }
 
+impl NoGpu {
+    fn unusable(error: Error) -> NoGpu {
+        NoGpu::Unusable(format!("{error:#}"))
+    }
+
+    /// A driver that does not start cannot say whether there is a card, so the kernel's files under `root` are asked.
+    fn without_driver(StartFailure { code, message }: &StartFailure, root: &Path) -> NoGpu {
+        let module_is_loaded = root.join("proc/driver/nvidia").exists();
+        let fix = match *code {
+            None | Some(STUB_LIBRARY | NO_DEVICE) if !has_nvidia_card(root) => None,
+            // The cards are kept from this process, as from a Slurm job that asked for none.
+            Some(NO_DEVICE) if module_is_loaded => None,
+            None | Some(STUB_LIBRARY) => {
+                Some("Install NVIDIA's driver, or start the container with --gpus all or --nv.")
+            }
+            _ => Some("Restart the machine if its driver or kernel was updated, or else reinstall the driver."),
+        };
+        fix.map_or_else(|| NoGpu::Absent(message.clone()), |fix| NoGpu::Unusable(format!("{message}\n{fix}")))
+    }
+}
+
+impl fmt::Display for NoGpu {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let (NoGpu::Absent(text) | NoGpu::Unusable(text)) = self;
+        f.write_str(text)
+    }
+}
+
+impl std::error::Error for NoGpu {}
+
+/// Whether a display controller of NVIDIA's is on the PCI bus.
+fn has_nvidia_card(root: &Path) -> bool {
+    root.join("sys/bus/pci/devices").read_dir().into_iter().flatten().flatten().any(|device| {
+        let starts_with =
+            |file, id| fs::read_to_string(device.path().join(file)).is_ok_and(|text| text.starts_with(id));
+        starts_with("vendor", "0x10de") && starts_with("class", "0x03")
+    })
+}
+
+/// Whether the user has turned GPUs off in the usual way.
+fn gpus_are_hidden() -> bool {
+    env::var("CUDA_VISIBLE_DEVICES").is_ok_and(|list| matches!(list.trim(), "" | "-1"))
+}
+
+/// Whether this is a Slurm job that holds a GPU. A count may follow a type, as in `a100:2`.
+fn slurm_allotted_a_gpu() -> bool {
+    let values = |names: &'static [&str]| names.iter().flat_map(env::var).filter(|value| !value.is_empty());
+    values(&SLURM_GPU_LISTS).next().is_some()
+        || values(&SLURM_GPU_COUNTS).any(|count| count.rsplit(':').next() != Some("0"))
+}
+
 impl DeviceChoice {
-    /// Finds the device. Call this before any tensor is made. Only `Auto` ever settles for the CPU.
-    pub fn find(self) -> Result<Device> {
+    /// Finds the device. Call this before any tensor is made.
+    ///
+    /// Only `Auto` ever settles for the CPU, and never in a Slurm job that holds a GPU. When it passes over a GPU that
+    /// cannot be used, it gives `warn` a warning for the user.
+    pub fn find(self, warn: &mut dyn FnMut(&str)) -> Result<Device> {
         libtorch::check_version()?;
         match self {
             DeviceChoice::Cpu => Ok(Device::Cpu),
-            DeviceChoice::Auto => Ok(DeviceChoice::Cuda(0).find().unwrap_or(Device::Cpu)),
+            DeviceChoice::Auto => match Gpu::all() {
+                Ok(mut gpus) => Ok(Device::Gpu(gpus.remove(0))),
+                Err(why) if slurm_allotted_a_gpu() && !gpus_are_hidden() => bail!(
+                    "this Slurm job asked for a GPU, but CUDA cannot be used: {why}\n\
+                     `nvidia-smi` in the job must list the GPU. To do without it, give --device cpu."
+                ),
+                Err(NoGpu::Absent(_)) => Ok(Device::Cpu),
+                Err(NoGpu::Unusable(why)) => {
+                    let rule = "!".repeat(80);
+                    warn(&format!("{rule}\nwarning: running on the CPU, since the GPU cannot be used: {why}\n{rule}"));
+                    Ok(Device::Cpu)
+                }
+            },
             DeviceChoice::Cuda(index) => {
-                let gpus = Gpu::all().context("CUDA cannot be used")?;
-                let missing = || format!("there is no cuda:{index}: the last GPU is cuda:{}", gpus.len() - 1);
-                gpus.get(index).cloned().map(Device::Gpu).with_context(missing)
+                let mut gpus = Gpu::examine_all().context("CUDA cannot be used")?;
+                ensure!(index < gpus.len(), "there is no cuda:{index}: the last GPU is cuda:{}", gpus.len() - 1);
+                gpus.remove(index).map(Device::Gpu).context("CUDA cannot be used")
             }
         }
     }
@@ -93,5 +199,35 @@ impl fmt::Display for Device {
             Device::Cpu => f.write_str("the CPU"),
             Device::Gpu(gpu) => write!(f, "cuda:{} ({})", gpu.index, gpu.name),
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_driver_that_does_not_start_matters_only_where_there_is_a_card() {
+        let root = tempfile::tempdir().unwrap();
+        let add_device = |name: &str, vendor, class| {
+            let folder = root.path().join("sys/bus/pci/devices").join(name);
+            fs::create_dir_all(&folder).unwrap();
+            fs::write(folder.join("vendor"), vendor).unwrap();
+            fs::write(folder.join("class"), class).unwrap();
+        };
+        // No library, a stub, no device, and a library that does not match the kernel's module.
+        let unusable = || {
+            [None, Some(STUB_LIBRARY), Some(NO_DEVICE), Some(803)].map(|code| {
+                let failure = StartFailure { code, message: String::new() };
+                matches!(NoGpu::without_driver(&failure, root.path()), NoGpu::Unusable(_))
+            })
+        };
+        add_device("another maker's card", "0x1002\n", "0x030000\n");
+        add_device("a bridge", "0x10de\n", "0x060400\n");
+        assert_eq!(unusable(), [false, false, false, true]);
+        add_device("a card", "0x10de\n", "0x030200\n");
+        assert_eq!(unusable(), [true; 4]);
+        fs::create_dir_all(root.path().join("proc/driver/nvidia")).unwrap();
+        assert_eq!(unusable(), [true, true, false, true]);
     }
 }

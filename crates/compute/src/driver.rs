@@ -22,23 +22,34 @@ const COMPUTE_CAPABILITY: [c_int; 2] = [75, 76];
 /// The driver, initialised.
 pub struct Driver(Library);
 
+/// Why the driver did not start.
+pub struct StartFailure {
+    /// What `cuInit` returned, if it could be called.
+    pub code: Option<c_int>,
+    pub message: String,
+}
+
 /// Compiled kernels, loaded on a GPU for as long as the program runs.
 pub struct Module(*mut c_void);
 
 // SAFETY, for every call below: the signatures are those of `cuda.h`, and each pointer is to a live value of its type.
 impl Driver {
     pub fn get() -> Result<&'static Driver> {
-        static DRIVER: OnceLock<Result<Driver, String>> = OnceLock::new();
-        DRIVER
-            .get_or_init(|| Driver::load().map_err(|error| error.to_string()))
-            .as_ref()
-            .map_err(|why| anyhow!("{why}"))
+        Driver::start().map_err(|failure| anyhow!("{}", failure.message))
     }
 
-    fn load() -> Result<Driver> {
-        let missing = |_| anyhow!("NVIDIA's driver is not installed (there is no libcuda.so.1)");
-        let driver = Driver(unsafe { Library::new("libcuda.so.1") }.map_err(missing)?);
-        driver.check(unsafe { call!(driver.0, "cuInit", 0 => c_uint) })?;
+    /// As [`Driver::get`], for a caller that tells one failure from another.
+    pub fn start() -> Result<&'static Driver, &'static StartFailure> {
+        static DRIVER: OnceLock<Result<Driver, StartFailure>> = OnceLock::new();
+        DRIVER.get_or_init(Driver::load).as_ref()
+    }
+
+    fn load() -> Result<Driver, StartFailure> {
+        let message = "NVIDIA's driver is not installed (there is no libcuda.so.1)".to_owned();
+        let driver = Driver(unsafe { Library::new("libcuda.so.1") }.map_err(|_| StartFailure { code: None, message })?);
+        let outcome = unsafe { call!(driver.0, "cuInit", 0 => c_uint) };
+        let code = outcome.as_ref().ok().copied();
+        driver.check(outcome).map_err(|error| StartFailure { code, message: error.to_string() })?;
         Ok(driver)
     }
 

@@ -21,7 +21,7 @@ mod tests;
 mod transfer;
 
 pub use compute::{Compute, Kernels, Options};
-pub use device::{Device, DeviceChoice, Gpu};
+pub use device::{Device, DeviceChoice, Gpu, NoGpu};
 pub use fused::{Frames, Power, RmsProp, Tracked};
 pub use graph::CudaGraph;
 pub use guard::guarded;

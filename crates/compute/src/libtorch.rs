@@ -8,6 +8,8 @@ use std::sync::OnceLock;
 use anyhow::{Result, anyhow, ensure};
 use libloading::os::unix::{Library, RTLD_GLOBAL, RTLD_LAZY};
 
+use crate::shim;
+
 /// The only version that this build works with.
 pub const VERSION: &str = "2.11.0";
 
@@ -16,7 +18,7 @@ pub fn folder() -> PathBuf {
     // SAFETY: `Dl_info` is plain data, and `dladdr` fills in a name that lasts as long as the library is loaded.
     let file = unsafe {
         let mut info: libc::Dl_info = std::mem::zeroed();
-        assert!(libc::dladdr(crate::shim::srex_libtorch_address(), &mut info) != 0, "libtorch is loaded");
+        assert!(libc::dladdr(shim::srex_libtorch_address(), &mut info) != 0, "libtorch is loaded");
         Path::new(OsStr::from_bytes(CStr::from_ptr(info.dli_fname).to_bytes()))
     };
     let folder = file.parent().unwrap_or(file);
@@ -57,10 +59,66 @@ pub(crate) fn cuda_part() -> Result<&'static Library> {
         }
         preload_nvrtc();
         // SAFETY: the library belongs to the libtorch already loaded, and is never unloaded.
-        unsafe { Library::open(Some(&path), RTLD_LAZY | RTLD_GLOBAL) }.map_err(|error| error.to_string())
+        unsafe { Library::open(Some(&path), RTLD_LAZY | RTLD_GLOBAL) }
+            .map_err(|error| format!("libtorch's CUDA part cannot be loaded: {error}"))
     };
-    let fix = format!("Install a CUDA build with `pip install torch=={VERSION}`.");
-    LIBRARY.get_or_init(load).as_ref().map_err(|cause| anyhow!("{cause}\n{fix}"))
+    LIBRARY.get_or_init(load).as_ref().map_err(|cause| anyhow!("{cause}"))
+}
+
+/// What libtorch's CUDA part was built for.
+pub(crate) struct CudaBuild {
+    /// The major version of CUDA.
+    pub cuda: i64,
+    /// The compute capabilities that it has machine code for, each as 10 × major + minor.
+    pub machine_code: Vec<u32>,
+    /// Those that it has PTX for, which the driver can compile for any later card.
+    ptx: Vec<u32>,
+}
+
+impl CudaBuild {
+    pub fn load() -> Result<CudaBuild> {
+        cuda_part()?;
+        let mut description = std::ptr::null();
+        // libtorch gives no description under a driver that is too old for it, which the version of CUDA shows.
+        let description = shim::result(shim::srex_cuda_build(&mut description))
+            // SAFETY: the shim has just stored a string that lasts until this thread's next call.
+            .map(|()| unsafe { CStr::from_ptr(description) }.to_string_lossy())
+            .unwrap_or_default();
+        Ok(CudaBuild::parse(tch::utils::version_cudart() / 1000, &description))
+    }
+
+    /// `description` holds the compiler's flags, such as `-gencode;arch=compute_90,code=sm_90`.
+    fn parse(cuda: i64, description: &str) -> CudaBuild {
+        let numbers_after = |prefix| {
+            let number = |rest: &str| rest.split(|letter: char| !letter.is_ascii_digit()).next()?.parse().ok();
+            description.split(prefix).skip(1).filter_map(number).collect()
+        };
+        CudaBuild { cuda, machine_code: numbers_after("code=sm_"), ptx: numbers_after("code=compute_") }
+    }
+
+    /// Whether its kernels run on a card. Machine code also runs on later cards of the same major capability. A build
+    /// that names no card is given the benefit of the doubt.
+    pub fn supports(&self, capability: u32) -> bool {
+        self.machine_code.is_empty()
+            || self.machine_code.iter().any(|&code| code / 10 == capability / 10 && code <= capability)
+            || self.ptx.iter().any(|&code| code <= capability)
+    }
+}
+
+/// How to get a torch for a card of this compute capability, under a driver that runs this major version of CUDA.
+/// `scripts/lib/srex_machine.py` makes the same choice.
+pub(crate) fn installation_advice(driver_cuda: i64, capability: u32) -> String {
+    let build = match (driver_cuda, capability) {
+        (_, ..50) => return format!("No build of torch {VERSION} supports this card. Use another, or --device cpu."),
+        (..=11, _) => return "Update NVIDIA's driver to version 580 or later.".to_owned(),
+        (13.., 75..) => "cu130",
+        (_, ..100) => "cu126",
+        _ => "cu128",
+    };
+    format!(
+        "Run `pip install torch=={VERSION}+{build} --index-url https://download.pytorch.org/whl/{build}`, or in a \
+         checkout `SREX_TORCH={build} scripts/srex doctor`."
+    )
 }
 
 /// NVRTC opens its built-ins by name alone, and cuDNN opens NVRTC so, which finds those of a wheel only once loaded.
@@ -71,6 +129,37 @@ fn preload_nvrtc() {
         if ["libnvrtc.so.", "libnvrtc-builtins.so."].iter().any(|start| name.as_bytes().starts_with(start.as_bytes())) {
             // SAFETY: NVRTC's initialisers have no conditions, and it is never unloaded.
             std::mem::forget(unsafe { Library::new(file.path()) });
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn machine_code_serves_its_own_generation_and_ptx_every_later_one() {
+        let flags = "NVCC architecture flags: -gencode;arch=compute_75,code=sm_75;-gencode;arch=compute_86,code=sm_86;\
+                     -gencode;arch=compute_90a,code=sm_90a";
+        let supported = |flags: &str| [70, 75, 80, 89, 90, 120].map(|card| CudaBuild::parse(13, flags).supports(card));
+        assert_eq!(supported(flags), [false, true, false, true, true, false]);
+        assert_eq!(
+            supported(&format!("{flags};arch=compute_90,code=compute_90\n")),
+            [false, true, false, true, true, true]
+        );
+    }
+
+    #[test]
+    fn the_advice_fits_the_driver_and_the_card() {
+        for (driver, card, words) in [
+            (13, 75, "+cu130 "),
+            (12, 90, "+cu126 "),
+            (13, 70, "+cu126 "),
+            (12, 120, "+cu128 "),
+            (11, 80, "Update NVIDIA's driver"),
+            (11, 37, "No build"),
+        ] {
+            assert!(installation_advice(driver, card).contains(words), "CUDA {driver}, capability {card}");
         }
     }
 }

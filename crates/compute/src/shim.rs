@@ -11,6 +11,7 @@ pub type Status = *const c_char;
 
 unsafe extern "C" {
     pub safe fn srex_libtorch_address() -> *const c_void;
+    pub safe fn srex_cuda_build(description: &mut *const c_char) -> Status;
     pub safe fn srex_enter_gpu(device: c_int, stream_count: c_int, deterministic: bool) -> Status;
     pub safe fn srex_use_stream(index: c_int) -> Status;
     pub safe fn srex_stream_handle(handle: &mut *mut c_void) -> Status;

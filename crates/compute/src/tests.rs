@@ -9,7 +9,7 @@ fn compute(device: &Device, compute_dtype: Kind, kernels: Kernels, threads: usiz
 }
 
 fn gpu() -> Device {
-    DeviceChoice::Cuda(0).find().unwrap()
+    DeviceChoice::Cuda(0).find(&mut |_| ()).unwrap()
 }
 
 /// Values in (−1, 1) with no pattern that lines up with a shape.

@@ -128,7 +128,7 @@ fn an_impossible_replay_is_refused_with_both_sizes() {
 }
 
 fn gpu() -> Device {
-    DeviceChoice::Cuda(0).find().unwrap()
+    DeviceChoice::Cuda(0).find(&mut |_| ()).unwrap()
 }
 
 #[test]

@@ -5,6 +5,7 @@
 
 use std::collections::HashSet;
 use std::fs;
+use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
@@ -17,6 +18,8 @@ use crate::logs::{CONFIG, EPISODES, GameNames, LoggedRun};
 
 /// The exit statuses of `train` that are no failure: finished, and stopped with its state saved.
 const CLEAN_EXITS: [&str; 2] = ["0", "75"];
+/// The line that parts one attempt from the next in a run's log.
+const NEW_ATTEMPT: &str = "--- a new attempt ---";
 /// The extensions of the files that say how the last attempt went.
 const ATTEMPT: [&str; 2] = ["exit", "job"];
 
@@ -57,6 +60,8 @@ pub struct JobStatus {
     pub folder: String,
     /// Why its last attempt failed.
     pub error: Option<String>,
+    /// What its last attempt warned of, such as a GPU that could not be used.
+    pub warnings: Vec<String>,
 }
 
 impl JobState {
@@ -119,6 +124,9 @@ impl Job {
         let parent = self.folder.parent().expect("a run's folder lies in the sweep's");
         fs::create_dir_all(parent).with_context(|| format!("cannot make {}", parent.display()))?;
         self.write_note("toml", &self.config.to_toml())?;
+        if let Ok(mut log) = fs::File::options().append(true).open(self.log_file()) {
+            writeln!(log, "{NEW_ATTEMPT}").with_context(|| format!("cannot write {}", self.log_file().display()))?;
+        }
         for path in ATTEMPT.map(|extension| self.folder.with_extension(extension)).iter().filter(|path| path.exists()) {
             fs::remove_file(path).with_context(|| format!("cannot remove {}", path.display()))?;
         }
@@ -169,6 +177,14 @@ impl Job {
         error.map_or_else(|| format!("exit status {status}"), str::to_owned)
     }
 
+    /// The first line of each warning in the log of its last attempt. A job that is requeued repeats its warnings.
+    fn warnings(&self) -> Vec<String> {
+        let log = read_text(&self.log_file(), "log", 100_000_000).unwrap_or_default();
+        let (lines, mut seen) = (log.rsplit(NEW_ATTEMPT).take(1).flat_map(str::lines), HashSet::new());
+        let warnings = lines.filter_map(|line| line.strip_prefix("warning: "));
+        warnings.filter(|warning| seen.insert(*warning)).map(str::to_owned).collect()
+    }
+
     pub fn status(&self, in_slurm: &HashSet<String>) -> JobStatus {
         let state = self.state(in_slurm);
         let games = GameNames { lookup: |game| Ok(game.to_owned()), given: None };
@@ -191,6 +207,7 @@ impl Job {
                 }
                 _ => None,
             },
+            warnings: self.warnings(),
         }
     }
 }

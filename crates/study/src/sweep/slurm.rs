@@ -17,6 +17,16 @@ const ARRAY_SIZE: usize = 1000;
 const DEFAULTS: [&str; 4] = ["--requeue", "--export=ALL", "--signal=B:USR1@120", "--open-mode=append"];
 const SCRIPT: &str = include_str!("batch.sh");
 
+/// Whether options of `sbatch` ask for a GPU, as `--gres=gpu:a100:1` and `--gpus-per-node=1` do.
+pub fn asks_for_gpu(options: &[String]) -> bool {
+    options.iter().filter_map(|option| option.split_once('=')).any(|(name, resources)| {
+        resources.split(',').any(|resource| {
+            let is_gpu = name.starts_with("--gpus") || name == "--gres" && resource.split(':').next() == Some("gpu");
+            is_gpu && resource.rsplit(':').next() != Some("0")
+        })
+    })
+}
+
 /// The ids of this user's pending and running jobs. Slurm is asked only if it was ever given one of `jobs`.
 pub fn active(jobs: &[Job]) -> Result<HashSet<String>> {
     if jobs.iter().all(|job| job.slurm_job().is_none()) {
@@ -188,6 +198,13 @@ impl Submission<'_> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn only_a_count_of_gpus_above_zero_asks_for_one() {
+        let asks = |option: &&str| asks_for_gpu(&["--time=10".to_owned(), option.to_string()]);
+        assert!(["--gres=gpu", "--gres=tmp:9G,gpu:a100:2", "--gpus=1", "--gpus-per-task=v100:1"].iter().all(asks));
+        assert!(!["--gres=gpu:0", "--gres=tmp:9G", "--gpus=0", "--partition=gpu"].iter().any(asks));
+    }
 
     #[test]
     fn the_sites_array_size_is_the_lowest_of_its_limits() {
