@@ -75,7 +75,9 @@ fn notice_among(typed: &str, config: &Config, built_in: &[&str]) -> Option<Strin
         Some(name) if sets.is_empty() && config.name.split('+').any(|part| part == name) => return None,
         Some(name) => format!("For that id's protocol, add --config {name}"),
         None if sets.is_empty() => format!("That id also has {rest}."),
-        None => format!("The nearest to that id's protocol is: --set {}\nIt also has {rest}.", sets.join(" --set ")),
+        None => {
+            format!("The nearest to that id's protocol is: --set {}\nThe id also has {rest}.", sets.join(" --set "))
+        }
     };
     Some(format!(
         "note: {} chooses the game only. It is played with sticky actions of {}, a frame skip of {} and a cap of {} \
