@@ -137,7 +137,8 @@ fn runs_keep_to_the_threads_that_they_are_given() {
         running.until(|_| reached(folder) > 0);
         let tasks = fs::read_dir(format!("/proc/{}/task", running.0.id())).unwrap();
         let names = tasks.filter_map(|task| fs::read_to_string(task.ok()?.path().join("comm")).ok());
-        let working: Vec<String> = names.filter(|name| !["journal", "checkpoint"].contains(&name.trim())).collect();
+        let working: Vec<String> =
+            names.filter(|name| !["replay_writer", "checkpoint"].contains(&name.trim())).collect();
         assert_eq!(working, ["srex\n"]);
     }
 }

@@ -7,13 +7,8 @@ use std::path::Path;
 use crate::training::{files, repository};
 
 /// The pairs that have yet to be untangled, by the beginning of their line. Add none.
-const KNOWN_PAIRS: [&str; 5] = [
-    "compute: ::compute and",
-    "compute: ::fused and ::plain",
-    "config: ::compare and ::resolve",
-    "study: ::report",
-    "study: ::sweep::file and ::sweep::slurm",
-];
+const KNOWN_PAIRS: [&str; 3] =
+    ["compute: ::compute and", "compute: ::fused and ::plain", "config: ::compare and ::resolve"];
 
 /// A path of Rust, such as `crate::disk::rename`, in parts.
 type ItemPath = Vec<String>;
