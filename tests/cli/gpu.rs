@@ -15,7 +15,7 @@ use crate::training::{episodes, place, repository};
 const OLD_DRIVER: (&str, &str) = ("MOCK_CUDA_DRIVER", "12040");
 const CU126: &str = "pip install torch==2.11.0+cu126 --index-url";
 const LOUD: &str = "warning: running on the CPU, since the GPU cannot be used";
-const NARROW: [&str; 4] = ["--set", "network.channels=8", "--set", "network.features=16"];
+const NARROW: [&str; 4] = ["--set", "network.channels=16", "--set", "network.features=16"];
 
 fn on_mock(program: &str) -> Command {
     let mut command = Command::new(repository("tests/mock-cuda/run"));
