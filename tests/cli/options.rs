@@ -112,6 +112,15 @@ fn a_few_options_from_ram_are_the_smoothest_and_keep_their_numbers() {
     refuse(replay(&out, &video).args(["--option", "0"]), &[&format!("has {} to {}", all - 4, all - 1)]);
 }
 
+#[test]
+fn a_handful_of_changes_is_enough_for_a_gallery() {
+    let folder = tempfile::tempdir().unwrap();
+    let search = "options ram --game montezuma_revenge --transitions 20 --walks 0 --trial-frames 10 --out found";
+    let found = harness::json(srex().current_dir(&folder).args(search.split(' ')));
+    assert_eq!(options(&found).len() as u64, 2 * found["rank"].as_u64().unwrap());
+    gallery(&folder.path().join("found"), &found);
+}
+
 /// A search from pixels, run in `folder`, with few samples and short trials.
 fn pixels(folder: &Path, arguments: &str) -> Command {
     let mut command = srex();

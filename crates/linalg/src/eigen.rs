@@ -62,10 +62,13 @@ pub(crate) fn eigen_in_any_basis(matrix: &Matrix) -> Result<Spectrum> {
     // No eigenvalue is larger than the largest absolute row sum.
     let norm = max_or_nan((0..matrix.rows()).map(|row| matrix.row(row).iter().map(|entry| entry.abs()).sum()));
     // faer's QR iteration ends when each off-diagonal entry is small beside its neighbours on the diagonal. In the null
-    // space of a matrix of low rank those are rounding noise, and it may never end. Adding 2·norm·I moves every
-    // eigenvalue away from zero and keeps the eigenvectors. It costs a little precision, so it is tried second.
+    // space of a matrix of low rank those are rounding noise, and it may give up after many seconds. Adding 2·norm·I
+    // moves every eigenvalue away from zero and keeps the eigenvectors. That costs a little precision, so it comes
+    // first only for a matrix with a row of zeros, such as that of a feature that never changes.
+    let has_empty_row = (0..matrix.rows()).any(|row| matrix.row(row).iter().all(|&entry| entry == 0.0));
+    let shifts = if has_empty_row { [2.0 * norm, 0.0] } else { [0.0, 2.0 * norm] };
     let is_right = |spectrum: &Spectrum| reconstruction_error(matrix, spectrum) <= 1e-10 * norm;
-    let found = [0.0, 2.0 * norm].into_iter().find_map(|shift| shifted_eigen(matrix, shift).filter(is_right));
+    let found = shifts.into_iter().find_map(|shift| shifted_eigen(matrix, shift).filter(is_right));
     found.context("an eigendecomposition did not converge")
 }
 

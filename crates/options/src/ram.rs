@@ -102,6 +102,7 @@ fn draw(mut rows: Vec<Difference>, count: usize, rng: &mut impl Rng) -> Vec<Diff
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::Purposes;
     use crate::features::ram_features;
 
     #[test]
@@ -113,6 +114,27 @@ mod tests {
         let phi: Vec<_> = rams.iter().map(ram_features).collect();
         let dense = Matrix::from_fn(11, BITS, |row, bit| f64::from(phi[row + 1][bit] - phi[row][bit]));
         assert!(Transitions { rows, frames: 11 }.gram() == dense.gram());
+    }
+
+    /// In these games, the eigensolver does not converge on the Gram matrix of 20 changes unless it is shifted.
+    #[test]
+    fn matrices_of_low_rank_give_purposes_in_the_hardest_games() {
+        let games: Vec<_> = include_str!("../tests/low-rank-changes.txt").lines().skip(1).collect();
+        assert_eq!(games.len(), 25);
+        games.par_iter().for_each(|line| {
+            let (name, rows) = line.split_once(": ").unwrap();
+            let entry = |text: &str| (text[1..].parse().unwrap(), text.starts_with('+'));
+            let rows = rows.split(',').map(|row| row.split_whitespace().map(entry).collect()).collect();
+            let found = Transitions { rows, frames: 0 };
+            let gram = found.gram();
+            let purposes = Purposes::from_incidence_gram(&gram).unwrap();
+            // The squares of the singular values add up to the trace, if the vectors are right and none is missing.
+            let change = |e: &[f32], &(bit, rose): &(u16, bool)| e[usize::from(bit)] * if rose { 1.0 } else { -1.0 };
+            let square = |e: &[f32], row: &Difference| row.iter().map(|entry| change(e, entry)).sum::<f32>().powi(2);
+            let squares: f32 = purposes.vectors.iter().flat_map(|e| found.rows.iter().map(|row| square(e, row))).sum();
+            let trace: f64 = (0..BITS).map(|bit| gram[(bit, bit)]).sum();
+            assert!(purposes.rank <= 20 && (f64::from(squares) / 2.0 / trace - 1.0).abs() < 1e-4, "{name}");
+        });
     }
 
     #[test]

@@ -124,8 +124,9 @@ fn extreme_rewards_and_settings_neither_hang_nor_give_a_bad_score() {
             let keys: Vec<_> = agent.settings().iter().map(|setting| setting.key).collect();
             assert!(keys.into_iter().filter(|key| agent.set(key, value).is_ok()).count() > 0 || value > 1e6);
             let share = scores(agent, &mdp, 8).mean / mdp.optimal_return();
-            eprintln!("{share} {agent:?}");
-            assert!(share > 0.5, "{agent:?} earns {share} of the best score");
+            // These settings make Sarsa act at random, and give ESSR an intrinsic reward as large as the real ones.
+            let keeps_exploring = matches!(agent, Agent::Sarsa(_) | Agent::Essr(Essr { beta: 1e12, .. }));
+            assert!(share > if keeps_exploring { 0.6 } else { 0.9 }, "{agent:?} earns {share} of the best score");
         }
     }
 }
