@@ -78,7 +78,9 @@ impl Listing {
             }
             ["terminal", state] => drop(self.terminal.insert(label(state, "state")?)),
             ["time_limit", steps] => {
-                let steps = count_in(1..=MAX_TIME_LIMIT)(steps).context("the time limit")?;
+                let wrong =
+                    || format!("the time limit must be from 1 to {MAX_TIME_LIMIT} whole steps, not {}", excerpt(steps));
+                let steps = count_in(1..=MAX_TIME_LIMIT)(steps).ok().with_context(wrong)?;
                 ensure!(self.time_limit.replace(steps).is_none(), "the time limit is given twice: keep one");
             }
             [state, action, next, r, p] => {
