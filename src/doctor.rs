@@ -4,14 +4,10 @@ use anyhow::{Result, anyhow, ensure};
 use srex_atari::{Action, Env, Game, Protocol};
 use srex_compute::{Gpu, NoGpu, libtorch, require_host_memory};
 use srex_config::Config;
-use srex_learner::{Device, DeviceChoice, largest_difference};
+use srex_learner::{Device, DeviceChoice, compare_with_the_cpu};
 
 use crate::output;
-use srex_learner::SyntheticLearner;
 use srex_spaces::PIXELS;
-
-/// Rounding to bf16 changes a small network's gradients by a tenth or so, and a fault by about their whole size.
-const TOLERANCE: f32 = 0.4;
 
 /// Check libtorch, the GPU and the ROMs, and say how to fix what is missing
 #[derive(clap::Args)]
@@ -79,22 +75,12 @@ fn report_gpus() -> Result<bool> {
     }
 }
 
-/// Makes enough updates for a GPU to record its graph, and compares their gradients with plain float32 ones.
+/// Compares a small network's updates and decisions on the tuned path with plain ones on the CPU.
 fn learning(device: &Device) -> Result<String> {
-    let gradients = |sets: &[&str]| {
-        let small = ["network.channels=16", "network.features=128", "learner.batch=32"];
-        let sets: Vec<String> = small.iter().chain(sets).map(|set| set.to_string()).collect();
-        let mut synthetic = SyntheticLearner::new(&Config::resolve(&["smoke".to_owned()], &sets)?, device)?;
-        synthetic.time(5)?;
-        synthetic.learner.gradients()
-    };
-    let plain = ["learner.precision=float32", "learner.fused=false", "learner.graph=false"];
-    let (name, error) = largest_difference(&gradients(&[])?, &gradients(&plain)?);
-    ensure!(
-        error < TOLERANCE,
-        "on {device} the tuned path's gradient of {name} is off by {:.0}%\nTrain with --set {}",
-        100.0 * error,
-        plain.join(" --set ")
-    );
-    Ok(format!("on {device} the tuned path's gradients are within {:.1}% of the plain one's", 100.0 * error))
+    let small = ["network.channels=16", "network.features=128", "learner.batch=32"].map(String::from);
+    let worst = compare_with_the_cpu(&Config::resolve(&["smoke".to_owned()], &small)?, device).map_err(|error| {
+        let plain = "--set learner.precision=float32 --set learner.fused=false --set learner.graph=false";
+        anyhow::anyhow!("on {device} the tuned path does not agree with the CPU's plain one: {error:#}\nTry training with {plain}, or on another GPU.")
+    })?;
+    Ok(format!("on {device} the tuned path agrees with the CPU's plain one: at worst, {worst}"))
 }

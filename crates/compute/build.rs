@@ -2,6 +2,8 @@
 
 use std::path::PathBuf;
 
+use srex_spaces::{SIDE, STACK};
+
 fn main() {
     // Clippy links nothing.
     if cfg!(clippy) {
@@ -16,6 +18,7 @@ fn main() {
     shim.opt_level(1).flag("-isystem").flag(torch.join("include")).file("native/shim.cpp").compile("srex_shim");
     // Without contraction, the kernels give the same bits whichever vector instructions the CPU has.
     build.flag("-fno-math-errno").flag("-fno-trapping-math").flag("-ffp-contract=off").flag("-Wno-unknown-pragmas");
+    build.define("FRAME_SIDE", &*SIDE.to_string()).define("FRAME_STACK", &*STACK.to_string());
     build.opt_level(3).file("native/host.cpp").compile("srex_kernels");
     println!("cargo:rustc-link-lib=torch_cpu");
     println!("cargo:rustc-link-lib=c10");

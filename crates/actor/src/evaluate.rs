@@ -9,7 +9,7 @@ use srex_learner::Model;
 use srex_spaces::FrameStack;
 use srex_spaces::{PIXELS, STACK};
 
-use crate::{epsilon_greedy, streams};
+use crate::random::{epsilon_greedy, streams};
 
 /// The episodes that are played side by side, so that the network sees them as one batch.
 const SIDE_BY_SIDE: usize = 32;
@@ -39,7 +39,7 @@ pub struct Moment<'a> {
     /// Before this step.
     pub score: i64,
     pub q: &'a [f32],
-    /// Before β.
+    /// Before β. A bonus on the host is not part of the weights, and shows as 0.
     pub bonus: f32,
     pub action: Action,
     pub reward: i32,
@@ -62,7 +62,7 @@ impl Player {
     }
 
     fn step(&mut self, epsilon: f64, greedy: u8) -> Result<()> {
-        let action = epsilon_greedy(&mut self.rng, epsilon, || greedy);
+        let action = epsilon_greedy(&mut self.rng, epsilon, greedy);
         let outcome = self.env.step(action)?;
         self.played.score += i64::from(outcome.reward);
         self.played.frames += u64::from(outcome.frames);

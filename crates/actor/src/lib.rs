@@ -1,37 +1,38 @@
-//! The loops in which the emulator and the learner meet: training and evaluation. It knows no file formats.
+//! The loops in which the emulator and the learner meet: training and evaluation. It knows no files.
+//!
+//! A [`Trainer`] ticks: its [`Collector`] steps every emulator into the replay, while the learner updates. It has two
+//! seams, each with state that is saved with the run: an [`ExplorationRule`] chooses the actions, and a [`HostBonus`]
+//! can give the intrinsic rewards. An [`Evaluation`] plays episodes with fixed weights.
+//!
+//! ```
+//! use srex_atari::{Game, Rom};
+//! use srex_config::{Config, Steps};
+//!
+//! let config = Config::resolve(&["smoke+dqn".to_owned()], &["actor.warmup_steps=0".to_owned()])?;
+//! let rom = Rom::find(Game::parse("pong")?, &[])?;
+//! let mut trainer = srex_actor::Trainer::new(&config, &rom, &srex_learner::Device::Cpu)?;
+//! trainer.tick()?;
+//! assert_eq!(trainer.stats().steps, Steps(4));
+//! # anyhow::Ok(())
+//! ```
 
+mod bonus;
+mod checkpointed;
+mod collector;
 mod evaluate;
+mod exploration;
+mod protocol;
+mod random;
 mod stats;
 #[cfg(test)]
 mod tests;
 mod trainer;
 
-use rand::{Rng, SeedableRng};
-use rand_xoshiro::Xoshiro256PlusPlus;
-use srex_atari::{Action, Core, Protocol};
-use srex_spaces::ACTIONS;
-
+pub use bonus::{HostBonus, HostBonusInput};
+pub use checkpointed::Checkpointed;
+pub use collector::{Collector, Transition};
 pub use evaluate::{Evaluation, Moment, Played};
-pub use stats::{Episode, Losses, Report, RunStats};
-pub use trainer::{Diverged, Saved, Tick, Trainer};
-
-/// The protocol that a config's `[env]` describes.
-pub fn protocol(env: &srex_config::Env) -> Protocol {
-    let core = if env.core == srex_config::Core::Fast { Core::Fast } else { Core::Stock };
-    Protocol { sticky: env.sticky as f32, frame_skip: env.frame_skip, max_episode_frames: env.max_episode_frames, core }
-}
-
-/// Random streams of one seed that do not overlap, with each other or with the one that draws the network.
-fn streams(seed: u64) -> impl Iterator<Item = Xoshiro256PlusPlus> {
-    let mut stream = Xoshiro256PlusPlus::seed_from_u64(seed);
-    std::iter::repeat_with(move || {
-        stream.jump();
-        stream.clone()
-    })
-}
-
-/// With the chance ε any action, and otherwise the greedy one.
-fn epsilon_greedy(rng: &mut impl Rng, epsilon: f64, greedy: impl FnOnce() -> u8) -> Action {
-    let index = if rng.random::<f64>() < epsilon { rng.random_range(0..ACTIONS as u8) } else { greedy() };
-    Action::new(index).expect("the network has a value for each action")
-}
+pub use exploration::{Choice, ExplorationRule};
+pub use protocol::protocol;
+pub use stats::{Episode, RunStats};
+pub use trainer::{Diverged, Tick, Trainer, TrainerState};

@@ -1,9 +1,9 @@
-use srex_atari::{End, Game, Outcome, Position, Rom};
+use serde::{Deserialize, Serialize};
+use srex_atari::{Action, End, Game, Outcome, Position, Rom};
 use srex_config::{Config, Frames, Steps};
 use srex_learner::{Device, Model};
 use srex_spaces::PIXELS;
 
-use crate::stats::learning_reward;
 use crate::*;
 
 fn config(sets: &[&str]) -> Config {
@@ -25,17 +25,11 @@ fn train_until(trainer: &mut Trainer, steps: u64) -> Vec<Tick> {
 }
 
 #[test]
-fn rewards_are_clipped_before_and_after_the_bonus() {
-    let cases = [(0, 0.25), (300, 0.25), (-50, 0.25), (0, 7.0), (-1, 7.0)];
-    assert_eq!(cases.map(|(reward, bonus)| learning_reward(reward, bonus)), [0.25, 1.0, -0.75, 1.0, 1.0]);
-}
-
-#[test]
 fn the_score_the_clipped_sum_and_the_bonus_are_kept_apart() {
     let mut stats = RunStats::new(1);
     let mut step = |reward, room, end| {
         let at = Some(Position { room, x: 7, y: 9 });
-        stats.step(0, Outcome { reward, frames: 5, end }, learning_reward(reward, 0.25), at, false)
+        stats.step(0, Outcome { reward, frames: 5, end }, if reward == 0 { 0.25 } else { 1.0 }, at, false)
     };
     assert_eq!((step(100, 1, None), step(0, 2, None)), (None, None));
     let episode = step(300, 1, Some(End::Terminated)).unwrap();
@@ -78,30 +72,101 @@ fn a_stored_reward_has_the_bonus_of_the_state_acted_on_and_the_warm_up_has_none(
     let sets = ["actor.envs=2", "actor.warmup_steps=20", "env.max_episode_frames=100", "learner.target_every_steps=1M"];
     let mut trainer = trainer(&[&sets[..], &["bonus.beta=1e-4", "network.features=32"]].concat());
     let pixels: Vec<u8> = train_until(&mut trainer, 20).into_iter().flat_map(|tick| tick.pixels).collect();
-    let (replay, learner) = (trainer.replay(), trainer.learner());
+    let (replay, learner) = (trainer.collector.replay(), trainer.learner());
     assert_eq!((replay.ready(), pixels.len()), (40, 44 * PIXELS));
     assert!(learner.pixels(&Vec::from_iter(0..44)).unwrap() == pixels);
     for (k, sample) in (0..replay.arrived()).filter_map(|frame| replay.get(frame)).enumerate() {
         let bonus = learner.model().infer(&learner.pixels(&sample.rows[..4]).unwrap()).unwrap().bonus[0];
         let expected = if k < 20 { 0.0 } else { 1e-4 * f64::from(bonus) };
-        assert!((sample.reward - expected).abs() <= 1e-5 * expected && expected < 1.0, "step {k}: {sample:?}");
-        assert_eq!(sample.not_terminal, k < 38);
+        assert!(
+            (f64::from(sample.step.intrinsic_reward) - expected).abs() <= 1e-5 * expected && expected < 1.0,
+            "step {k}: {sample:?}"
+        );
+        assert_eq!((sample.step.game_reward, sample.step.terminated, sample.step.truncated), (0.0, false, k >= 38));
     }
 }
 
 #[test]
 fn a_restored_trainer_goes_on_from_the_middle_of_its_schedule() {
     let sets = ["actor.epsilon_steps=1000", "learner.update_every_steps=50"];
-    let (mut first, mut second) = (trainer(&sets), trainer(&sets));
+    assert_continues_exactly(trainer(&sets), trainer(&sets));
+}
+
+/// Returns the ticks after the restore.
+fn assert_continues_exactly(mut first: Trainer, mut second: Trainer) -> Vec<Tick> {
     let pixels: Vec<u8> = train_until(&mut first, 500).into_iter().flat_map(|tick| tick.pixels).collect();
     let weights = |trainer: &Trainer| trainer.learner().model().weights().unwrap();
-    second.restore(first.save(), &weights(&first), &first.learner().optimiser().unwrap()).unwrap();
+    second.restore(first.save().unwrap(), &weights(&first), &first.learner().optimiser().unwrap()).unwrap();
     second.restore_pixels(0, &pixels).unwrap();
     assert_eq!(second.epsilon(), 0.55);
-    for (a, b) in train_until(&mut first, 700).into_iter().zip(train_until(&mut second, 700)) {
-        assert!(a.pixels == b.pixels && a.episodes == b.episodes && a.report == b.report);
+    let ticks = train_until(&mut second, 700);
+    for (a, b) in train_until(&mut first, 700).into_iter().zip(&ticks) {
+        assert!(a.pixels == b.pixels && a.episodes == b.episodes && a.metrics == b.metrics);
     }
     assert!(weights(&first) == weights(&second));
+    ticks
+}
+
+/// Pays each step the number of ticks so far, in thousandths.
+#[derive(Default, Serialize, Deserialize)]
+struct Clock(f32);
+
+impl HostBonus for Clock {
+    fn rewards(&mut self, input: HostBonusInput) -> anyhow::Result<Vec<f32>> {
+        self.0 += 0.001;
+        Ok(vec![self.0; input.transitions.len()])
+    }
+}
+
+/// Goes through the actions in turn, from the first at the start of each episode.
+#[derive(Default, Serialize, Deserialize)]
+struct InTurn(u8);
+
+impl ExplorationRule for InTurn {
+    fn act(&mut self, choice: Choice) -> Action {
+        choice.metrics.record("exploration/turn", self.0.into());
+        self.0 += 1;
+        Action::new((self.0 - 1) % 18).unwrap()
+    }
+
+    fn end_episode(&mut self) {
+        self.0 = 0;
+    }
+}
+
+#[test]
+fn a_bonus_and_a_rule_on_the_host_are_logged_and_continued() {
+    let extended = || {
+        let sets = ["actor.epsilon_steps=1000", "learner.update_every_steps=50", "log.every_frames=1000"];
+        let mut trainer = trainer(&sets).with_host_bonus(Box::new(Clock::default())).unwrap();
+        trainer.exploration.fill_with(|| Box::new(InTurn::default()));
+        trainer
+    };
+    // A report covers 50 ticks, which is one episode. The warm-up's 50 ticks come before the run's first.
+    let ticks = assert_continues_exactly(extended(), extended());
+    let metrics = ticks.into_iter().find_map(|tick| tick.metrics).unwrap();
+    assert_eq!(metrics.mean("exploration/turn"), Some(24.5));
+    assert!((metrics.mean("bonus/mean").unwrap() - 0.1755).abs() < 1e-5, "{metrics:?}");
+
+    let mut failing = trainer(&[]).with_host_bonus(Box::new(Clock(f32::NAN))).unwrap();
+    assert!(failing.tick().err().unwrap().to_string().contains("gave a NaN"));
+}
+
+#[test]
+fn an_agent_without_monte_carlo_returns_need_not_wait_for_an_episode() {
+    let sets = ["actor.warmup_steps=0", "learner.update_every_steps=4", "replay.wait=auto", "learner.n_step=3"];
+    for (tau, updates) in [("learner.tau=0", 7), ("learner.tau=0.1", 0)] {
+        let mut trainer = trainer(&[&sets[..], &[tau]].concat());
+        train_until(&mut trainer, 40);
+        assert_eq!(trainer.stats().updates, updates, "{tau}");
+    }
+}
+
+#[test]
+fn every_built_in_config_has_its_code() {
+    for name in srex_config::built_in_names() {
+        Trainer::check(&Config::resolve(&[name.to_owned()], &[]).unwrap()).unwrap();
+    }
 }
 
 #[test]

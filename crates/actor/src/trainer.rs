@@ -3,40 +3,56 @@
 //! The emulators work while the learner updates, but neither sees the other's result before the next tick. So what is
 //! learned depends neither on timing nor on the number of threads.
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 use rand_xoshiro::Xoshiro256PlusPlus;
 use serde::{Deserialize, Serialize};
-use srex_atari::{Action, Game, Pool, Rom, Snapshot};
+use serde_bytes::ByteBuf;
+use srex_atari::{Game, Pool, Rom, Snapshot};
 use srex_config::{Config, Frames, Steps};
-use srex_learner::{Arrays, Decisions, Device, Learner, Pending};
-use srex_replay::Replay;
-use srex_spaces::{PIXELS, STACK};
+use srex_learner::{Arrays, Decisions, Device, Learner, Metrics, Model, Pending};
+use srex_replay::{Replay, Returns};
+use srex_spaces::STATE_BYTES;
 
-use crate::stats::{Episode, Report, RunStats, learning_reward};
-use crate::{epsilon_greedy, protocol, streams};
+use crate::bonus::{self, HostBonus, HostBonusInput};
+use crate::collector::{Collector, Transition};
+use crate::exploration::{self, Choice, ExplorationRule};
+use crate::protocol::protocol;
+use crate::random::{epsilon_greedy, streams};
+use crate::stats::{BONUS_METRIC, Episode, RunStats};
 
 pub struct Trainer {
     config: Config,
     game: Game,
-    pool: Pool,
+    pub(crate) collector: Collector,
     learner: Learner,
-    state: State,
-}
-
-#[derive(Clone, Serialize, Deserialize)]
-struct State {
-    #[serde(rename = "ledger")]
+    /// One for each emulator.
+    pub(crate) exploration: Vec<Box<dyn ExplorationRule>>,
+    host_bonus: Option<(Box<dyn HostBonus>, rayon::ThreadPool)>,
     stats: RunStats,
-    replay: Replay,
     acting: Xoshiro256PlusPlus,
     sampling: Xoshiro256PlusPlus,
 }
 
 /// Everything of a trainer but the learner's arrays and the replay's pixels.
 #[derive(Serialize, Deserialize)]
-pub struct Saved {
-    state: State,
+pub struct TrainerState {
+    #[serde(rename = "state")]
+    progress: LoopState,
     emulators: Vec<Snapshot>,
+    /// Checkpoints of format 1 have neither of these, since their rule had no state and their bonus was on the device.
+    #[serde(default)]
+    exploration: Vec<ByteBuf>,
+    #[serde(default)]
+    host_bonus: Option<ByteBuf>,
+}
+
+#[derive(Serialize, Deserialize)]
+struct LoopState {
+    #[serde(rename = "ledger")]
+    stats: RunStats,
+    replay: Replay,
+    acting: Xoshiro256PlusPlus,
+    sampling: Xoshiro256PlusPlus,
 }
 
 /// What one tick produced.
@@ -45,7 +61,8 @@ pub struct Tick {
     /// The frames that entered the replay, in order.
     pub pixels: Vec<u8>,
     pub episodes: Vec<Episode>,
-    pub report: Option<Report>,
+    /// The metrics since the last tick that had some.
+    pub metrics: Option<Metrics>,
 }
 
 /// The error of a run in which a loss or a value stopped being finite, at these frames.
@@ -81,15 +98,46 @@ impl Trainer {
         let learner = Learner::new(config, device)?;
         let pool =
             Pool::with_progress(rom, &protocol(&config.env), envs, config.threads().min(envs), config.seed, loaded)?;
-        let replay = Replay::new(config.replay.capacity.try_into()?, envs, config.learner.gamma);
+        let srex_config::Learner { gamma, n_step, .. } = config.learner;
+        let returns = Returns { gamma, n_step, wait_for_episodes: config.waits_for_episodes() };
+        let replay = Replay::new(config.replay.capacity.try_into()?, envs, returns);
         let mut streams = streams(config.seed);
         let [acting, sampling] = [(); 2].map(|()| streams.next().expect("streams never end"));
-        let state = State { stats: RunStats::new(envs), replay, acting, sampling };
-        Ok(Trainer { config: config.clone(), game: rom.game(), pool, learner, state })
+        let trainer = Trainer {
+            config: config.clone(),
+            game: rom.game(),
+            collector: Collector::new(pool, replay),
+            learner,
+            exploration: (0..envs).map(|_| exploration::build(config)).collect::<Result<_>>()?,
+            host_bonus: None,
+            stats: RunStats::new(envs),
+            acting,
+            sampling,
+        };
+        match bonus::build(config)? {
+            Some(bonus) => trainer.with_host_bonus(bonus),
+            None => Ok(trainer),
+        }
+    }
+
+    /// Takes the intrinsic rewards from `bonus`, in place of the one that the config names.
+    pub(crate) fn with_host_bonus(self, bonus: Box<dyn HostBonus>) -> Result<Trainer> {
+        let threads = rayon::ThreadPoolBuilder::new().num_threads(self.config.threads()).build();
+        Ok(Trainer { host_bonus: Some((bonus, threads.context("cannot start the bonus's threads")?)), ..self })
+    }
+
+    /// Refuses a config whose network, bonus or exploration rule cannot be built.
+    pub fn check(config: &Config) -> Result<()> {
+        let (kind, on_device) = (&config.bonus.kind, Model::check(config)?);
+        ensure!(
+            kind == "none" || on_device || bonus::build(config)?.is_some(),
+            "the bonus {kind} has a config but no code\nAdd it to BONUSES in crates/actor/src/bonus/mod.rs."
+        );
+        exploration::build(config).map(drop)
     }
 
     pub fn stats(&self) -> &RunStats {
-        &self.state.stats
+        &self.stats
     }
 
     pub fn learner(&self) -> &Learner {
@@ -97,128 +145,143 @@ impl Trainer {
     }
 
     pub fn is_warming_up(&self) -> bool {
-        self.stats().warmup_steps < self.config.actor.warmup_steps
+        self.stats.warmup_steps < self.config.actor.warmup_steps
     }
 
     pub fn epsilon(&self) -> f64 {
-        if self.is_warming_up() { 1.0 } else { self.config.actor.epsilon(self.stats().steps) }
+        if self.is_warming_up() { 1.0 } else { self.config.actor.epsilon(self.stats.steps) }
     }
 
     /// After an error, the trainer is between two states, and must be neither ticked nor saved.
     pub fn tick(&mut self) -> Result<Tick> {
-        let mut tick = Tick::default();
-        if self.state.replay.arrived() == 0 {
-            (0..self.pool.envs()).for_each(|env| self.state.replay.begin(env));
-            tick.pixels.extend(self.pool.observations());
-            self.learner.store(0, &tick.pixels)?;
-        }
+        let mut tick = Tick { pixels: self.collector.begin(&mut self.learner)?.to_vec(), ..Tick::default() };
+        let envs = self.config.actor.envs;
         if self.is_warming_up() {
-            let actions = self.act(None);
-            self.collect(&actions, None, &mut tick)?;
+            self.collector.send((0..envs).map(|_| epsilon_greedy(&mut self.acting, 1.0, 0)).collect());
+            self.collect(None, &mut tick)?;
             return Ok(tick);
         }
-        let RunStats { steps, frames, .. } = *self.stats();
-        let next_steps = Steps(steps.0 + self.pool.envs() as u64);
+        let RunStats { steps, frames, .. } = self.stats;
+        let next_steps = Steps(steps.0 + envs as u64);
         let updates = self.config.learner.update_every_steps.times_between(steps, next_steps);
 
-        let states: Vec<_> = (0..self.pool.envs()).map(|env| self.state.replay.state(env)).collect();
-        let pending = self.learner.decide(&states)?;
+        let pending = self.learner.decide(&self.collector.states())?;
         // A GPU is given one update at once, so that it has work while its decisions travel.
         self.update(updates.min(1))?;
         let decisions = self.receive(pending)?;
-        let actions = self.act(Some(&decisions));
+        self.act(&decisions);
         self.update(updates.saturating_sub(1))?;
         if self.config.learner.target_every_steps.times_between(steps, next_steps) > 0 {
             self.learner.copy_target()?;
-            self.state.stats.target_copies += 1;
+            self.stats.target_copies += 1;
         }
-        self.collect(&actions, Some(&decisions), &mut tick)?;
+        self.collect(Some(&decisions), &mut tick)?;
 
-        let due = self.config.log.every_frames.times_between(frames, self.stats().frames) > 0;
-        tick.report = self.state.stats.report(due);
+        tick.metrics = self.stats.report(self.config.log.every_frames.times_between(frames, self.stats.frames) > 0);
         Ok(tick)
     }
 
-    /// Updates that are owed before any episode has ended have no returns to learn from, and are not made.
+    /// Updates that are owed before any step can be sampled are not made.
     fn update(&mut self, count: u64) -> Result<()> {
-        let State { replay, sampling, stats, .. } = &mut self.state;
         for _ in 0..count {
-            let samples: Option<Vec<_>> = (0..self.config.learner.batch).map(|_| replay.sample(sampling)).collect();
-            let Some(samples) = samples else { break };
+            let Some(samples) = self.collector.replay.sample(&mut self.sampling, self.config.learner.batch) else {
+                break;
+            };
             self.learner.update(&samples)?;
-            stats.updates += 1;
+            self.stats.updates += 1;
         }
         Ok(())
     }
 
     fn receive(&mut self, pending: Pending) -> Result<Decisions> {
-        let (decisions, totals) = pending.wait()?;
-        let losses = [totals.td, totals.sr, totals.recons, totals.bonus];
-        let mut values = losses.iter().chain(decisions.q.as_flattened()).chain(&decisions.bonus);
-        ensure!(values.all(|value| value.is_finite()), Diverged(self.stats().frames));
-        self.state.stats.observe(&decisions, totals);
+        let (decisions, metrics) = self.learner.receive(pending)?;
+        let values_are_finite =
+            decisions.q.as_flattened().iter().chain(&decisions.bonus).all(|value| value.is_finite());
+        ensure!(values_are_finite && metrics.losses().all(|(_, loss)| loss.is_finite()), Diverged(self.stats.frames));
+        self.stats.metrics.merge(&metrics);
+        decisions.outputs.iter().for_each(|(name, values)| self.stats.metrics.record_all(name, values));
         Ok(decisions)
     }
 
-    /// Chooses the actions, and starts the emulators on them. The warm-up has no decisions.
-    fn act(&mut self, decisions: Option<&Decisions>) -> Vec<Action> {
-        let epsilon = self.epsilon();
-        let choose = |env| epsilon_greedy(&mut self.state.acting, epsilon, || decisions.expect("ε is 1").greedy(env));
-        let actions: Vec<Action> = (0..self.pool.envs()).map(choose).collect();
-        self.pool.send(&actions);
-        actions
+    /// Chooses the actions, and starts the emulators on them.
+    fn act(&mut self, decisions: &Decisions) {
+        let (epsilon, rng, metrics) = (self.epsilon(), &mut self.acting, &mut self.stats.metrics);
+        let rules = self.exploration.iter_mut().enumerate();
+        self.collector
+            .send(rules.map(|(env, rule)| rule.act(Choice { decisions, env, epsilon, rng, metrics })).collect());
     }
 
-    /// Waits for the emulators, and puts their steps into the replay.
-    fn collect(&mut self, actions: &[Action], decisions: Option<&Decisions>, tick: &mut Tick) -> Result<()> {
-        self.pool.recv()?;
-        let State { replay, stats, .. } = &mut self.state;
-        let (first, start) = (replay.arrived(), tick.pixels.len());
-        tick.pixels.reserve((actions.len() + 4) * PIXELS);
-        for (env, action) in actions.iter().enumerate() {
-            let outcome = self.pool.outcome(env);
-            let reward = learning_reward(
-                outcome.reward,
-                decisions.map_or(0.0, |it| self.config.bonus.beta as f32 * it.bonus[env]),
+    /// Waits for the emulators, and puts their steps into the replay. The warm-up has no decisions, and logs nothing.
+    fn collect(&mut self, decisions: Option<&Decisions>, tick: &mut Tick) -> Result<()> {
+        let (bonus, mut unlogged) = (&self.config.bonus, Metrics::default());
+        let metrics = if decisions.is_some() { &mut self.stats.metrics } else { &mut unlogged };
+        let intrinsic_rewards = |transitions: &[Transition]| {
+            let rewards = match (&mut self.host_bonus, decisions) {
+                (Some((bonus, threads)), _) => bonus.rewards(HostBonusInput { transitions, threads, metrics })?,
+                (None, Some(decisions)) => decisions.bonus.clone(),
+                (None, None) => vec![0.0; transitions.len()],
+            };
+            ensure!(
+                rewards.iter().all(|it| it.is_finite()),
+                "the bonus {} gave a NaN or an infinite reward",
+                bonus.kind
             );
-            replay.step(env, action.index(), reward, outcome.end.is_some());
-            tick.pixels.extend(self.pool.final_observation(env));
-            if outcome.end.is_some() {
-                replay.begin(env);
-                tick.pixels.extend(self.pool.observation(env));
+            if bonus.kind != "none" {
+                metrics.record_all(BONUS_METRIC, &rewards);
             }
-            let position = self.game.position(self.pool.ram(env));
-            tick.episodes.extend(stats.step(env, outcome, reward, position, decisions.is_none()));
+            Ok(rewards.into_iter().map(|reward| bonus.beta as f32 * reward).collect())
+        };
+        let steps = self.collector.receive(&mut self.learner, &mut tick.pixels, intrinsic_rewards)?;
+        for (env, (Transition { outcome, ram, .. }, step)) in steps.into_iter().enumerate() {
+            let position = self.game.position(ram);
+            tick.episodes.extend(self.stats.step(env, outcome, step.learning_reward(), position, decisions.is_none()));
+            if step.ends_episode() {
+                self.exploration[env].end_episode();
+            }
         }
-        self.learner.store(first, &tick.pixels[start..])
+        Ok(())
     }
 
     /// For one step of the replay, the predicted next frame and the true one. Asking changes nothing that is learned.
     pub fn preview(&self) -> Result<Option<[Vec<u8>; 2]>> {
-        let Some(sample) = self.state.replay.sample(&mut self.state.sampling.clone()) else { return Ok(None) };
-        let mut state = self.learner.pixels(&sample.rows)?;
-        let next = state.split_off(STACK * PIXELS);
-        Ok(self.learner.model().predict(&state, &[sample.action])?.map(|predicted| [predicted, next]))
+        let Some(samples) = self.collector.replay.sample(&mut self.sampling.clone(), 1) else { return Ok(None) };
+        let mut state = self.learner.pixels(&samples[0].rows)?;
+        let next = state.split_off(STATE_BYTES);
+        Ok(self.learner.model().predict(&state, &[samples[0].step.action])?.map(|predicted| [predicted, next]))
     }
 
-    pub fn save(&self) -> Saved {
-        Saved { state: self.state.clone(), emulators: self.pool.snapshot() }
+    pub fn save(&self) -> Result<TrainerState> {
+        let (stats, replay) = (self.stats.clone(), self.collector.replay.clone());
+        Ok(TrainerState {
+            progress: LoopState { stats, replay, acting: self.acting.clone(), sampling: self.sampling.clone() },
+            emulators: self.collector.pool.snapshot(),
+            exploration: self.exploration.iter().map(|rule| rule.save().map(ByteBuf::from)).collect::<Result<_>>()?,
+            host_bonus: self.host_bonus.as_ref().map(|(bonus, _)| bonus.save().map(ByteBuf::from)).transpose()?,
+        })
     }
 
     /// Takes over a saved trainer of the same config. The replay's pixels follow, through `restore_pixels`.
-    pub fn restore(&mut self, saved: Saved, weights: &Arrays, optimiser: &Arrays) -> Result<()> {
-        self.pool.restore(&saved.emulators)?;
-        self.state = saved.state;
+    pub fn restore(&mut self, saved: TrainerState, weights: &Arrays, optimiser: &Arrays) -> Result<()> {
+        self.collector.pool.restore(&saved.emulators)?;
+        let LoopState { mut stats, mut replay, acting, sampling } = saved.progress;
+        let has_bonus = self.config.bonus.kind != "none";
+        stats.upgrade(|name| {
+            name == BONUS_METRIC && has_bonus || self.learner.model().logged_names().any(|it| it == name)
+        });
+        replay.upgrade();
+        (self.stats, self.collector.replay, self.acting, self.sampling) = (stats, replay, acting, sampling);
+        for (rule, bytes) in self.exploration.iter_mut().zip(&saved.exploration) {
+            rule.restore(bytes).context("cannot read the exploration rule's state")?;
+        }
+        if let Some((bonus, _)) = &mut self.host_bonus {
+            let bytes = saved.host_bonus.context("it has no state of the bonus")?;
+            bonus.restore(&bytes).context("cannot read the bonus's state")?;
+        }
         self.learner.restore(weights, optimiser)
     }
 
     /// Puts back consecutive frames of the replay, the first of which has the number `first`.
     pub fn restore_pixels(&mut self, first: u64, pixels: &[u8]) -> Result<()> {
         self.learner.store(first, pixels)
-    }
-
-    #[cfg(test)]
-    pub(crate) fn replay(&self) -> &Replay {
-        &self.state.replay
     }
 }

@@ -1,8 +1,8 @@
 // The fused kernels. NVRTC compiles this file for the GPU, and host.cpp includes it for the CPU. src/fused.rs
-// documents each kernel beside its plain twin.
+// documents each kernel beside its plain twin, as do src/losses.rs and src/optimiser.rs.
 //
-// The includer defines BF16 as 1 or 0: the format of activations. Every kernel is right for any grid, and for any
-// block whose size is a power of two up to THREADS. Sums are taken in a fixed order, with no atomics.
+// The includer defines BF16 as 1 or 0, for the dtype of activations, and FRAME_SIDE and FRAME_STACK. Every kernel is
+// right for any block whose size is a power of two up to THREADS. Sums are taken in a fixed order, with no atomics.
 
 #ifdef __CUDACC_RTC__
 #define KERNEL extern "C" __global__ __launch_bounds__(256) void
@@ -11,7 +11,7 @@
 
 typedef unsigned long long Offset;
 constexpr unsigned THREADS = 256;
-constexpr unsigned SIDE = 84, PIXELS = SIDE * SIDE, STACK = 4;
+constexpr unsigned SIDE = FRAME_SIDE, PIXELS = SIDE * SIDE, STACK = FRAME_STACK;
 // The transposed convolutions are WIDTH × WIDTH with stride 2.
 constexpr unsigned WIDTH = 6, TAPS = WIDTH * WIDTH;
 
@@ -20,9 +20,9 @@ struct Bf16 {
 };
 
 #if BF16
-typedef Bf16 Narrow;
+typedef Bf16 Activation;
 #else
-typedef float Narrow;
+typedef float Activation;
 #endif
 
 INLINE float get(float x) { return x; }
@@ -45,13 +45,14 @@ struct Share {
     unsigned first, end, step;
 };
 
-INLINE Share share_of(unsigned count) {
-    const unsigned span = (count + gridDim.x - 1) / gridDim.x, start = blockIdx.x * span;
+INLINE Share share_of(unsigned count, unsigned block, unsigned blocks) {
+    const unsigned span = (count + blocks - 1) / blocks, start = block * span;
     return Share{start + threadIdx.x, start + span < count ? start + span : count, blockDim.x};
 }
 
 #define FOR_EACH(i, count) \
-    for (Share i##_share = share_of(count); i##_share.first < i##_share.end; i##_share.first += i##_share.step) \
+    for (Share i##_share = share_of(count, blockIdx.x, gridDim.x); i##_share.first < i##_share.end; \
+         i##_share.first += i##_share.step) \
         if (const unsigned i = i##_share.first; true)
 
 // Replaces each value by its sum over the block's threads that are congruent modulo `apart`, a power of two.
@@ -77,11 +78,11 @@ INLINE const unsigned char* frame_at(const unsigned char* frames, unsigned frame
 
 template <unsigned BLOCK>
 INLINE void gather_blocks(const unsigned char* frames, unsigned frame_count, const long long* rows, unsigned row_stride,
-                          unsigned first, Pack<Narrow>* out, unsigned packs) {
+                          unsigned first, Pack<Activation>* out, unsigned packs) {
     constexpr unsigned CELLS = SIDE / BLOCK, AREA = BLOCK * BLOCK, PACKS = STACK * AREA / 8;
     FOR_EACH(i, packs) {
         const unsigned cell = i / PACKS, x = cell % CELLS, y = cell / CELLS % CELLS, sample = cell / (CELLS * CELLS);
-        Pack<Narrow> pack;
+        Pack<Activation> pack;
 #pragma unroll
         for (unsigned four = 0; four < 8; four += 4) {
             const unsigned channel = i % PACKS * 8 + four;
@@ -95,7 +96,7 @@ INLINE void gather_blocks(const unsigned char* frames, unsigned frame_count, con
 }
 
 KERNEL gather(const unsigned char* frames, unsigned frame_count, const long long* rows, unsigned row_stride,
-              unsigned first, unsigned block, Pack<Narrow>* out, unsigned packs) {
+              unsigned first, unsigned block, Pack<Activation>* out, unsigned packs) {
     if (block == 2) {
         gather_blocks<2>(frames, frame_count, rows, row_stride, first, out, packs);
     } else {
@@ -103,9 +104,9 @@ KERNEL gather(const unsigned char* frames, unsigned frame_count, const long long
     }
 }
 
-KERNEL activate(Pack<Narrow>* y, const Pack<float>* bias, unsigned packs, unsigned row_packs, float slope) {
+KERNEL activate(Pack<Activation>* y, const Pack<float>* bias, unsigned packs, unsigned row_packs, float slope) {
     FOR_EACH(i, packs) {
-        Pack<Narrow> pack = y[i];
+        Pack<Activation> pack = y[i];
         const Pack<float> offset = bias[i % row_packs];
 #pragma unroll
         for (unsigned k = 0; k < 8; k++) {
@@ -117,7 +118,7 @@ KERNEL activate(Pack<Narrow>* y, const Pack<float>* bias, unsigned packs, unsign
 }
 
 // A block covers `across` packs of each of `group` rows, and writes its column sums to its group's row of `sums`.
-KERNEL activate_backward(Pack<Narrow>* dy, const Pack<Narrow>* y, Pack<float>* sums, unsigned rows, unsigned row_packs,
+KERNEL activate_backward(Pack<Activation>* dy, const Pack<Activation>* y, Pack<float>* sums, unsigned rows, unsigned row_packs,
                          unsigned across, unsigned group, float slope) {
     const unsigned tiles = (row_packs + across - 1) / across, part = blockIdx.x / tiles;
     const unsigned column = blockIdx.x % tiles * across + threadIdx.x % across, down = blockDim.x / across;
@@ -125,9 +126,9 @@ KERNEL activate_backward(Pack<Narrow>* dy, const Pack<Narrow>* y, Pack<float>* s
     Pack<float> total = {};
     for (unsigned row = part * group + threadIdx.x / across; row < end && column < row_packs; row += down) {
         const Offset i = (Offset)row * row_packs + column;
-        Pack<Narrow> gradient = dy[i];
+        Pack<Activation> gradient = dy[i];
         if (slope != 1) {
-            const Pack<Narrow> output = y[i];
+            const Pack<Activation> output = y[i];
 #pragma unroll
             for (unsigned k = 0; k < 8; k++) put(gradient.at[k], get(gradient.at[k]) * (get(output.at[k]) > 0 ? 1.0f : slope));
             dy[i] = gradient;
@@ -149,7 +150,7 @@ INLINE float inverse_norm(float sum, unsigned power) {
 }
 
 // A block for each row.
-KERNEL normalise(const Narrow* f, float* phi, unsigned columns, unsigned power) {
+KERNEL normalise(const Activation* f, float* phi, unsigned columns, unsigned power) {
     const Offset row = (Offset)blockIdx.x * columns;
     float sum[1] = {};
     for (unsigned k = threadIdx.x; k < columns; k += blockDim.x) sum[0] += power_of(get(f[row + k]), power);
@@ -159,7 +160,7 @@ KERNEL normalise(const Narrow* f, float* phi, unsigned columns, unsigned power) 
 }
 
 // A block for each row.
-KERNEL normalise_backward(const Narrow* f, const float* dphi, Narrow* df, unsigned columns, unsigned power) {
+KERNEL normalise_backward(const Activation* f, const float* dphi, Activation* df, unsigned columns, unsigned power) {
     const Offset row = (Offset)blockIdx.x * columns;
     float sums[2] = {};
     for (unsigned k = threadIdx.x; k < columns; k += blockDim.x) {
@@ -177,8 +178,8 @@ KERNEL normalise_backward(const Narrow* f, const float* dphi, Narrow* df, unsign
 // One output pixel of a transposed convolution: the sum of term(input pixel, tap) over the nine that reach it.
 template <class Term>
 INLINE float reaching(unsigned i, unsigned side, unsigned padding, Term term) {
-    const unsigned wide = 2 * side + WIDTH - 2 - 2 * padding;
-    const unsigned x = i % wide + padding, y = i / wide % wide + padding, sample = i / (wide * wide);
+    const unsigned out_side = 2 * side + WIDTH - 2 - 2 * padding;
+    const unsigned x = i % out_side + padding, y = i / out_side % out_side + padding, sample = i / (out_side * out_side);
     float sum = 0;
 #pragma unroll
     for (unsigned up = 0; up < WIDTH / 2; up++) {
@@ -194,20 +195,20 @@ INLINE float reaching(unsigned i, unsigned side, unsigned padding, Term term) {
 
 // The pixel of an output map that one tap of one input pixel reaches; 0 in the padding.
 INLINE float reached(const float* maps, unsigned pixel, unsigned tap, unsigned side, unsigned padding) {
-    const unsigned wide = 2 * side + WIDTH - 2 - 2 * padding, sample = pixel / (side * side);
+    const unsigned out_side = 2 * side + WIDTH - 2 - 2 * padding, sample = pixel / (side * side);
     const unsigned x = pixel % side * 2 + tap % WIDTH - padding, y = pixel / side % side * 2 + tap / WIDTH - padding;
-    return x < wide && y < wide ? maps[((Offset)sample * wide + y) * wide + x] : 0;
+    return x < out_side && y < out_side ? maps[((Offset)sample * out_side + y) * out_side + x] : 0;
 }
 
-KERNEL fold(const Narrow* taps, const float* bias, float* y, unsigned count, unsigned side, unsigned padding) {
+KERNEL fold(const Activation* taps, const float* bias, float* y, unsigned count, unsigned side, unsigned padding) {
     FOR_EACH(i, count) {
         y[i] = *bias + reaching(i, side, padding, [=](Offset pixel, unsigned tap) { return get(taps[pixel * TAPS + tap]); });
     }
 }
 
-KERNEL unfold(const float* dy, Pack<Narrow, 4>* taps, unsigned packs, unsigned side, unsigned padding) {
+KERNEL unfold(const float* dy, Pack<Activation, 4>* taps, unsigned packs, unsigned side, unsigned padding) {
     FOR_EACH(i, packs) {
-        Pack<Narrow, 4> pack;
+        Pack<Activation, 4> pack;
 #pragma unroll
         for (unsigned k = 0; k < 4; k++) put(pack.at[k], reached(dy, i / (TAPS / 4), i % (TAPS / 4) * 4 + k, side, padding));
         taps[i] = pack;
@@ -245,56 +246,144 @@ KERNEL spread_backward(const float* dy, const float* x, const float* weight, flo
 
 // A block for each sample.
 KERNEL pixel_error(const float* prediction, const unsigned char* frames, unsigned frame_count, const long long* rows,
-                   unsigned row_stride, unsigned column, float scale, float* scaled, float* squares) {
+                   unsigned row_stride, unsigned column, float weight, float* gradient, float* losses) {
     const unsigned char* frame = frame_at(frames, frame_count, rows[blockIdx.x * row_stride + column]);
     const Offset start = (Offset)blockIdx.x * PIXELS;
     float sum[1] = {};
     for (unsigned k = threadIdx.x; k < PIXELS; k += blockDim.x) {
         const float error = prediction[start + k] - frame[k];
-        scaled[start + k] = error * scale;
+        gradient[start + k] = error * (2 * weight);
         sum[0] += error * error;
     }
     block_sums(sum);
-    if (threadIdx.x == 0) squares[blockIdx.x] = sum[0];
+    if (threadIdx.x == 0) losses[blockIdx.x] = sum[0] * weight;
 }
 
-template <class Gradient, unsigned N>
-INLINE void descend(const void* gradients, void* weights, void* means, void* squares, void* copies, unsigned count,
-                    float rate, float fresh, float epsilon) {
-    FOR_EACH(i, count / N) {
-        const Pack<Gradient, N> gradient = ((const Pack<Gradient, N>*)gradients)[i];
-        Pack<float, N> weight = ((Pack<float, N>*)weights)[i];
-        Pack<float, N> mean = ((Pack<float, N>*)means)[i], square = ((Pack<float, N>*)squares)[i];
-#pragma unroll
-        for (unsigned k = 0; k < N; k++) {
-            const float g = get(gradient.at[k]);
-            square.at[k] += fresh * (g * g - square.at[k]);
-            mean.at[k] += fresh * (g - mean.at[k]);
-            const float variance = square.at[k] - mean.at[k] * mean.at[k];
-            weight.at[k] -= rate * g / sqrtf((variance < 0 ? 0 : variance) + epsilon);
+// One block for the whole batch. `results` gets the loss, and the mean of q(s, a).
+KERNEL td_loss(const float* q, const float* action, const float* q_next, const float* reward, const float* discount,
+               const float* mc_return, float* gradient, float* results, unsigned batch, unsigned actions,
+               unsigned next_actions, float tau, float weight, unsigned huber) {
+    float sums[2] = {};
+    for (unsigned row = threadIdx.x; row < batch; row += blockDim.x) {
+        float best = q_next[row * next_actions], taken = 0;
+        for (unsigned k = 1; k < next_actions; k++) {
+            const float value = q_next[row * next_actions + k];
+            best = value > best || value != value ? value : best;
         }
-        ((Pack<float, N>*)weights)[i] = weight;
-        ((Pack<float, N>*)means)[i] = mean;
-        ((Pack<float, N>*)squares)[i] = square;
-        if (copies) {
-            Pack<Narrow, N> copy;
+        for (unsigned k = 0; k < actions; k++) taken += q[row * actions + k] * action[row * actions + k];
+        const float bootstrapped = reward[row] + discount[row] * best;
+        const float error = taken - (bootstrapped + tau * (mc_return[row] - bootstrapped));
+        const float clamped = error > 1 ? 1 : error < -1 ? -1 : error;
+        const float slope = (huber ? clamped : 2 * error) * (weight / batch);
+        for (unsigned k = 0; k < actions; k++) gradient[row * actions + k] = action[row * actions + k] * slope;
+        sums[0] += huber ? clamped * (error - 0.5f * clamped) : error * error;
+        sums[1] += taken;
+    }
+    block_sums(sums);
+    if (threadIdx.x == 0) {
+        results[0] = sums[0] * (weight / batch);
+        results[1] = sums[1] / batch;
+    }
+}
+
+// A block for each row.
+KERNEL sr_loss(const Activation* psi, const float* phi, const Activation* psi_next, const float* discount,
+               Activation* gradient, float* losses, unsigned columns, float weight) {
+    const Offset row = (Offset)blockIdx.x * columns;
+    float sum[1] = {};
+    for (unsigned k = threadIdx.x; k < columns; k += blockDim.x) {
+        const float error = get(psi[row + k]) - (phi[row + k] + discount[blockIdx.x] * get(psi_next[row + k]));
+        put(gradient[row + k], error * (2 * weight));
+        sum[0] += error * error;
+    }
+    block_sums(sum);
+    if (threadIdx.x == 0) losses[blockIdx.x] = sum[0] * weight;
+}
+
+// A weight tensor with its gradient and the optimiser's averages, and the blocks of the grid that step it. With a
+// `copy` its gradient is in the dtype of activations, and without one in float32.
+struct Parameter {
+    const void* gradient;
+    float *weight, *mean, *square;
+    Activation* copy;
+    Offset count, first_block, blocks;
+};
+
+constexpr unsigned MOST_PARAMETERS = 32;
+
+struct Parameters {
+    Parameter at[MOST_PARAMETERS];
+};
+
+// `fresh` is 1 − decay.
+struct RmsPropRule {
+    float rate, fresh, epsilon;
+
+    INLINE void operator()(float g, float& weight, float& mean, float& square) const {
+        square += fresh * (g * g - square);
+        mean += fresh * (g - mean);
+        const float variance = square - mean * mean;
+        weight -= rate * g / sqrtf((variance < 0 ? 0 : variance) + epsilon);
+    }
+};
+
+// `rate` and `square_scale` include the corrections for averages that start at zero.
+struct AdamRule {
+    float rate, fresh_mean, fresh_square, square_scale, epsilon;
+
+    INLINE void operator()(float g, float& weight, float& mean, float& square) const {
+        square += fresh_square * (g * g - square);
+        mean += fresh_mean * (g - mean);
+        weight -= rate * mean / (sqrtf(square * square_scale) + epsilon);
+    }
+};
+
+template <class Gradient, unsigned N, class Rule>
+INLINE void step_packs(const Parameter& tensor, float scale, Rule rule) {
+    const Share share = share_of(tensor.count / N, blockIdx.x - tensor.first_block, tensor.blocks);
+    for (unsigned i = share.first; i < share.end; i += share.step) {
+        const Pack<Gradient, N> gradient = ((const Pack<Gradient, N>*)tensor.gradient)[i];
+        Pack<float, N> weight = ((Pack<float, N>*)tensor.weight)[i];
+        Pack<float, N> mean = ((Pack<float, N>*)tensor.mean)[i], square = ((Pack<float, N>*)tensor.square)[i];
+#pragma unroll
+        for (unsigned k = 0; k < N; k++) rule(get(gradient.at[k]) * scale, weight.at[k], mean.at[k], square.at[k]);
+        ((Pack<float, N>*)tensor.weight)[i] = weight;
+        ((Pack<float, N>*)tensor.mean)[i] = mean;
+        ((Pack<float, N>*)tensor.square)[i] = square;
+        if (tensor.copy) {
+            Pack<Activation, N> copy;
 #pragma unroll
             for (unsigned k = 0; k < N; k++) put(copy.at[k], weight.at[k]);
-            ((Pack<Narrow, N>*)copies)[i] = copy;
+            ((Pack<Activation, N>*)tensor.copy)[i] = copy;
         }
     }
 }
 
-// A weight with a narrow copy has a narrow gradient. `fresh` is 1 − decay.
-KERNEL rmsprop(const void* gradient, void* weight, void* mean, void* square, void* copy, unsigned count, float rate,
-               float fresh, float epsilon) {
-    if (count % 8 == 0 && copy) {
-        descend<Narrow, 8>(gradient, weight, mean, square, copy, count, rate, fresh, epsilon);
-    } else if (count % 8 == 0) {
-        descend<float, 8>(gradient, weight, mean, square, copy, count, rate, fresh, epsilon);
-    } else if (copy) {
-        descend<Narrow, 1>(gradient, weight, mean, square, copy, count, rate, fresh, epsilon);
+// Steps this block's stretch of one of the parameters. Gradients are multiplied by `*scale`, unless that is null.
+template <class Rule>
+INLINE void step_parameters(const Parameters& all, const float* scale, Rule rule) {
+    unsigned index = 0;
+    while (blockIdx.x >= all.at[index].first_block + all.at[index].blocks) index++;
+    const Parameter tensor = all.at[index];
+    const float factor = scale ? *scale : 1.0f;
+    if (tensor.count % 8 == 0 && tensor.copy) {
+        step_packs<Activation, 8>(tensor, factor, rule);
+    } else if (tensor.count % 8 == 0) {
+        step_packs<float, 8>(tensor, factor, rule);
+    } else if (tensor.copy) {
+        step_packs<Activation, 1>(tensor, factor, rule);
     } else {
-        descend<float, 1>(gradient, weight, mean, square, copy, count, rate, fresh, epsilon);
+        step_packs<float, 1>(tensor, factor, rule);
     }
+}
+
+KERNEL rmsprop(Parameters all, const float* scale, float rate, float fresh, float epsilon) {
+    step_parameters(all, scale, RmsPropRule{rate, fresh, epsilon});
+}
+
+// `*steps` counts this step too.
+KERNEL adam(Parameters all, const float* scale, const float* steps, float rate, float fresh_mean, float fresh_square,
+            float epsilon) {
+    const float mean_weight = -expm1f(*steps * log1pf(-fresh_mean)), square_weight = -expm1f(*steps * log1pf(-fresh_square));
+    step_parameters(all, scale, AdamRule{rate / mean_weight, fresh_mean, fresh_square, 1 / square_weight, epsilon});
 }

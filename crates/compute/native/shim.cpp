@@ -4,10 +4,11 @@
 #include <ATen/core/Tensor.h>
 #include <ATen/ops/convolution_backward.h>
 #include <ATen/ops/empty.h>
+#include <c10/core/AutogradState.h>
+#include <c10/core/CachingDeviceAllocator.h>
 #include <c10/core/Event.h>
 #include <c10/core/impl/VirtualGuardImpl.h>
 
-#include <cstring>
 #include <string>
 #include <vector>
 
@@ -36,11 +37,6 @@ c10::Stream current_stream() { return cuda().getStream(cuda().getDevice()); }
 // This thread's streams. The first is the main one, and has priority.
 thread_local std::vector<c10::Stream> streams;
 
-// libtorch's cache of pinned memory reuses a buffer only once the copies queued on it are done.
-at::Tensor pinned_like(const at::Tensor& tensor) {
-    return at::empty(tensor.sizes(), tensor.options().device(at::kCPU).pinned_memory(true));
-}
-
 }  // namespace
 
 extern "C" {
@@ -62,9 +58,13 @@ const char* srex_enter_gpu(int device, int stream_count, bool deterministic) {
     return attempt([&] {
         auto& context = at::globalContext();
         context.lazyInitDevice(c10::kCUDA);
+        // Float32 means float32, also where TORCH_ALLOW_TF32_CUBLAS_OVERRIDE is set, as in NVIDIA's containers.
+        context.setAllowTF32CuBLAS(false);
         context.setAllowTF32CuDNN(false);
         context.setAllowBF16ReductionCuBLAS(false);
         context.setDeterministicCuDNN(deterministic);
+        // Autograd must stay on the thread that captures a graph.
+        c10::AutogradState::get_tls_state().set_multithreading_enabled(false);
         const c10::Device gpu(c10::kCUDA, device);
         cuda().setDevice(gpu);
         if (streams.empty() || streams[0].device() != gpu) {
@@ -99,21 +99,27 @@ const char* srex_event_block_host(const c10::Event* event) {
     return attempt([&] { event->synchronize(); });
 }
 
-void srex_event_free(c10::Event* event) { delete event; }
-
-// Fills a contiguous tensor from host memory. On a GPU the copy is queued, and `bytes` is free again on return.
-const char* srex_upload(const at::Tensor* tensor, const void* bytes, size_t size) {
-    return attempt([&] {
-        TORCH_CHECK(tensor->is_contiguous() && tensor->nbytes() == size, "an upload does not fit its tensor");
-        const at::Tensor host = tensor->is_cpu() ? *tensor : pinned_like(*tensor);
-        if (size > 0) std::memcpy(host.data_ptr(), bytes, size);
-        if (!tensor->is_cpu()) tensor->copy_(host, /*non_blocking=*/true);
-    });
+const char* srex_event_query(const c10::Event* event, bool* reached) {
+    return attempt([&] { *reached = event->query(); });
 }
 
-// Queues a copy of a GPU tensor to the host.
-const char* srex_download(const at::Tensor* tensor, at::Tensor** host) {
-    return attempt([&] { *host = new at::Tensor(pinned_like(*tensor).copy_(*tensor, /*non_blocking=*/true)); });
+void srex_event_free(c10::Event* event) { delete event; }
+
+// Gives the GPU back the memory that libtorch holds but no tensor uses.
+const char* srex_release_cached_memory() {
+    return attempt([&] { c10::getDeviceAllocator(c10::kCUDA)->emptyCache(); });
+}
+
+const char* srex_pinned_bytes(int64_t size, at::Tensor** bytes) {
+    return attempt([&] { *bytes = new at::Tensor(at::empty({size}, at::TensorOptions(at::kByte).pinned_memory(true))); });
+}
+
+// Queues a copy between a contiguous GPU tensor and the start of a pinned buffer.
+const char* srex_queue_copy(const at::Tensor* tensor, const at::Tensor* pinned, bool to_device) {
+    return attempt([&] {
+        const at::Tensor host = pinned->narrow(0, 0, tensor->nbytes()).view(tensor->scalar_type()).view(tensor->sizes());
+        (to_device ? *tensor : host).copy_(to_device ? host : *tensor, /*non_blocking=*/true);
+    });
 }
 
 // The gradient of a convolution's weight, if `of_weight`, or else of its input. `dy` is that of its output.

@@ -1,4 +1,4 @@
-//! A device with its number formats, kernels and threads.
+//! A device with its dtypes, kernels and threads.
 
 use anyhow::{Context, Result, ensure};
 use rayon::prelude::*;
@@ -21,7 +21,7 @@ pub enum Kernels {
 /// How to compute.
 #[derive(Clone, Copy, Debug)]
 pub struct Options {
-    /// The format of activations: `BFloat16`, `Float`, or with plain kernels `Double`.
+    /// The dtype of activations: `BFloat16`, `Float`, or with plain kernels `Double`.
     pub compute_dtype: Kind,
     pub kernels: Kernels,
     /// On a GPU, whether repeated work is replayed as a CUDA graph, with its branches on parallel streams.
@@ -49,8 +49,8 @@ impl Compute {
         assert!(compute_dtype != Kind::Double || kernels == Kernels::Plain, "float64 has no fused kernels");
         // libtorch's own threads would order its sums by their number. Work is split in `products` instead.
         tch::set_num_threads(1);
+        memory::keep_freed_pages();
         let Device::Gpu(gpu) = device else {
-            memory::keep_freed_pages();
             let builder =
                 rayon::ThreadPoolBuilder::new().num_threads(threads).start_handler(|_| tch::set_num_threads(1));
             let pool = (threads > 1).then(|| builder.build()).transpose().context("cannot start the threads")?;
@@ -84,12 +84,12 @@ impl Compute {
         self.device
     }
 
-    /// The format of activations, and of the weights that large products read.
+    /// The dtype of activations, and of the weights that large products read.
     pub fn compute_dtype(&self) -> Kind {
         self.compute_dtype
     }
 
-    /// The format of master weights, values and losses.
+    /// The dtype of master weights, values and losses.
     pub fn master_dtype(&self) -> Kind {
         if self.compute_dtype == Kind::Double { Kind::Double } else { Kind::Float }
     }

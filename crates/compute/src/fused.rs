@@ -1,6 +1,8 @@
 //! The operations that have a kernel of their own. Without kernels, or in formats and shapes that its kernel does not
 //! take, each is computed by its twin in `plain`.
 //!
+//! Activations and their gradients are in the compute dtype, and biases in the master dtype.
+//!
 //! Every launch is safe for the same reason: its counts are taken from the shapes of its tensors, after checks that
 //! those agree.
 
@@ -8,63 +10,11 @@ use srex_spaces::shape::{SIDE, STACK};
 use tch::Kind::{Float, Int64, Uint8};
 use tch::Tensor;
 
-use crate::launch::Argument::{Count, Data, Null, Real};
-use crate::launch::{Launcher, divide_up};
-use crate::{Compute, THIN_WIDTH, plain};
+use crate::launch::Argument::{Count, Data, Real};
+use crate::launch::{Launcher, PACK, divide_up, length};
+use crate::{Compute, Frames, Power, THIN_WIDTH, plain};
 
-/// The values that a kernel's thread moves at once.
-const PACK: i64 = 8;
 const TAPS: i64 = THIN_WIDTH * THIN_WIDTH;
-
-/// A few frames for each sample of a batch, picked out of a store.
-pub struct Frames {
-    /// `[N, 84, 84]`, bytes.
-    pub store: Tensor,
-    /// `[B, K]`: for each sample, K rows of the store.
-    pub rows: Tensor,
-}
-
-impl Frames {
-    /// Each sample's `count` frames from its `first` on: `[B, count, 84, 84]`, bytes.
-    pub fn select(&self, first: i64, count: i64) -> Tensor {
-        self.store.index_select(0, &self.rows.narrow(1, first, count).flatten(0, 1)).view([-1, count, SIDE, SIDE])
-    }
-
-    /// N, B and K, for a kernel that reads up to each sample's frame `last`.
-    fn sizes(&self, last: i64) -> (i64, i64, i64) {
-        let (store, rows) = (self.store.size(), self.rows.size());
-        assert!(store[0] > 0 && store[1..] == [SIDE, SIDE] && rows.len() == 2 && (0..rows[1]).contains(&last));
-        (store[0], rows[0], rows[1])
-    }
-}
-
-/// The p of a p-norm.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Power {
-    One = 1,
-    Two = 2,
-}
-
-/// The constants of centred RMSProp.
-#[derive(Clone, Copy, Debug)]
-pub struct RmsProp {
-    pub rate: f64,
-    pub decay: f64,
-    pub epsilon: f64,
-}
-
-/// A wide weight with RMSProp's averages of its gradient and of that squared, and with its narrow copy if it has one.
-#[derive(Clone, Copy)]
-pub struct Tracked<'a> {
-    pub weight: &'a Tensor,
-    pub mean: &'a Tensor,
-    pub square: &'a Tensor,
-    pub copy: Option<&'a Tensor>,
-}
-
-fn length(tensor: &Tensor) -> i64 {
-    tensor.numel() as i64
-}
 
 /// B and S of square maps `[B, S, S, channels]`.
 fn square_maps(maps: &Tensor, channels: i64) -> (i64, i64) {
@@ -74,7 +24,7 @@ fn square_maps(maps: &Tensor, channels: i64) -> (i64, i64) {
 }
 
 impl Compute {
-    /// The launcher, if `y` has narrow rows of whole packs; and the packs in a row.
+    /// The launcher, if `y` is in the compute dtype and has rows of whole packs; and the packs in a row.
     fn packed(&self, y: &Tensor) -> Option<(&Launcher, i64)> {
         let columns = *y.size().last()?;
         self.launcher
@@ -99,7 +49,7 @@ impl Compute {
         out
     }
 
-    /// Adds a wide `bias` along the last axis, then multiplies what is negative by `slope`: 0 is ReLU, 1 is linear.
+    /// Adds `bias` along the last axis, then multiplies what is negative by `slope`: 0 is ReLU, 1 is linear.
     pub fn activate(&self, y: Tensor, bias: &Tensor, slope: f64) -> Tensor {
         let Some((launcher, row_packs)) = self.packed(&y) else { return plain::activate(&y, bias, slope) };
         assert_eq!(length(bias), row_packs * PACK);
@@ -128,7 +78,8 @@ impl Compute {
         (dy, sums)
     }
 
-    /// Divides each narrow row of `[B, N]` by its norm, giving wide rows. The sum of powers is taken as at least 1e-12.
+    /// Divides each row of `[B, N]` by its norm, from the compute dtype to the master dtype. The sum of powers is taken
+    /// as at least 1e-12.
     pub fn normalise(&self, f: &Tensor, power: Power) -> Tensor {
         let Some(launcher) = &self.launcher else { return plain::normalise(&f.to_kind(self.master_dtype()), power) };
         let (rows, columns) = f.size2().expect("features are a matrix");
@@ -138,7 +89,7 @@ impl Compute {
         phi
     }
 
-    /// The narrow gradient of `normalise`'s input `f`, from the wide one of its output.
+    /// The gradient of `normalise`'s input `f`, from that of its output.
     pub fn normalise_backward(&self, f: &Tensor, dphi: &Tensor, power: Power) -> Tensor {
         assert_eq!(f.size(), dphi.size());
         let Some(launcher) = &self.launcher else {
@@ -152,8 +103,8 @@ impl Compute {
         df
     }
 
-    /// Finishes a transposed convolution to one channel. Narrow `taps` `[B, S, S, 36]` hold what each input pixel adds
-    /// to the 6×6 output pixels that it reaches. Returns their wide sums plus `bias`, `[B, S′, S′, 1]`.
+    /// Finishes a transposed convolution to one channel. `taps` `[B, S, S, 36]` hold what each input pixel adds
+    /// to the 6×6 output pixels that it reaches. Returns their sums plus `bias`, `[B, S′, S′, 1]`, in the master dtype.
     pub fn fold(&self, taps: &Tensor, bias: &Tensor, padding: i64) -> Tensor {
         let Some(launcher) = &self.launcher else { return plain::fold(taps, bias, padding) };
         let ((batch, side), bias) = (square_maps(taps, TAPS), &bias.view([1]));
@@ -169,8 +120,8 @@ impl Compute {
         let Some(launcher) = &self.launcher else {
             return plain::unfold(dy, side, padding).to_kind(self.compute_dtype());
         };
-        let (batch, wide) = square_maps(dy, 1);
-        assert_eq!(wide, plain::widened(side, padding));
+        let (batch, out_side) = square_maps(dy, 1);
+        assert_eq!(out_side, plain::widened(side, padding));
         let taps = self.empty(&[batch, side, side, TAPS], self.compute_dtype());
         let packs = length(&taps) / 4;
         let arguments = [Data(dy, Float), Data(&taps, self.compute_dtype()), Count(packs), Count(side), Count(padding)];
@@ -178,7 +129,7 @@ impl Compute {
         taps
     }
 
-    /// A transposed convolution from one channel to one, all wide: `[B, S, S, 1]` to `[B, S′, S′, 1]`.
+    /// A transposed convolution from one channel to one, in the master dtype: `[B, S, S, 1]` to `[B, S′, S′, 1]`.
     pub fn spread(&self, x: &Tensor, weight: &Tensor, bias: &Tensor, padding: i64) -> Tensor {
         let Some(launcher) = &self.launcher else { return plain::spread(x, weight, bias, padding) };
         let ((batch, side), weight, bias) = (square_maps(x, 1), &weight.view([TAPS]), &bias.view([1]));
@@ -201,36 +152,16 @@ impl Compute {
         (dx, sums)
     }
 
-    /// The error of a wide `prediction` `[B, 84, 84, 1]` against each sample's frame `column`, in grey levels. Returns
-    /// the error times `scale`, and each sample's sum of squared errors.
-    pub fn pixel_error(&self, prediction: &Tensor, frames: &Frames, column: i64, scale: f64) -> (Tensor, Tensor) {
-        let Some(launcher) = &self.launcher else { return plain::pixel_error(prediction, frames, column, scale) };
+    /// The squared error of `prediction` `[B, 84, 84, 1]` against each sample's frame `column`, in grey levels, with
+    /// each pixel's multiplied by `weight`. Returns the gradient, and each sample's sum.
+    pub fn pixel_error(&self, prediction: &Tensor, frames: &Frames, column: i64, weight: f64) -> (Tensor, Tensor) {
+        let Some(launcher) = &self.launcher else { return plain::pixel_error(prediction, frames, column, weight) };
         let (stored, batch, stride) = frames.sizes(column);
         assert_eq!(square_maps(prediction, 1), (batch, SIDE));
-        let (scaled, squares) = (prediction.empty_like(), self.empty(&[batch], Float));
+        let (gradient, losses) = (prediction.empty_like(), self.empty(&[batch], Float));
         let source = [Data(prediction, Float), Data(&frames.store, Uint8), Count(stored), Data(&frames.rows, Int64)];
-        let rest = [Count(stride), Count(column), Real(scale), Data(&scaled, Float), Data(&squares, Float)];
+        let rest = [Count(stride), Count(column), Real(weight), Data(&gradient, Float), Data(&losses, Float)];
         unsafe { launcher.launch(self, c"pixel_error", batch, &[&source[..], &rest].concat()) };
-        (scaled, squares)
-    }
-
-    /// One step of centred RMSProp as TensorFlow 1 defines it, which also refreshes the weight's narrow copy:
-    /// θ ← θ − rate · g / √(max(v − m², 0) + ε). The gradient is narrow if there is a copy, and otherwise wide.
-    pub fn rmsprop(&self, tracked: Tracked, gradient: &Tensor, settings: RmsProp) {
-        let Some(launcher) = &self.launcher else { return plain::rmsprop(tracked, gradient, settings) };
-        let (Tracked { weight, mean, square, copy }, count) = (tracked, length(gradient));
-        assert!([weight, mean, square].into_iter().chain(copy).all(|tensor| length(tensor) == count));
-        let gradient = Data(gradient, if copy.is_some() { self.compute_dtype() } else { Float });
-        let copy = copy.map_or(Null, |copy| Data(copy, self.compute_dtype()));
-        let tensors = [gradient, Data(weight, Float), Data(mean, Float), Data(square, Float), copy];
-        let numbers = [Count(count), Real(settings.rate), Real(1.0 - settings.decay), Real(settings.epsilon)];
-        unsafe {
-            launcher.launch(
-                self,
-                c"rmsprop",
-                launcher.blocks(divide_up(count, PACK)),
-                &[&tensors[..], &numbers].concat(),
-            )
-        };
+        (gradient, losses)
     }
 }

@@ -1,6 +1,8 @@
 //! Work that is repeated on the same tensors, replayed as a CUDA graph.
 
 use std::ffi::c_void;
+use std::mem::ManuallyDrop;
+use std::panic::{self, AssertUnwindSafe};
 use std::ptr::NonNull;
 
 use anyhow::Result;
@@ -9,9 +11,9 @@ use crate::shim::{self, check};
 use crate::{Compute, guard, libtorch};
 
 /// The calls that run as they are, so that cuDNN and cuBLAS have chosen their algorithms and taken their workspaces.
-const CALLS_BEFORE_CAPTURE: u32 = 2;
+pub const CALLS_BEFORE_CAPTURE: u32 = 2;
 
-/// One piece of work, recorded on a GPU and simply done elsewhere.
+/// Work that is captured once on a GPU and then replayed. On the CPU, or with graphs off, it is simply done.
 #[derive(Default)]
 pub struct CudaGraph {
     calls: u32,
@@ -80,16 +82,23 @@ impl Captured {
     /// Records `work` without doing it. If that fails, the graph is leaked, since it cannot be destroyed half-made.
     fn capture(work: impl FnOnce()) -> Captured {
         let methods = guard::raise(Methods::find());
-        let graph =
-            std::mem::ManuallyDrop::new(Captured { methods, object: NonNull::from(Box::leak(Box::new([0; 256]))) });
+        // The graph has a memory pool of its own, so what the calls before it took would lie idle.
+        check(shim::srex_release_cached_memory());
+        let graph = ManuallyDrop::new(Captured { methods, object: NonNull::from(Box::leak(Box::new([0; 256]))) });
         // SAFETY: each method has the signature that its shim function calls it with, and the room is large enough.
         unsafe {
             check(shim::srex_graph_construct(methods.construct, graph.object.as_ptr().cast()));
             check(shim::srex_graph_begin(methods.capture_begin, graph.object.as_ptr().cast()));
         }
-        work();
+        if let Err(failure) = panic::catch_unwind(AssertUnwindSafe(work)) {
+            // Ending a broken capture fails too, but leaves the streams fit for other work.
+            shim::srex_use_stream(0);
+            // SAFETY: as in `call`.
+            unsafe { shim::srex_graph_call(methods.capture_end, graph.object.as_ptr().cast()) };
+            panic::resume_unwind(failure);
+        }
         graph.call(methods.capture_end);
-        std::mem::ManuallyDrop::into_inner(graph)
+        ManuallyDrop::into_inner(graph)
     }
 
     fn call(&self, method: *const c_void) {

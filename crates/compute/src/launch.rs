@@ -7,6 +7,8 @@ use tch::{Kind, Tensor};
 use crate::driver::{Driver, Module};
 use crate::{Compute, guard, shim};
 
+/// The values that a kernel's thread moves at once.
+pub(crate) const PACK: i64 = 8;
 const GPU_THREADS: i64 = 256;
 /// The items in a block that one CPU thread loops over: enough to be worth handing to that thread.
 const CPU_ITEMS: i64 = 8192;
@@ -22,6 +24,8 @@ pub(crate) enum Argument<'a> {
     /// A contiguous tensor, which must be of this kind.
     Data(&'a Tensor, Kind),
     Null,
+    /// A struct whose fields are all 8 bytes long.
+    Words(&'a [u64]),
     Count(i64),
     Real(f64),
 }
@@ -43,9 +47,9 @@ impl Launcher {
     /// # Safety
     /// The arguments must be the kernel's, with tensors as large as the counts among them say.
     pub unsafe fn launch(&self, compute: &Compute, name: &CStr, blocks: i64, arguments: &[Argument]) {
-        let (words, sizes): (Vec<u64>, Vec<usize>) = arguments.iter().map(|argument| argument.encode(compute)).unzip();
-        let pointers = || words.iter().map(|word| (&raw const *word).cast_mut().cast()).collect::<Vec<*mut c_void>>();
-        let (blocks, threads) = (narrow_count(blocks), narrow_count(self.threads()));
+        let (words, sizes): (Vec<Vec<u64>>, Vec<usize>) = arguments.iter().map(|it| it.encode(compute)).unzip();
+        let pointers = || words.iter().map(|words| words.as_ptr().cast_mut().cast()).collect::<Vec<*mut c_void>>();
+        let (blocks, threads) = (count_in_32_bits(blocks), count_in_32_bits(self.threads()));
         if let Launcher::Gpu(module) = self {
             let mut stream = std::ptr::null_mut();
             shim::check(shim::srex_stream_handle(&mut stream));
@@ -75,25 +79,33 @@ impl Launcher {
 }
 
 impl Argument<'_> {
-    /// The value, in the low bytes of a word, and its size.
-    fn encode(self, compute: &Compute) -> (u64, usize) {
+    /// The value, in the low bytes of some words, and its size.
+    fn encode(self, compute: &Compute) -> (Vec<u64>, usize) {
         match self {
-            Argument::Data(tensor, kind) => {
-                let address = tensor.data_ptr() as u64;
-                let fits = tensor.kind() == kind && tensor.device() == compute.device() && tensor.is_contiguous();
-                assert!(fits && address.is_multiple_of(16), "a kernel cannot take {tensor:?} as {kind:?}");
-                (address, 8)
-            }
-            Argument::Null => (0, 8),
-            Argument::Count(count) => (narrow_count(count).into(), 4),
-            Argument::Real(real) => ((real as f32).to_bits().into(), 4),
+            Argument::Data(tensor, kind) => (vec![address(compute, tensor, kind)], 8),
+            Argument::Null => (vec![0], 8),
+            Argument::Words(fields) => (fields.to_vec(), size_of_val(fields)),
+            Argument::Count(count) => (vec![count_in_32_bits(count).into()], 4),
+            Argument::Real(real) => (vec![(real as f32).to_bits().into()], 4),
         }
     }
 }
 
+/// Where a kernel finds a tensor, which must be contiguous, aligned, and of this kind.
+pub(crate) fn address(compute: &Compute, tensor: &Tensor, kind: Kind) -> u64 {
+    let address = tensor.data_ptr() as u64;
+    let fits = tensor.kind() == kind && tensor.device() == compute.device() && tensor.is_contiguous();
+    assert!(fits && address.is_multiple_of(16), "a kernel cannot take {tensor:?} as {kind:?}");
+    address
+}
+
 /// Kernels count in 32 bits, and need the top one spare.
-fn narrow_count(count: i64) -> u32 {
+fn count_in_32_bits(count: i64) -> u32 {
     i32::try_from(count).ok().and_then(|count| u32::try_from(count).ok()).expect("a kernel's count fits 31 bits")
+}
+
+pub(crate) fn length(tensor: &Tensor) -> i64 {
+    tensor.numel() as i64
 }
 
 pub(crate) fn divide_up(total: i64, each: i64) -> i64 {

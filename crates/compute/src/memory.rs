@@ -3,8 +3,8 @@
 use anyhow::{Result, ensure};
 use srex_input::format_bytes;
 
-use crate::Compute;
 use crate::driver::Driver;
+use crate::{Compute, shim};
 
 /// Refuses `needed` bytes of the host's memory for `what` unless they are free, within any container's limit.
 pub fn require_host_memory(what: &str, needed: u64, fix: &str) -> Result<()> {
@@ -28,14 +28,17 @@ impl Compute {
     /// Refuses `needed` bytes of this device's memory for `what` unless they are free.
     pub fn require_memory(&self, what: &str, needed: u64, fix: &str) -> Result<()> {
         match self.device().is_cuda() {
-            true => require(what, needed, "GPU memory", Driver::get()?.free_bytes()?, fix),
+            true => {
+                shim::result(shim::srex_release_cached_memory())?;
+                require(what, needed, "GPU memory", Driver::get()?.free_bytes()?, fix)
+            }
             false => require_host_memory(what, needed, fix),
         }
     }
 }
 
-/// Has the allocator reuse freed memory. An update on the CPU frees and takes back some hundred megabytes, which the
-/// system would otherwise map and clear afresh each time.
+/// Has the allocator reuse freed memory. An update on the CPU frees and takes back some hundred megabytes, and any
+/// tick its frames, which the system would otherwise map and clear afresh each time.
 pub(crate) fn keep_freed_pages() {
     for (setting, bytes) in
         [(libc::M_MMAP_THRESHOLD, 32 << 20), (libc::M_TOP_PAD, 64 << 20), (libc::M_TRIM_THRESHOLD, 512 << 20)]

@@ -6,6 +6,7 @@ use std::sync::OnceLock;
 
 use anyhow::{Context, Result, ensure};
 use libloading::Library;
+use srex_spaces::{SIDE, STACK};
 
 use crate::driver::call;
 use crate::libtorch;
@@ -27,7 +28,7 @@ fn library() -> Result<&'static Library> {
 /// Machine code of the kernels for a compute capability such as 90, with activations in bf16 or else float32.
 pub fn compile_kernels(capability: u32, bf16: bool) -> Result<Vec<u8>> {
     let nvrtc = library()?;
-    let source = CString::new(SOURCE)?;
+    let source = CString::new(format!("#define FRAME_SIDE {SIDE}\n#define FRAME_STACK {STACK}\n{SOURCE}"))?;
     let options = [format!("-arch=sm_{capability}"), format!("-DBF16={}", u8::from(bf16)), "-std=c++17".to_owned()];
     let options = options.into_iter().map(CString::new).collect::<Result<Vec<_>, _>>()?;
     let options: Vec<*const c_char> = options.iter().map(|option| option.as_ptr()).collect();

@@ -3,9 +3,16 @@
 use srex_spaces::shape::{SIDE, STACK};
 use tch::{Kind, Tensor};
 
-use crate::{Frames, Power, RmsProp, THIN_WIDTH, Tracked};
+use crate::{Frames, THIN_WIDTH};
 
 const SMALLEST_SUM: f64 = 1e-12;
+
+/// The p of a p-norm.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Power {
+    One = 1,
+    Two = 2,
+}
 
 /// `[B, C, H, W]` to `[B, H / block, W / block, C × block²]`. A convolution with that stride becomes one with stride 1
 /// and enough channels for tensor cores, when both its input and its weight are rearranged so.
@@ -13,8 +20,8 @@ pub fn space_to_depth(maps: &Tensor, block: i64) -> Tensor {
     maps.pixel_unshuffle(block).permute([0, 2, 3, 1]).contiguous()
 }
 
-pub fn gather(frames: &Frames, first: i64, block: i64, wide: Kind) -> Tensor {
-    space_to_depth(&frames.select(first, STACK), block).to_kind(wide) / 255.0
+pub fn gather(frames: &Frames, first: i64, block: i64, dtype: Kind) -> Tensor {
+    space_to_depth(&frames.select(first, STACK), block).to_kind(dtype) / 255.0
 }
 
 pub fn activate(y: &Tensor, bias: &Tensor, slope: f64) -> Tensor {
@@ -22,9 +29,9 @@ pub fn activate(y: &Tensor, bias: &Tensor, slope: f64) -> Tensor {
     if slope == 1.0 { sum } else { sum.where_self(&sum.gt(0.0), &(&sum * slope)) }.to_kind(y.kind())
 }
 
-pub fn activate_backward(dy: Tensor, y: &Tensor, slope: f64, wide: Kind) -> (Tensor, Tensor) {
+pub fn activate_backward(dy: Tensor, y: &Tensor, slope: f64, dtype: Kind) -> (Tensor, Tensor) {
     let dy = if slope == 1.0 { dy } else { dy.where_self(&y.gt(0.0), &(&dy * slope)) };
-    let sums = dy.flatten(0, -2).sum_dim_intlist(0, true, wide);
+    let sums = dy.flatten(0, -2).sum_dim_intlist(0, true, dtype);
     (dy, sums)
 }
 
@@ -54,9 +61,10 @@ pub fn widened(side: i64, padding: i64) -> i64 {
 }
 
 pub fn fold(taps: &Tensor, bias: &Tensor, padding: i64) -> Tensor {
-    let wide = widened(taps.size()[1], padding);
+    let out_side = widened(taps.size()[1], padding);
     let columns = taps.flatten(1, 2).transpose(1, 2).to_kind(bias.kind());
-    columns.col2im([wide; 2], [THIN_WIDTH; 2], [1; 2], [padding; 2], [2; 2]).view([-1, wide, wide, 1]) + bias
+    columns.col2im([out_side; 2], [THIN_WIDTH; 2], [1; 2], [padding; 2], [2; 2]).view([-1, out_side, out_side, 1])
+        + bias
 }
 
 pub fn unfold(dy: &Tensor, side: i64, padding: i64) -> Tensor {
@@ -76,18 +84,7 @@ pub fn spread_backward(dy: &Tensor, x: &Tensor, weight: &Tensor, padding: i64) -
     )
 }
 
-pub fn pixel_error(prediction: &Tensor, frames: &Frames, column: i64, scale: f64) -> (Tensor, Tensor) {
+pub fn pixel_error(prediction: &Tensor, frames: &Frames, column: i64, weight: f64) -> (Tensor, Tensor) {
     let error = prediction - frames.select(column, 1).view([-1, SIDE, SIDE, 1]);
-    (&error * scale, error.square().flatten(1, 3).sum_dim_intlist(1, false, None))
-}
-
-pub fn rmsprop(tracked: Tracked, gradient: &Tensor, RmsProp { rate, decay, epsilon }: RmsProp) {
-    let [mut weight, mut mean, mut square] = [tracked.weight, tracked.mean, tracked.square].map(Tensor::shallow_clone);
-    let gradient = gradient.to_kind(weight.kind()).view_as(&weight);
-    let _ = square.lerp_(&gradient.square(), 1.0 - decay);
-    let _ = mean.lerp_(&gradient, 1.0 - decay);
-    weight -= gradient * rate / ((square - mean.square()).clamp_min(0.0) + epsilon).sqrt();
-    if let Some(copy) = tracked.copy {
-        copy.shallow_clone().copy_(&weight);
-    }
+    (&error * (2.0 * weight), error.square().flatten(1, 3).sum_dim_intlist(1, false, None) * weight)
 }

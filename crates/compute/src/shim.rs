@@ -18,9 +18,11 @@ unsafe extern "C" {
     safe fn srex_event_record(event: &mut *mut c_void) -> Status;
     fn srex_event_block_stream(event: *const c_void) -> Status;
     fn srex_event_block_host(event: *const c_void) -> Status;
+    fn srex_event_query(event: *const c_void, reached: &mut bool) -> Status;
     fn srex_event_free(event: *mut c_void);
-    pub fn srex_upload(tensor: *const c_void, bytes: *const c_void, size: usize) -> Status;
-    pub fn srex_download(tensor: *const c_void, host: &mut *mut c_void) -> Status;
+    pub safe fn srex_release_cached_memory() -> Status;
+    pub safe fn srex_pinned_bytes(size: i64, bytes: &mut *mut c_void) -> Status;
+    pub fn srex_queue_copy(tensor: *const c_void, pinned: *const c_void, to_device: bool) -> Status;
     pub fn srex_convolution_gradient(
         dy: *const c_void,
         x: *const c_void,
@@ -55,6 +57,7 @@ pub fn result(status: Status) -> Result<()> {
 }
 
 /// Panics on an error, as tch does.
+#[track_caller]
 pub fn check(status: Status) {
     crate::guard::raise(result(status));
 }
@@ -90,6 +93,14 @@ impl Event {
     pub fn block_stream(&self) {
         // SAFETY: the event lives until `drop`.
         check(unsafe { srex_event_block_stream(self.0) });
+    }
+
+    /// Whether the device has passed this point.
+    pub fn is_reached(&self) -> bool {
+        let mut reached = false;
+        // SAFETY: the event lives until `drop`.
+        check(unsafe { srex_event_query(self.0, &mut reached) });
+        reached
     }
 
     /// Waits for this point.

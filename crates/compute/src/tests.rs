@@ -20,15 +20,20 @@ fn noise(compute: &Compute, shape: &[i64], kind: Kind, seed: f64) -> Tensor {
 
 /// The outputs of every operation that has a kernel, on shapes that leave blocks partly empty.
 fn outputs(c: &Compute) -> Vec<(String, Tensor)> {
-    let (compute_dtype, wide, mut all) = (c.compute_dtype(), c.master_dtype(), Vec::new());
+    let (compute_dtype, master_dtype, mut all) = (c.compute_dtype(), c.master_dtype(), Vec::new());
     let mut add = |name: &str, tensor: Tensor| all.push((format!("{name} {:?}", tensor.size()), tensor));
     let total = |rows: Tensor| rows.sum_dim_intlist(0, false, None);
     let rows = Tensor::from_slice(&[6i64, 6, 0, 3, 1, 2, 5, 4, 0, 6]).view([2, 5]).to_device(c.device());
-    let frames = Frames { store: (noise(c, &[7, 84, 84], wide, 1.0) * 127.9 + 128.0).to_kind(Kind::Uint8), rows };
+    let frames =
+        Frames { store: (noise(c, &[7, 84, 84], master_dtype, 1.0) * 127.9 + 128.0).to_kind(Kind::Uint8), rows };
     add("gather", c.gather(&frames, 0, 2));
     add("gather", c.gather(&frames, 1, 4));
     for (shape, slope) in [(&[3, 19, 19, 24][..], 0.0), (&[5, 200], 0.01), (&[2, 21, 21, 64], 1.0), (&[3, 8], 0.0)] {
-        let y = c.activate(noise(c, shape, compute_dtype, 2.0), &noise(c, &shape[shape.len() - 1..], wide, 3.0), slope);
+        let y = c.activate(
+            noise(c, shape, compute_dtype, 2.0),
+            &noise(c, &shape[shape.len() - 1..], master_dtype, 3.0),
+            slope,
+        );
         let (dx, sums) = c.activate_backward(noise(c, shape, compute_dtype, 4.0), &y, slope);
         add("activate", y);
         add("activate_backward", dx);
@@ -38,13 +43,13 @@ fn outputs(c: &Compute) -> Vec<(String, Tensor)> {
         for size in [1.0, 0.0, 1e-15] {
             let f = noise(c, &[3, 600], compute_dtype, 5.0).relu() * size;
             add("normalise", c.normalise(&f, power));
-            add("normalise_backward", c.normalise_backward(&f, &noise(c, &[3, 600], wide, 6.0), power));
+            add("normalise_backward", c.normalise_backward(&f, &noise(c, &[3, 600], master_dtype, 6.0), power));
         }
     }
     for (side, padding) in [(20, 2), (40, 0)] {
-        let (bias, weight) = (noise(c, &[1], wide, 7.0), noise(c, &[1, 6, 6, 1], wide, 8.0));
+        let (bias, weight) = (noise(c, &[1], master_dtype, 7.0), noise(c, &[1, 6, 6, 1], master_dtype, 8.0));
         let y = c.fold(&noise(c, &[3, side, side, 36], compute_dtype, 9.0), &bias, padding);
-        let (x, dy) = (noise(c, &[3, side, side, 1], wide, 10.0), noise(c, &y.size(), wide, 11.0));
+        let (x, dy) = (noise(c, &[3, side, side, 1], master_dtype, 10.0), noise(c, &y.size(), master_dtype, 11.0));
         let (dx, sums) = c.spread_backward(&dy, &x, &weight, padding);
         add("fold", y);
         add("unfold", c.unfold(&dy, side, padding));
@@ -52,15 +57,36 @@ fn outputs(c: &Compute) -> Vec<(String, Tensor)> {
         add("spread_backward", dx);
         add("spread_backward's sums", total(sums));
     }
-    let (scaled, squares) = c.pixel_error(&(noise(c, &[2, 84, 84, 1], wide, 12.0) * 200.0), &frames, 4, 0.25);
+    let (scaled, squares) = c.pixel_error(&(noise(c, &[2, 84, 84, 1], master_dtype, 12.0) * 200.0), &frames, 4, 0.25);
     add("pixel_error", scaled);
     add("pixel_error's squares", squares);
-    for (count, kind) in [(70_000, compute_dtype), (70_000, wide), (18, wide), (3001, compute_dtype)] {
-        let [weight, mean, square] = [13.0, 14.0, 15.0].map(|seed| noise(c, &[count], wide, seed).abs());
-        let copy = (kind != wide).then(|| weight.to_kind(kind));
-        let tracked = Tracked { weight: &weight, mean: &mean, square: &square, copy: copy.as_ref() };
-        c.rmsprop(tracked, &noise(c, &[count], kind, 16.0), RmsProp { rate: 0.1, decay: 0.95, epsilon: 0.01 });
-        [weight, mean, square].into_iter().chain(copy).for_each(|tensor| add("rmsprop", tensor));
+    let (steps, scale) =
+        (Tensor::full([1], 3.0, (master_dtype, c.device())), Tensor::full([1], 0.5, (master_dtype, c.device())));
+    let rmsprop = Rule::RmsProp { rate: 0.1, decay: 0.95, epsilon: 0.01 };
+    let adam = Rule::Adam { rate: 0.1, betas: [0.9, 0.999], epsilon: 0.01, steps: &steps };
+    for (rule, scale) in [(rmsprop, None), (adam, Some(&scale))] {
+        // More tensors than one launch takes.
+        let large = [(70_000, compute_dtype), (70_000, master_dtype), (18, master_dtype), (3001, compute_dtype)];
+        let tensors = |(count, kind): (i64, Kind)| {
+            let [weight, mean, square] = [13.0, 14.0, 15.0].map(|seed| noise(c, &[count], master_dtype, seed).abs());
+            (
+                (kind != master_dtype).then(|| weight.to_kind(kind)),
+                [weight, mean, square, noise(c, &[count], kind, 16.0)],
+            )
+        };
+        let tensors: Vec<_> =
+            large.into_iter().chain((1..=30).map(|count| (count, master_dtype))).map(tensors).collect();
+        let parameters = tensors.iter().map(|(copy, [weight, mean, square, gradient])| Parameter {
+            gradient,
+            weight,
+            mean,
+            square,
+            copy: copy.as_ref(),
+        });
+        c.apply_gradients(&parameters.collect::<Vec<_>>(), scale, rule);
+        for (copy, stepped) in tensors {
+            stepped.into_iter().chain(copy).for_each(|tensor| add("apply_gradients", tensor));
+        }
     }
     all
 }
@@ -100,9 +126,13 @@ fn rmsprop_is_tensorflows() {
     for kernels in [Kernels::Plain, Kernels::Fused] {
         let c = compute(&Device::Cpu, Kind::Float, kernels, 1);
         let [weight, mean, square] = [0f32, 0.0, 1.0].map(|start| Tensor::from_slice(&[start]));
-        let tracked = Tracked { weight: &weight, mean: &mean, square: &square, copy: None };
         let step = |g: f32, epsilon| {
-            c.rmsprop(tracked, &Tensor::from_slice(&[g]), RmsProp { rate: 2.5e-4, decay: 0.95, epsilon })
+            let (gradient, rule) = (&Tensor::from_slice(&[g]), Rule::RmsProp { rate: 2.5e-4, decay: 0.95, epsilon });
+            c.apply_gradients(
+                &[Parameter { gradient, weight: &weight, mean: &mean, square: &square, copy: None }],
+                None,
+                rule,
+            )
         };
         // v = 0.950005 and m = 0.0005, so the step is 2.5e-6 / √0.96000475. libtorch's would be 2.05e-4.
         step(0.01, 0.01);
@@ -110,6 +140,21 @@ fn rmsprop_is_tensorflows() {
         // At a constant gradient v − m² rounds to either side of 0.
         (0..2000).for_each(|_| step(0.1, 1e-12));
         assert!(weight.double_value(&[0]).is_finite());
+    }
+}
+
+#[test]
+fn adam_corrects_its_averages() {
+    for kernels in [Kernels::Plain, Kernels::Fused] {
+        let c = compute(&Device::Cpu, Kind::Float, kernels, 1);
+        let [weight, mean, square] = [0f32; 3].map(|start| Tensor::from_slice(&[start]));
+        // The corrected averages are 2 and 4 after the first gradient, and then −2 and 12 after the second.
+        for (steps, g, expected) in [(1f32, 2f32, -2.0 / 3.0), (2.0, -4.0, -2.0 / 3.0 + 2.0 / (12f64.sqrt() + 1.0))] {
+            let (steps, gradient) = (&Tensor::from_slice(&[steps]), &Tensor::from_slice(&[g]));
+            let parameter = Parameter { gradient, weight: &weight, mean: &mean, square: &square, copy: None };
+            c.apply_gradients(&[parameter], None, Rule::Adam { rate: 1.0, betas: [0.5; 2], epsilon: 1.0, steps });
+            assert!((weight.double_value(&[0]) - expected).abs() < 1e-6, "{kernels:?}: {weight}");
+        }
     }
 }
 
@@ -191,4 +236,18 @@ fn gpu_out_of_memory_is_an_error() {
     let c = compute(&gpu(), Kind::Float, Kernels::Plain, 1);
     let error = guarded(|| c.empty(&[1 << 42], Kind::Uint8)).unwrap_err().to_string();
     assert!(error.starts_with("the GPU is out of memory"), "{error}");
+}
+
+#[test]
+#[ignore = "needs a GPU"]
+fn gpu_uploads_in_flight_keep_their_own_values() {
+    let c = compute(&gpu(), Kind::Float, Kernels::Plain, 1);
+    let input = Tensor::zeros([1000], (Kind::Float, c.device()));
+    let round_trip = |value| {
+        upload(&input, &[value as f32; 1000]);
+        Download::start(&input)
+    };
+    for (value, download) in (0..50).map(round_trip).collect::<Vec<_>>().into_iter().enumerate() {
+        assert_eq!(download.wait(), [value as f32; 1000]);
+    }
 }

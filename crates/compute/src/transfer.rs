@@ -1,15 +1,88 @@
 //! Copies between the host and the device that make neither wait for the other.
+//!
+//! They pass through pinned buffers that are reused and never freed. When libtorch frees one after a fault of the GPU,
+//! it throws from a destructor, which would abort the process.
+
+use std::cell::RefCell;
+use std::collections::{BTreeMap, VecDeque};
+use std::mem::ManuallyDrop;
 
 use tch::kind::Element;
 use tch::{Device, Kind, Tensor};
 
 use crate::shim::{self, Event};
 
+/// The host waits for the device once this many bytes, or this many buffers of one size, are on their way.
+const MOST_BYTES: usize = 256 << 20;
+const MOST_BUFFERS: usize = 256;
+
+/// A pinned buffer, and the end of the last copy that was queued on it.
+struct InFlight {
+    bytes: ManuallyDrop<Tensor>,
+    end: Event,
+}
+
+thread_local! {
+    /// The buffers of each size, oldest copy first. Their events must not be freed after CUDA has shut down.
+    static BUFFERS: ManuallyDrop<RefCell<BTreeMap<usize, VecDeque<InFlight>>>> = ManuallyDrop::default();
+}
+
+fn size_in_bytes(tensor: &Tensor) -> usize {
+    tensor.numel() * tensor.kind().elt_size_in_bytes()
+}
+
+/// A pinned buffer with room for `tensor`, which no queued copy uses.
+fn idle_buffer(tensor: &Tensor) -> ManuallyDrop<Tensor> {
+    let size = size_in_bytes(tensor).next_power_of_two();
+    let reused = BUFFERS.with(|buffers| {
+        let mut buffers = buffers.borrow_mut();
+        let queue = buffers.get_mut(&size)?;
+        if queue.len() >= MOST_BUFFERS.min(MOST_BYTES / size).max(2) {
+            queue.front()?.end.block_host();
+        }
+        queue.pop_front_if(|oldest| oldest.end.is_reached()).map(|idle| idle.bytes)
+    });
+    // SAFETY: the shim allocates a tensor.
+    reused.unwrap_or_else(|| {
+        ManuallyDrop::new(unsafe { shim::new_tensor(|out| shim::srex_pinned_bytes(size as i64, out)) })
+    })
+}
+
+impl InFlight {
+    fn queue(tensor: &Tensor, bytes: ManuallyDrop<Tensor>, to_device: bool) -> InFlight {
+        // SAFETY: both tensors are alive, and libtorch checks that their sizes fit.
+        shim::check(unsafe { shim::srex_queue_copy(shim::raw(tensor), shim::raw(&bytes), to_device) });
+        InFlight { bytes, end: Event::record() }
+    }
+
+    fn give_back(self) {
+        BUFFERS.with(|buffers| buffers.borrow_mut().entry(self.bytes.numel()).or_default().push_back(self));
+    }
+}
+
 /// Fills a contiguous tensor with `values`, after the work already queued. `values` is free again on return.
-pub fn upload<T: Element>(tensor: &Tensor, values: &[T]) {
-    assert_eq!(tensor.kind(), T::KIND);
-    // SAFETY: the slice has that many bytes, and the shim checks that the tensor has too.
-    shim::check(unsafe { shim::srex_upload(shim::raw(tensor), values.as_ptr().cast(), size_of_val(values)) });
+pub fn upload<T: Element + Copy>(tensor: &Tensor, values: &[T]) {
+    upload_with(tensor, |room| room.copy_from_slice(values));
+}
+
+/// Like `upload`, but `fill` writes the values straight into the memory that the device reads. It must write them all.
+pub fn upload_with<T: Element + Copy>(tensor: &Tensor, fill: impl FnOnce(&mut [T])) {
+    assert!(tensor.kind() == T::KIND && T::KIND != Kind::Bool && tensor.is_contiguous() && tensor.numel() > 0);
+    let pinned = tensor.device().is_cuda().then(|| idle_buffer(tensor));
+    // SAFETY: the memory is the host's, is aligned, has room for these numbers, and nothing else uses it meanwhile.
+    fill(unsafe {
+        std::slice::from_raw_parts_mut(pinned.as_deref().unwrap_or(tensor).data_ptr().cast(), tensor.numel())
+    });
+    if let Some(bytes) = pinned {
+        InFlight::queue(tensor, bytes, true).give_back();
+    }
+}
+
+/// Lends `read` the bytes of a contiguous tensor in the host's memory.
+pub fn with_host_bytes<T>(tensor: &Tensor, read: impl FnOnce(&[u8]) -> T) -> T {
+    assert!(tensor.device() == Device::Cpu && tensor.is_contiguous() && tensor.numel() > 0);
+    // SAFETY: the tensor has these bytes, and stays alive while they are lent.
+    read(unsafe { std::slice::from_raw_parts(tensor.data_ptr().cast(), size_in_bytes(tensor)) })
 }
 
 /// A tensor's values in row-major order, once the work queued so far is done.
@@ -20,25 +93,35 @@ pub fn to_vec(tensor: &Tensor) -> Vec<f32> {
 }
 
 /// A tensor's values on their way to the host.
-pub struct Download {
-    host: Tensor,
-    arrival: Option<Event>,
+pub struct Download(Route);
+
+enum Route {
+    Arrived(Vec<f32>),
+    /// With the number of values.
+    Queued(InFlight, usize),
 }
 
 impl Download {
     /// Queues the copy after the work already queued, and returns at once.
     pub fn start(tensor: &Tensor) -> Download {
         if !tensor.device().is_cuda() {
-            return Download { host: tensor.copy(), arrival: None };
+            return Download(Route::Arrived(to_vec(tensor)));
         }
-        // SAFETY: the shim allocates a tensor.
-        let host = unsafe { shim::new_tensor(|host| shim::srex_download(shim::raw(tensor), host)) };
-        Download { host, arrival: Some(Event::record()) }
+        let tensor = tensor.to_kind(Kind::Float);
+        Download(Route::Queued(InFlight::queue(&tensor, idle_buffer(&tensor), false), tensor.numel()))
     }
 
     /// Waits for the copy, but not for work queued after it.
     pub fn wait(self) -> Vec<f32> {
-        self.arrival.iter().for_each(Event::block_host);
-        to_vec(&self.host)
+        match self.0 {
+            Route::Arrived(values) => values,
+            Route::Queued(copy, count) => {
+                copy.end.block_host();
+                // SAFETY: the buffer is aligned, and the copy that filled it with these values is over.
+                let values = unsafe { std::slice::from_raw_parts(copy.bytes.data_ptr().cast(), count) }.to_vec();
+                copy.give_back();
+                values
+            }
+        }
     }
 }

@@ -8,10 +8,11 @@ use anyhow::{Result, ensure};
 use crate::{Config, Encoder, FORMAT};
 
 /// The frames that an episode holds in the replay beyond one a step: its last, and those behind its oldest state.
-const SPARE_FRAMES: u64 = 4;
+const SPARE_FRAMES: u64 = srex_spaces::STACK as u64;
 const MAX_COUNT: u64 = 1_000_000_000_000_000;
 
-fn within<T: PartialOrd + Debug>(key: &str, value: T, range: RangeInclusive<T>) -> Result<()> {
+/// Refuses a value of `key` that is outside its range.
+pub fn within<T: PartialOrd + Debug>(key: &str, value: T, range: RangeInclusive<T>) -> Result<()> {
     let (low, high) = (range.start(), range.end());
     ensure!(range.contains(&value), "{key} is {value:?}, but it must be between {low:?} and {high:?}");
     Ok(())
@@ -36,6 +37,8 @@ impl Config {
         within("learner.batch", learner.batch, 1..=4096)?;
         within("learner.update_every_steps", learner.update_every_steps.0, 1..=MAX_COUNT)?;
         within("learner.target_every_steps", learner.target_every_steps.0, 1..=MAX_COUNT)?;
+        within("learner.n_step", learner.n_step, 1..=100)?;
+        within("learner.adam_epsilon", learner.adam_epsilon, 1e-30..=1e6)?;
         within("learner.rmsprop_epsilon", learner.rmsprop_epsilon, 1e-30..=1e6)?;
         within("checkpoint.keep", checkpoint.keep, 1..=1000)?;
         within("log.every_frames", log.every_frames.0, 1..=MAX_COUNT)?;
@@ -50,6 +53,7 @@ impl Config {
             ("learner.sr_weight", learner.sr_weight, 1e38),
             ("learner.recons_weight", learner.recons_weight, 1e38),
             ("learner.learning_rate", learner.learning_rate, 1e38),
+            ("learner.max_gradient_norm", learner.max_gradient_norm, 1e38),
             ("bonus.beta", bonus.beta, 1e38),
         ] {
             within(key, value, 0.0..=high)?;
@@ -82,10 +86,19 @@ impl Config {
         Ok(())
     }
 
-    /// A step can be sampled only once its episode has ended, so the replay must outlast every episode under way.
+    /// The replay must outlast the steps that cannot be sampled yet: whole episodes, or else n steps of each.
     fn check_replay(&self) -> Result<()> {
-        let steps = u64::from(self.env.max_episode_frames.div_ceil(self.env.frame_skip));
         let (envs, capacity) = (self.actor.envs as u64, self.replay.capacity);
+        if !self.waits_for_episodes() {
+            // A step that ends an episode brings two frames.
+            let needed = 2 * envs * (u64::from(self.learner.n_step) + SPARE_FRAMES);
+            ensure!(
+                capacity >= needed,
+                "replay.capacity is {capacity}, too small for {envs} emulators\nRaise it to {needed}."
+            );
+            return Ok(());
+        }
+        let steps = u64::from(self.env.max_episode_frames.div_ceil(self.env.frame_skip));
         let needed = envs * (steps + SPARE_FRAMES);
         ensure!(
             capacity >= needed,

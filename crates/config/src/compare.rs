@@ -1,64 +1,45 @@
 //! Which settings affect learning, and how two configs differ in them.
 
-use crate::{Config, built_in_names};
+use toml::Value;
 
-/// Keys and sections that change how a run is computed or recorded, but not what it learns.
-const NEUTRAL: &[&str] = &[
-    "format",
-    "name",
-    "frames",
-    "env.core",
-    "actor.threads",
-    "replay.placement",
-    "learner.precision",
-    "learner.fused",
-    "learner.graph",
-    "learner.deterministic",
-    "checkpoint",
-    "log",
-];
+use crate::{Config, ConfigKind, built_in_of_kind};
 
-/// Keys and sections that make one agent another, whatever the schedule.
-const AGENT: &[&str] = &[
-    "network",
-    "bonus",
-    "learner.gamma",
-    "learner.tau",
-    "learner.td_penalty",
-    "learner.sr_feature",
-    "learner.td_weight",
-    "learner.sr_weight",
-    "learner.recons_weight",
-];
-
-const SCHEDULES: &[&str] = &["fast", "smoke", "thesis"];
-
-fn among(key: &str, list: &[&str]) -> bool {
-    list.contains(&key) || key.split_once('.').is_some_and(|(section, _)| list.contains(&section))
-}
-
-/// The built-in configs that choose an agent and not a schedule.
-pub fn agents() -> impl Iterator<Item = &'static str> {
-    built_in_names().filter(|name| !SCHEDULES.contains(name))
+/// A key in which two configs differ. A value is `None` where that config has no such key.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Change {
+    pub key: String,
+    pub old: Option<Value>,
+    pub new: Option<Value>,
 }
 
 impl Config {
     /// Whether a change to this key changes what a run learns.
     pub fn affects_learning(key: &str) -> bool {
-        !among(key, NEUTRAL)
+        ConfigKind::of_key(key) != Some(ConfigKind::Run)
+    }
+
+    /// Every key that differs in `new`.
+    pub fn changes(&self, new: &Config) -> Vec<Change> {
+        let (old, new) = (self.entries(), new.entries());
+        let value =
+            |entries: &[(String, Value)], key: &str| entries.iter().find(|it| it.0 == key).map(|it| it.1.clone());
+        let keys = old.iter().chain(new.iter().filter(|(key, _)| value(&old, key).is_none()));
+        let all = keys.map(|(key, _)| Change { key: key.clone(), old: value(&old, key), new: value(&new, key) });
+        all.filter(|change| change.old != change.new).collect()
     }
 
     /// The keys that affect learning and differ between the two, `game` and `seed` included.
     pub fn differences(&self, other: &Config) -> Vec<String> {
-        let pairs = self.entries().into_iter().zip(other.entries());
-        pairs.filter(|(a, b)| a != b && Config::affects_learning(&a.0)).map(|((key, _), _)| key).collect()
+        self.changes(other).into_iter().map(|change| change.key).filter(|key| Config::affects_learning(key)).collect()
     }
 
-    /// The built-in agent that has this network, these losses and this bonus, if there is one.
+    /// The built-in agent that has this network, these losses, this bonus and this way to explore, if there is one.
     pub fn agent(&self) -> Option<&'static str> {
-        let same = |agent: &&str| {
-            self.differences(&Config::default().overlay_built_in(agent)).iter().all(|key| !among(key, AGENT))
-        };
-        agents().find(same)
+        let of_agent =
+            |key: &String| matches!(ConfigKind::of_key(key), Some(ConfigKind::Agent | ConfigKind::Exploration));
+        built_in_of_kind(ConfigKind::Agent).find(|agent| {
+            let built_in = Config::resolve(&[agent.to_string()], &[]).expect("built-in configs are valid");
+            !self.differences(&built_in).iter().any(of_agent)
+        })
     }
 }

@@ -1,7 +1,21 @@
-//! Every setting of a training run, and the built-in configs.
+//! Every setting of a training run, and the built-in configs. It knows neither the emulator nor libtorch.
+//!
+//! A [`Config`] is always whole and checked. It is resolved from built-in configs, each of one [`ConfigKind`], from
+//! files and from `KEY=VALUE` settings. [`Frames`] and [`Steps`] are the two clocks that its periods count in.
+//!
+//! ```
+//! use srex_config::{Config, Frames};
+//!
+//! let config = Config::resolve(&["thesis+mmc".to_owned()], &["frames=5M".to_owned()])?;
+//! assert_eq!((config.agent(), config.learner.batch, config.frames), (Some("mmc"), 32, Frames(5_000_000)));
+//! # anyhow::Ok(())
+//! ```
 
+mod built_in;
 mod check;
 mod compare;
+mod own_keys;
+mod registry;
 mod resolve;
 mod settings;
 mod syntax;
@@ -9,7 +23,10 @@ mod syntax;
 mod tests;
 mod units;
 
-pub use resolve::{MAX_FILE_BYTES, built_in_names};
+pub use built_in::{ConfigKind, built_in_names, built_in_of_kind};
+pub use check::within;
+pub use compare::Change;
+pub use resolve::MAX_FILE_BYTES;
 pub use settings::*;
 pub use syntax::{flatten, parse_toml};
 pub use units::{Frames, Steps};

@@ -1,32 +1,36 @@
 //! From built-in names, files and `KEY=VALUE` to one checked `Config`.
 
 use std::path::Path;
+use std::sync::LazyLock;
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use srex_input::{did_you_mean, parse_duration, read_text};
 use toml::{Table, Value};
 
 use crate::syntax::{coerce, flatten, parse_toml};
-use crate::{Config, FORMAT};
+use crate::{Config, ConfigKind, FORMAT, built_in, built_in_names, own_keys};
 
 /// The largest config file that is read.
 pub const MAX_FILE_BYTES: u64 = 64_000;
 
-const BUILT_IN: &[(&str, &str)] = include!(concat!(env!("OUT_DIR"), "/built_in.rs"));
-const BASE: &str = "base";
 const DEFAULT: &str = "fast";
 
-/// The names of the built-in configs.
-pub fn built_in_names() -> impl Iterator<Item = &'static str> + Clone {
-    BUILT_IN.iter().map(|(name, _)| *name).filter(|name| *name != BASE)
+fn kind_of(name: &str) -> Option<ConfigKind> {
+    built_in::named(name).map(|config| config.kind)
 }
 
-fn built_in(name: &str) -> Option<&'static str> {
-    BUILT_IN.iter().find(|(known, _)| known.eq_ignore_ascii_case(name.trim())).map(|(_, text)| *text)
-}
-
-fn is_agent(name: &str) -> bool {
-    crate::compare::agents().any(|agent| agent.eq_ignore_ascii_case(name.trim()))
+/// The value of a dotted key. Naming a key of a bonus, head or exploration rule brings in all of that one's.
+fn slot<'a>(table: &'a mut Table, key: &str) -> Option<&'a mut Value> {
+    match key.split('.').collect::<Vec<_>>()[..] {
+        [name] => table.get_mut(name),
+        [section, name] => table.get_mut(section)?.get_mut(name),
+        [section, owner, name] => {
+            let defaults = own_keys::declared(section, owner)?;
+            let section = table.entry(section).or_insert_with(|| Table::new().into()).as_table_mut()?;
+            section.entry(owner).or_insert(defaults).get_mut(name)
+        }
+        _ => None,
+    }
 }
 
 impl Config {
@@ -41,8 +45,8 @@ impl Config {
         let mut config = self;
         let mut names = Vec::new();
         for spec in configs {
-            if let Some(texts) = spec.split('+').map(built_in).collect::<Option<Vec<_>>>() {
-                config = texts.into_iter().try_fold(config, |config, text| config.overlay(text))?;
+            if let Some(layers) = spec.split('+').map(built_in::entries_of).collect::<Option<Vec<_>>>() {
+                config = config.set_all(layers.concat())?;
                 names.extend(spec.split('+').map(|name| name.trim().to_lowercase()));
             } else {
                 config.name.clear();
@@ -54,12 +58,15 @@ impl Config {
             }
         }
         // Each agent's config holds only what it changes in the default one, so two would mix.
-        if let [first, second, ..] =
-            configs.iter().flat_map(|spec| spec.split('+')).filter(|name| is_agent(name)).collect::<Vec<_>>()[..]
+        if let [first, second, ..] = configs
+            .iter()
+            .flat_map(|spec| spec.split('+'))
+            .filter(|name| kind_of(name) == Some(ConfigKind::Agent))
+            .collect::<Vec<_>>()[..]
         {
             bail!("{first} and {second} each choose an agent\nName one, and change it with --set or a config file.");
         }
-        if names.iter().all(|name| is_agent(name)) {
+        if names.iter().all(|name| kind_of(name).is_some_and(|kind| kind != ConfigKind::Schedule)) {
             names.insert(0, DEFAULT.to_owned());
         }
         config.name = names.join("+");
@@ -83,6 +90,7 @@ impl Config {
             let value = text.trim().parse().ok().filter(Value::is_str).unwrap_or_else(|| text.trim().into());
             self = self.set(key.trim(), value)?;
         }
+        self.settle_own_keys()?;
         self.check()?;
         Ok(self)
     }
@@ -99,7 +107,7 @@ impl Config {
     fn overlay_file(self, spec: &str) -> Result<Config> {
         let path = Path::new(spec);
         if !path.exists() && path.extension().is_none() && !spec.contains('/') {
-            let unknown = spec.split('+').find(|name| built_in(name).is_none()).unwrap_or(spec);
+            let unknown = spec.split('+').find(|name| built_in::entries_of(name).is_none()).unwrap_or(spec);
             bail!(
                 "no config or file is called {unknown:?}\n{}The built-in configs are: {}.",
                 did_you_mean(unknown, built_in_names()),
@@ -109,12 +117,8 @@ impl Config {
         self.overlay(&read_text(path, "config", MAX_FILE_BYTES)?).with_context(|| format!("in the config {spec}"))
     }
 
-    pub(crate) fn overlay_built_in(self, name: &str) -> Config {
-        self.overlay(built_in(name).expect("the config is built in")).expect("built-in configs are valid")
-    }
-
     fn overlay(self, text: &str) -> Result<Config> {
-        let table = parse_toml(text)?;
+        let mut table = parse_toml(text)?;
         // A newer file is likely to have unknown keys too, and its version is the better thing to report.
         if let Some(format) = table.get("format").and_then(Value::as_integer) {
             ensure!(
@@ -122,16 +126,19 @@ impl Config {
                 "its format is {format}, which is newer than this release's {FORMAT}\nUpgrade srex to read it."
             );
         }
-        flatten(table).into_iter().try_fold(self, |config, (key, value)| config.set(&key, value))
+        built_in::take_kind(&mut table)?;
+        self.set_all(flatten(table))
+    }
+
+    fn set_all(self, entries: Vec<(String, Value)>) -> Result<Config> {
+        entries.into_iter().try_fold(self, |config, (key, value)| config.set(&key, value))
     }
 
     fn set(self, key: &str, value: Value) -> Result<Config> {
         let mut table = self.table();
-        let slot = match key.split_once('.') {
-            Some((section, name)) => table.get_mut(section).and_then(|section| section.get_mut(name)),
-            None => table.get_mut(key),
+        let Some(slot) = slot(&mut table, key).filter(|slot| !slot.is_table()) else {
+            return Err(Config::unknown(key));
         };
-        let Some(slot) = slot.filter(|slot| !slot.is_table()) else { return Err(self.unknown(key)) };
         let wrong = || format!("wrong value for {key}");
         let value = match value {
             // Here `10m` is ten minutes, and not ten million.
@@ -149,8 +156,9 @@ impl Config {
         table.try_into().map_err(|error: toml::de::Error| anyhow!("{}: {}", wrong(), error.message()))
     }
 
-    fn unknown(&self, key: &str) -> anyhow::Error {
-        let keys: Vec<String> = self.entries().into_iter().map(|(key, _)| key).collect();
+    fn unknown(key: &str) -> anyhow::Error {
+        let own = built_in::own_entries().map(|(_, entry)| entry.clone());
+        let keys: Vec<String> = built_in::base_entries().into_iter().chain(own).map(|(key, _)| key).collect();
         let last = |key: &str| key.rsplit('.').next().map(str::to_lowercase);
         // The right name in the wrong section is a likelier slip than any misspelling.
         let same_name: Vec<&String> = keys.iter().filter(|known| last(known) == last(key)).collect();
@@ -163,7 +171,13 @@ impl Config {
 impl Default for Config {
     /// The `fast` config.
     fn default() -> Config {
-        let base: Config = toml::from_str(built_in(BASE).expect("the base is built in")).expect("the base is complete");
-        Config { name: DEFAULT.to_owned(), ..base.overlay_built_in(DEFAULT) }
+        static FAST: LazyLock<Config> = LazyLock::new(|| {
+            let lines: String =
+                built_in::base_entries().iter().map(|(key, value)| format!("{key} = {value}\n")).collect();
+            let base: Config = toml::from_str(&lines).expect("the base is complete");
+            let fast = base.set_all(built_in::entries_of(DEFAULT).expect("the default is built in"));
+            fast.and_then(|fast| fast.with(&[format!("name={DEFAULT}")])).expect("the default is valid")
+        });
+        FAST.clone()
     }
 }

@@ -1,6 +1,7 @@
-//! The settings as types. `configs/base.toml` has their defaults and docs/training.md their meanings.
+//! The settings as types. `configs/base/` has their defaults and docs/training.md their meanings.
 
 use serde::{Deserialize, Serialize};
+use toml::Table;
 
 use crate::{Frames, Steps};
 
@@ -20,7 +21,11 @@ pub struct Config {
     pub replay: Replay,
     pub network: Network,
     pub learner: Learner,
+    /// The keys of each head that was added to the built-in ones, under its name.
+    #[serde(default, skip_serializing_if = "Table::is_empty")]
+    pub heads: Table,
     pub bonus: Bonus,
+    pub exploration: Exploration,
     pub checkpoint: Checkpoint,
     pub log: Log,
 }
@@ -47,6 +52,7 @@ pub struct Actor {
 pub struct Replay {
     pub capacity: u64,
     pub placement: Placement,
+    pub wait: Wait,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -65,14 +71,18 @@ pub struct Learner {
     pub target_every_steps: Steps,
     pub gamma: f64,
     pub tau: f64,
+    pub n_step: u8,
     pub td_penalty: Penalty,
     pub sr_feature: SrFeature,
     pub td_weight: f64,
     pub sr_weight: f64,
     pub recons_weight: f64,
+    pub optimiser: Optimiser,
     pub learning_rate: f64,
     pub rmsprop_decay: f64,
     pub rmsprop_epsilon: f64,
+    pub adam_epsilon: f64,
+    pub max_gradient_norm: f64,
     pub precision: Precision,
     pub fused: bool,
     pub graph: bool,
@@ -81,9 +91,21 @@ pub struct Learner {
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Bonus {
-    /// `none`, or the name of a bonus that the network crate provides.
+    /// `none`, or the name of a bonus that the network or the actor provides.
     pub kind: String,
     pub beta: f64,
+    /// That bonus's own keys, under its name.
+    #[serde(flatten)]
+    pub(crate) own: Table,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Exploration {
+    /// The name of a rule that the actor provides.
+    pub kind: String,
+    /// That rule's own keys, under its name.
+    #[serde(flatten)]
+    pub(crate) own: Table,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -114,6 +136,8 @@ choices! {
     Core { Fast, Stock }
     /// Where the replay's frames live when learning is on a GPU.
     Placement { Auto, Device, Host }
+    /// Whether a step waits for its episode's end before it is replayed: always, or only for a Monte-Carlo return.
+    Wait { Always, Auto }
     /// The convolutions: the thesis's, or those of Mnih et al. 2015.
     Encoder { Thesis, Nature }
     /// The norm that the features are divided by, and that the SR bonus takes of ψ.
@@ -122,7 +146,9 @@ choices! {
     Penalty { Huber, Squared }
     /// Whether the SR's target starts with φ(s′) or φ(s).
     SrFeature { Next, Current }
-    /// The number format of activations. Master weights are always float32.
+    /// What turns gradients into steps.
+    Optimiser { RmsProp, Adam }
+    /// The dtype of activations. Master weights are always float32.
     Precision { Auto, Bf16, Float32 }
 }
 
@@ -132,6 +158,11 @@ pub fn allotted_cpus() -> usize {
 }
 
 impl Config {
+    /// Whether a step can be replayed only once its episode has ended.
+    pub fn waits_for_episodes(&self) -> bool {
+        self.replay.wait == Wait::Always || self.learner.tau > 0.0
+    }
+
     /// The threads that the run may keep busy.
     pub fn threads(&self) -> usize {
         match self.actor.threads {

@@ -12,7 +12,7 @@ fn refusal(sets: &[&str]) -> String {
 #[test]
 fn every_agent_combines_with_every_schedule_in_either_order() {
     for schedule in ["thesis", "fast", "smoke"] {
-        for agent in crate::compare::agents() {
+        for agent in built_in_of_kind(ConfigKind::Agent) {
             let config = resolve(&[&format!("{schedule}+{agent}")], &[]).unwrap();
             assert_eq!((config.agent(), &config.name), (Some(agent), &format!("{schedule}+{agent}")));
             assert_eq!(config.differences(&resolve(&[agent, schedule], &[]).unwrap()), [""; 0]);
@@ -64,6 +64,10 @@ fn mistakes_name_the_key_and_the_fix() {
         ("env.sticky=nan", "env.sticky is NaN"),
         ("env.sticky=0,25", "is not a number"),
         ("network.norm=l3", "expected one of `l2`, `l1`, `none`"),
+        ("bonus.kind=rdn", "must be one of: none, rnd, sr"),
+        ("exploration.kind=greedy", "must be one of: epsilon_greedy"),
+        ("bonus.rnd.span_updates=5", "set bonus.kind=rnd"),
+        ("bonus.rnd.span_update=5", "Did you mean bonus.rnd.span_updates?"),
         ("learner.sr_weight=0", "bonus.kind=none"),
         ("replay.capacity=100k", "Raise it to 461312"),
     ] {
@@ -85,4 +89,39 @@ fn only_settings_that_affect_learning_are_differences() {
 fn epsilon_falls_linearly_then_stays() {
     let actor = resolve(&[], &["actor.epsilon_steps=1000"]).unwrap().actor;
     assert_eq!([0, 500, 1000, 5000].map(|steps| actor.epsilon(Steps(steps))), [1.0, 0.55, 0.1, 0.1]);
+}
+
+#[test]
+fn a_bonus_has_its_own_keys_only_while_it_is_chosen() {
+    let own = |config: &Config| config.entries().into_iter().find(|(key, _)| key.starts_with("bonus.rnd."));
+    let chosen = resolve(&["mmc"], &["bonus.kind=rnd", "bonus.beta=0.025"]).unwrap();
+    assert_eq!((own(&chosen), chosen.agent()), (Some(("bonus.rnd.span_updates".into(), 1000.into())), Some("rnd")));
+    let changed = resolve(&["rnd"], &["bonus.rnd.span_updates=2k"]).unwrap();
+    assert_eq!((chosen.differences(&changed), changed.agent()), (vec!["bonus.rnd.span_updates".to_owned()], None));
+    assert_eq!(Config::from_toml(&changed.to_toml()).unwrap(), changed);
+    let other = resolve(&["rnd"], &["bonus.kind=none", "bonus.beta=0"]).unwrap();
+    assert_eq!((own(&other), other.agent()), (None, Some("mmc")));
+    assert_eq!(other.differences(&chosen), ["bonus.kind", "bonus.beta", "bonus.rnd.span_updates"]);
+}
+
+#[test]
+fn every_key_has_a_kind_and_a_copy_of_a_built_in_file_is_a_config() {
+    for name in built_in_names() {
+        let config = resolve(&[name], &[]).unwrap();
+        assert!(config.entries().iter().all(|(key, _)| ConfigKind::of_key(key).is_some()), "{name}");
+        let file = format!("{}/../../configs/{name}.toml", env!("CARGO_MANIFEST_DIR"));
+        assert_eq!(resolve(&[&file], &[]).unwrap().differences(&config), [""; 0]);
+    }
+    assert_eq!(resolve(&["base"], &[]).unwrap().actor.envs, 1);
+    assert!(Config::from_toml("kind = 'bonus'").unwrap_err().to_string().contains("expected one of `schedule`"));
+}
+
+#[test]
+fn only_returns_need_room_for_whole_episodes() {
+    let small = ["replay.wait=auto", "replay.capacity=2000"];
+    assert!(!resolve(&["dqn"], &small).unwrap().waits_for_episodes());
+    assert!(resolve(&["mmc"], &small).unwrap_err().to_string().contains("unfinished episodes"));
+    assert!(
+        resolve(&["dqn"], &[small[0], "replay.capacity=1000"]).unwrap_err().to_string().contains("Raise it to 1280")
+    );
 }

@@ -3,9 +3,9 @@
 use std::fmt::Display;
 
 use anyhow::Result;
+use srex_actor::Trainer;
 use srex_atari::Game;
 use srex_config::Config;
-use srex_learner::Model;
 
 use crate::{Notify, gymnasium, usage};
 
@@ -46,7 +46,7 @@ impl ConfigSpec {
             };
             let typed = self.game.clone().unwrap_or_else(|| config.game.clone());
             config.game = game_id(&typed)?;
-            Model::check(&config)?;
+            Trainer::check(&config)?;
             Ok((config, typed))
         };
         let (config, typed) = resolve().map_err(usage)?;

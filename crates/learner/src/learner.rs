@@ -1,21 +1,22 @@
 //! Training: deciding and updating. On a GPU each call queues its work and returns at once.
 
 use anyhow::{Context, Result};
-use srex_compute::{Compute, CudaGraph, Device, Download, Frames, RmsProp, Tracked, guarded, to_vec, upload};
+use srex_compute::{Compute, CudaGraph, Device, Download, Frames, guarded, to_vec};
 use srex_config::Config;
-use srex_network::{Batch, ParamId, STATISTICS, Spec};
+use srex_network::Spec;
 use srex_replay::{Row, Sample, StateRows};
-use srex_spaces::{ACTIONS, STACK};
-use tch::{Kind, Tensor};
+use srex_spaces::STACK;
+use tch::Tensor;
 
+use crate::batch::BatchBuffer;
 use crate::model::options;
-use crate::params::{export, import, overwrite};
+use crate::optimiser::Optimiser;
+use crate::params::{export, overwrite};
 use crate::store::Store;
-use crate::{Arrays, Decisions, Model};
+use crate::{Arrays, Decisions, Metrics, Model};
 
-/// The prefixes of RMSProp's averages of a gradient and of its square.
-const AVERAGES: [&str; 2] = ["mean.", "square."];
-const TOTALS: &str = "totals";
+/// What cuDNN and cuBLAS take on a GPU, for their code and their workspaces.
+const LIBRARY_BYTES: u64 = 1_000_000_000;
 
 /// A model with its optimiser and the replay's pixels.
 pub struct Learner {
@@ -23,43 +24,22 @@ pub struct Learner {
     updating: CudaGraph,
     model: Model,
     store: Store,
-    gamma: f64,
-    rmsprop: RmsProp,
-    /// For each trained parameter, as in `AVERAGES`.
-    averages: Vec<Option<[Tensor; 2]>>,
-    // The recordings read and write the tensors below, so those are only ever changed in place.
-    batch: Batch,
-    /// What the batch's real columns are views of, so that one copy fills them.
-    columns: Tensor,
+    /// The updates since the last decision.
+    unreported_updates: u32,
+    // The graphs read and write the tensors below, so those are only ever changed in place.
+    pub(crate) optimiser: Optimiser,
+    pub(crate) buffer: BatchBuffer,
     states: Frames,
-    /// `Totals` since the last decision.
-    totals: Tensor,
-    /// The last `Decisions`, then `Totals`.
+    /// Each metric's sum over the unreported updates.
+    pub(crate) metric_sums: Tensor,
+    /// The last `Decisions`, then `metric_sums`.
     answer: Tensor,
 }
 
-/// Sums over some updates: of each weighted loss, and of the batch's mean q(s, a).
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Totals {
-    pub td: f32,
-    pub sr: f32,
-    pub recons: f32,
-    pub bonus: f32,
-    pub q: f32,
-    pub updates: f32,
-}
-
 /// Decisions on their way from the device.
-pub struct Pending(Download);
-
-impl Pending {
-    /// Waits for the decisions, but not for updates queued after them. The totals are of the updates before them.
-    pub fn wait(self) -> Result<(Decisions, Totals)> {
-        let values = guarded(|| self.0.wait())?;
-        let (decisions, &[td, sr, recons, bonus, q, updates]) =
-            values.split_last_chunk().expect("totals end the answer");
-        Ok((Decisions::unflatten(decisions), Totals { td, sr, recons, bonus, q, updates }))
-    }
+pub struct Pending {
+    answer: Download,
+    updates: u32,
 }
 
 /// A generous estimate of the memory that the optimiser, the gradients and the activations take.
@@ -76,41 +56,22 @@ impl Learner {
     }
 
     pub(crate) fn on(config: &Config, compute: Compute) -> Result<Learner> {
-        let (model, settings) = (Model::on(config, compute)?, &config.learner);
-        let (compute, specs) = (&model.compute, model.network.specs());
-        let working = working_bytes(config, specs);
-        compute.require_memory("learning", working, "Lower learner.batch or actor.envs.")?;
-        // A graph has a memory pool of its own, and cuDNN and cuBLAS take workspaces.
-        let store = Store::new(compute, &config.replay, 2 * working + 1_000_000_000)?;
+        let model = Model::on(config, compute)?;
+        let working = working_bytes(config, model.network.specs());
+        model.compute.require_memory("learning", working, "Lower learner.batch or actor.envs.")?;
+        let store = Store::new(&model.compute, &config.replay, working + LIBRARY_BYTES)?;
         guarded(|| {
-            let (compute, specs) = (&model.compute, model.network.specs());
+            let Model { compute, network, online, .. } = &model;
             let zeros = |count: usize| Tensor::zeros([count as i64], (compute.master_dtype(), compute.device()));
-            let (size, columns) = (settings.batch as i64, zeros(settings.batch * (ACTIONS + 3)));
-            let column = |k: i64| columns.narrow(0, size * (ACTIONS as i64 + k), size);
-            let batch = Batch {
-                frames: store.window(compute, settings.batch, STACK + 1),
-                action: columns.narrow(0, 0, size * ACTIONS as i64).view([size, -1]),
-                reward: column(0),
-                discount: column(1),
-                mc_return: column(2),
-            };
-            let average =
-                |(spec, weight): (&Spec, &Tensor)| spec.trained.then(|| [weight.zeros_like(), weight.ones_like()]);
             Learner {
                 deciding: CudaGraph::default(),
                 updating: CudaGraph::default(),
-                gamma: settings.gamma,
-                rmsprop: RmsProp {
-                    rate: settings.learning_rate,
-                    decay: settings.rmsprop_decay,
-                    epsilon: settings.rmsprop_epsilon,
-                },
-                averages: specs.iter().zip(&model.online.master.0).map(average).collect(),
-                batch,
-                columns,
+                unreported_updates: 0,
+                optimiser: Optimiser::new(compute, &config.learner, network.specs(), online),
+                buffer: BatchBuffer::new(compute, &store, config),
                 states: store.window(compute, config.actor.envs, STACK),
-                totals: zeros(STATISTICS + 1),
-                answer: zeros(config.actor.envs * Decisions::WIDTH + STATISTICS + 1),
+                metric_sums: zeros(network.metrics().len()),
+                answer: zeros(config.actor.envs * Decisions::width(network) + network.metrics().len()),
                 store,
                 model,
             }
@@ -136,34 +97,42 @@ impl Learner {
         guarded(|| self.store.read(rows))
     }
 
-    /// Assesses each emulator's state, with the weights as the updates so far leave them.
+    /// Starts the network on each emulator's state, with the weights as the updates so far leave them.
     pub fn decide(&mut self, states: &[StateRows]) -> Result<Pending> {
         guarded(|| {
             self.store.show(&self.states, states.as_flattened());
             self.deciding.run(&self.model.compute, || {
                 let mut parts = Decisions::flatten(self.model.infer_frames(&self.states));
-                parts.push(self.totals.shallow_clone());
+                parts.push(self.metric_sums.shallow_clone());
                 overwrite(&self.answer, &Tensor::cat(&parts, 0));
-                let _ = self.totals.zero_();
+                let _ = self.metric_sums.zero_();
             });
-            Pending(Download::start(&self.answer))
+            Pending { answer: Download::start(&self.answer), updates: std::mem::take(&mut self.unreported_updates) }
         })
     }
 
-    /// One step of RMSProp on a batch.
+    /// Waits for decisions, but not for updates queued after them. The metrics are of the updates since the decisions
+    /// before.
+    pub fn receive(&self, pending: Pending) -> Result<(Decisions, Metrics)> {
+        let (values, network) = (guarded(|| pending.answer.wait())?, &self.model.network);
+        let (decisions, sums) = values.split_at(values.len() - network.metrics().len());
+        let mut metrics = Metrics::default();
+        for (name, &sum) in network.metrics().iter().zip(sums) {
+            metrics.record_sum(name, sum.into(), pending.updates.into());
+        }
+        Ok((Decisions::unflatten(network, decisions), metrics))
+    }
+
+    /// One step of the optimiser on a batch.
     pub fn update(&mut self, samples: &[Sample]) -> Result<()> {
+        self.unreported_updates += 1;
         guarded(|| {
-            self.upload_batch(samples);
+            self.buffer.upload(&self.store, samples);
             let Model { compute, network, online, target } = &self.model;
-            let descend = |id: ParamId, gradient: &Tensor| {
-                let [mean, square] = self.averages[id.0].as_ref().expect("only trained parameters have gradients");
-                let tracked = Tracked { weight: &online.master[id], mean, square, copy: online.copy_of(id.0) };
-                compute.rmsprop(tracked, gradient, self.rmsprop);
-            };
             self.updating.run(compute, || {
-                let statistics = network.learn(compute, [&online.read, &target.read], &self.batch, &descend);
-                let _ = self.totals.narrow(0, 0, STATISTICS as i64).g_add_(&statistics);
-                let _ = self.totals.get(STATISTICS as i64).g_add_scalar_(1.0);
+                let gradients = network.gradients(compute, [&online.read, &target.read], &self.buffer.batch);
+                self.optimiser.apply_gradients(compute, online, &gradients.of_parameters);
+                self.metric_sums += gradients.metrics;
             });
         })
     }
@@ -173,52 +142,41 @@ impl Learner {
         guarded(|| self.model.copy_target())
     }
 
-    /// What is needed to continue, beside the weights and the replay: RMSProp's averages and the unreported totals.
+    /// What is needed to continue, beside the weights and the replay: the optimiser's state, and under `metric.NAME`
+    /// the sum and the count of each metric's unreported values.
     pub fn optimiser(&self) -> Result<Arrays> {
         guarded(|| {
-            let mut arrays: Arrays = (0..2).flat_map(|k| export(AVERAGES[k], self.average(k))).collect();
-            arrays.insert(TOTALS.to_owned(), (vec![STATISTICS + 1], to_vec(&self.totals)));
+            let mut arrays = self.optimiser.export(self.model.network.specs());
+            for (name, sum) in self.model.network.metrics().iter().zip(to_vec(&self.metric_sums)) {
+                arrays.insert(format!("metric.{name}"), (vec![2], vec![sum, self.unreported_updates as f32]));
+            }
             arrays
         })
     }
 
-    /// RMSProp's average of each parameter's gradient.
-    pub fn gradients(&self) -> Result<Arrays> {
-        guarded(|| export("", self.average(0)))
+    /// The optimiser's average of each parameter's gradient.
+    pub(crate) fn mean_gradients(&self) -> Result<Arrays> {
+        guarded(|| export("", self.optimiser.average(self.model.network.specs(), 0)))
     }
 
     /// Takes over what `Model::weights` and `optimiser` gave, on any device.
     pub fn restore(&mut self, weights: &Arrays, optimiser: &Arrays) -> Result<()> {
         self.model.load(weights)?;
-        (0..2).try_for_each(|k| import(AVERAGES[k], self.average(k), optimiser))?;
-        let (_, totals) = optimiser.get(TOTALS).context("it has no totals")?;
-        guarded(|| overwrite(&self.totals, &Tensor::from_slice(totals)))
+        self.optimiser.import(self.model.network.specs(), optimiser)?;
+        let stored: Vec<_> = self.model.network.metrics().iter().map(|name| unreported(optimiser, name)).collect();
+        let [_, updates] = stored.iter().flatten().next().context("it has no metrics")?;
+        self.unreported_updates = *updates as u32;
+        // A metric that is newer than the checkpoint starts from nothing.
+        let sums: Vec<f32> = stored.iter().map(|stored| stored.map_or(0.0, |[sum, _]| sum)).collect();
+        guarded(|| overwrite(&self.metric_sums, &Tensor::from_slice(&sums)))
     }
+}
 
-    pub(crate) fn average(&self, k: usize) -> impl Iterator<Item = (&Spec, &Tensor)> {
-        let pairs = self.model.network.specs().iter().zip(&self.averages);
-        pairs.filter_map(move |(spec, averages)| Some((spec, &averages.as_ref()?[k])))
+/// A metric's sum and count in a checkpoint. Format 1 has one array, `totals`, of five sums and then their count.
+fn unreported(optimiser: &Arrays, metric: &str) -> Option<[f32; 2]> {
+    if let Some((_, totals)) = optimiser.get("totals") {
+        let place = Metrics::OF_FORMAT_1.iter().position(|name| *name == metric)?;
+        return Some([*totals.get(place)?, *totals.last()?]);
     }
-
-    #[cfg(test)]
-    pub(crate) fn take_totals(&mut self) -> Vec<f64> {
-        let totals = Vec::try_from(self.totals.to_kind(Kind::Double)).unwrap();
-        let _ = self.totals.zero_();
-        totals
-    }
-
-    fn upload_batch(&self, samples: &[Sample]) {
-        self.store.show(&self.batch.frames, &samples.iter().flat_map(|sample| sample.rows).collect::<Vec<_>>());
-        let one_hot = |sample: &Sample| {
-            std::array::from_fn::<_, ACTIONS, _>(|action| f64::from(action == usize::from(sample.action)))
-        };
-        let values = (samples.iter().flat_map(one_hot))
-            .chain(samples.iter().map(|sample| sample.reward))
-            .chain(samples.iter().map(|sample| if sample.not_terminal { self.gamma } else { 0.0 }))
-            .chain(samples.iter().map(|sample| sample.mc_return));
-        match self.columns.kind() {
-            Kind::Double => upload(&self.columns, &values.collect::<Vec<f64>>()),
-            _ => upload(&self.columns, &values.map(|value| value as f32).collect::<Vec<f32>>()),
-        }
-    }
+    optimiser.get(&format!("metric.{metric}"))?.1.as_slice().try_into().ok()
 }

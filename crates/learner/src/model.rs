@@ -10,8 +10,8 @@ use srex_spaces::ACTIONS;
 use srex_spaces::shape::{SIDE, STACK};
 use tch::{Kind, Tensor};
 
-use crate::Arrays;
 use crate::params::{Params, export, import, overwrite};
+use crate::{Arrays, Decisions};
 
 const TARGET: &str = "target.";
 
@@ -23,43 +23,11 @@ pub struct Model {
     pub(crate) target: Params,
 }
 
-/// What the agent acts on in N states.
-#[derive(Clone, Debug, PartialEq)]
-pub struct Decisions {
-    /// q(s, ·; θ).
-    pub q: Vec<[f32; ACTIONS]>,
-    /// The bonus before β; 0 without one.
-    pub bonus: Vec<f32>,
-    /// ‖ψ(s; θ⁻)‖; 0 without successor features.
-    pub psi_norm: Vec<f32>,
-}
-
 /// The online network's features of N states, a row of `network.features` values each.
 pub struct Representation {
     pub phi: Vec<f32>,
     /// Empty without successor features.
     pub psi: Vec<f32>,
-}
-
-impl Decisions {
-    /// The values for each state, in `flatten`.
-    pub(crate) const WIDTH: usize = ACTIONS + 2;
-
-    pub(crate) fn flatten(Inference { q, bonus, psi_norm }: Inference) -> Vec<Tensor> {
-        vec![q.view([-1]), bonus, psi_norm]
-    }
-
-    pub(crate) fn unflatten(values: &[f32]) -> Decisions {
-        let states = values.len() / Decisions::WIDTH;
-        let (q, rest) = values.split_at(states * ACTIONS);
-        Decisions { q: q.as_chunks().0.to_vec(), bonus: rest[..states].to_vec(), psi_norm: rest[states..].to_vec() }
-    }
-
-    /// The first of the actions with the highest value in a state.
-    pub fn greedy(&self, state: usize) -> u8 {
-        let q = &self.q[state];
-        (1..ACTIONS).fold(0, |best, action| if q[action] > q[best] { action } else { best }) as u8
-    }
 }
 
 /// How a config asks to compute on a device.
@@ -86,9 +54,9 @@ impl Model {
         Model::on(config, Compute::new(device, Options { compute_dtype, ..options(config, device) })?)
     }
 
-    /// Refuses a config that describes no network.
-    pub fn check(config: &Config) -> Result<()> {
-        Network::new(config).map(drop)
+    /// Refuses a config that describes no network, and says whether the network computes its bonus.
+    pub fn check(config: &Config) -> Result<bool> {
+        Ok(Network::new(config)?.has_bonus())
     }
 
     pub(crate) fn on(config: &Config, compute: Compute) -> Result<Model> {
@@ -123,15 +91,19 @@ impl Model {
         Ok(())
     }
 
+    /// The names of the metrics of an update, and of the outputs in `Decisions`.
+    pub fn logged_names(&self) -> impl Iterator<Item = &str> {
+        self.network.metrics().iter().chain(self.network.outputs().iter().map(|(name, _)| name)).map(String::as_str)
+    }
+
     pub fn infer(&self, states: &[u8]) -> Result<Decisions> {
-        guarded(|| {
-            Decisions::unflatten(&to_vec(&Tensor::cat(&Decisions::flatten(self.infer_frames(&self.frames(states))), 0)))
-        })
+        let values = guarded(|| to_vec(&Tensor::cat(&Decisions::flatten(self.infer_frames(&self.frames(states))), 0)))?;
+        Ok(Decisions::unflatten(&self.network, &values))
     }
 
     pub fn represent(&self, states: &[u8], with_psi: bool) -> Result<Representation> {
         guarded(|| {
-            let features = self.network.features(&self.compute, &self.online.read, &self.frames(states), 0, with_psi);
+            let features = self.network.features(&self.compute, &self.online.read, &self.frames(states), with_psi);
             Representation { phi: to_vec(&features.phi), psi: features.psi.as_ref().map(to_vec).unwrap_or_default() }
         })
     }

@@ -10,21 +10,11 @@ use tch::Tensor;
 /// Named arrays, each a shape and its values in row-major order.
 pub type Arrays = BTreeMap<String, (Vec<usize>, Vec<f32>)>;
 
-/// The array of `found` that lies farthest from its counterpart in `right`, and that distance over the latter's norm.
-pub fn largest_difference(found: &Arrays, right: &Arrays) -> (String, f32) {
-    let differences = right.iter().map(|(name, (_, right))| {
-        let norm = |values: &mut dyn Iterator<Item = f32>| values.map(|x| f64::from(x).powi(2)).sum::<f64>().sqrt();
-        let apart = norm(&mut found[name].1.iter().zip(right).map(|(a, b)| a - b));
-        (name.clone(), (apart / norm(&mut right.iter().copied()).max(f64::MIN_POSITIVE)).abs() as f32)
-    });
-    differences.max_by(|a, b| a.1.total_cmp(&b.1)).unwrap_or_default()
-}
-
 /// θ or θ⁻.
 pub struct Params {
-    /// The wide master values.
+    /// In the master dtype.
     pub master: Weights,
-    /// What layers read: a narrow copy of a master, or else the master itself.
+    /// What layers read: a copy of a master in the compute dtype, or else the master itself.
     pub read: Weights,
 }
 
@@ -32,17 +22,17 @@ impl Params {
     /// Takes over `master` values that are on the device.
     pub fn new(compute: &Compute, specs: &[Spec], master: Vec<Tensor>) -> Params {
         let read = |(spec, master): (&Spec, &Tensor)| {
-            master.to_kind(if spec.compute_dtype { compute.compute_dtype() } else { compute.master_dtype() })
+            master.to_kind(if spec.in_compute_dtype { compute.compute_dtype() } else { compute.master_dtype() })
         };
         Params { read: Weights(specs.iter().zip(&master).map(read).collect()), master: Weights(master) }
     }
 
-    /// The narrow copy of the `k`th master, if it has one.
+    /// The `k`th master's copy in the compute dtype, if it has one.
     pub fn copy_of(&self, k: usize) -> Option<&Tensor> {
         Some(&self.read.0[k]).filter(|read| read.kind() != self.master.0[k].kind())
     }
 
-    /// Brings the narrow copies up to date with the masters.
+    /// Brings the copies up to date with the masters.
     pub fn refresh(&self) {
         for (k, master) in self.master.0.iter().enumerate() {
             self.copy_of(k).into_iter().for_each(|copy| overwrite(copy, master));

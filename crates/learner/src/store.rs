@@ -1,7 +1,7 @@
 //! The replay's pixels: a ring of frames, on the device when it fits there and on the host otherwise.
 
 use anyhow::Result;
-use srex_compute::{Compute, Frames, guarded, require_host_memory, upload};
+use srex_compute::{Compute, Frames, guarded, require_host_memory, upload, upload_with, with_host_bytes};
 use srex_config::Placement;
 use srex_replay::{Replay, Row};
 use srex_spaces::PIXELS;
@@ -72,11 +72,21 @@ impl Store {
         Frames { store, rows: Tensor::arange(count, (Kind::Int64, device)).view([-1, each as i64]) }
     }
 
+    /// Makes a window show the frames in these rows, after the work already queued.
     pub fn show(&self, window: &Frames, rows: &[Row]) {
-        if self.staged {
-            upload(&window.store, &self.read(rows));
-        } else {
-            upload(&window.rows, &rows.iter().map(|&row| row.into()).collect::<Vec<i64>>());
+        if !self.staged {
+            return upload_with(&window.rows, |room: &mut [i64]| {
+                assert_eq!(room.len(), rows.len());
+                room.iter_mut().zip(rows).for_each(|(place, &row)| *place = row.into());
+            });
         }
+        // Each frame is copied once on the host: from the ring straight to where the device reads it.
+        with_host_bytes(&self.ring, |ring| {
+            upload_with(&window.store, |room: &mut [u8]| {
+                let (room, ring) = (room.as_chunks_mut::<PIXELS>().0, ring.as_chunks::<PIXELS>().0);
+                assert_eq!(room.len(), rows.len());
+                room.iter_mut().zip(rows).for_each(|(place, &row)| *place = ring[row as usize]);
+            })
+        });
     }
 }

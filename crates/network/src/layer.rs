@@ -1,32 +1,17 @@
-//! Layers and stacks of them, forward and backward. Maps are `[B, H, W, C]`.
+//! The built-in layers and stacks of them, with their backward passes written by hand. Maps are `[B, H, W, C]`.
 
-use srex_compute::{Compute, Forked, Streams, THIN_WIDTH, Window};
+use srex_compute::{Compute, THIN_WIDTH, Window};
 use tch::Tensor;
 
-use crate::params::{Init, ParamId, Spec, Specs, Weights};
+use crate::builder::Builder;
+use crate::params::{Init, ParamId, Spec, Weights};
+use crate::pass::Pass;
 
 /// Activations, as the slope of their negative side.
 pub const RELU: f64 = 0.0;
 pub const LINEAR: f64 = 1.0;
 
 const TAPS: i64 = THIN_WIDTH * THIN_WIDTH;
-
-/// What one backward pass works with.
-pub struct Pass<'a> {
-    pub compute: &'a Compute,
-    pub online: &'a Weights,
-    pub target: &'a Weights,
-    /// Takes each parameter's gradient, at a point after which the pass does not read that parameter again.
-    pub descend: &'a dyn Fn(ParamId, &Tensor),
-    pub streams: Streams<'a>,
-}
-
-impl<'a> Pass<'a> {
-    /// Starts a branch that may run beside what follows.
-    pub fn fork<T: 'a>(&self, branch: impl Fn(&Pass<'a>) -> T + 'a) -> Forked<T> {
-        self.streams.fork(self, branch)
-    }
-}
 
 #[derive(Clone, Copy, Debug)]
 enum Form {
@@ -49,37 +34,40 @@ pub struct Layer {
     slope: f64,
 }
 
-impl Specs {
+impl Builder {
     fn layer(&mut self, name: &str, form: Form, shape: &[i64], outputs: i64, slope: f64) -> Layer {
-        let fans = (shape[0] + shape[1]) * shape[2..].iter().product::<i64>();
-        let weight = Spec::new(format!("{name}.weight"), shape, Init::Uniform((6.0 / fans as f64).sqrt()));
-        let weight = self.add(Spec { compute_dtype: !matches!(form, Form::Spread(_)), ..weight });
-        Layer {
-            form,
-            weight,
-            bias: self.add(Spec::new(format!("{name}.bias"), &[outputs], Init::Constant(0.0))),
-            slope,
-        }
+        let weight = self.parameter(&format!("{name}.weight"), shape, Init::xavier(shape));
+        self.specs[weight.0].in_compute_dtype = !matches!(form, Form::Spread(_));
+        self.specs[weight.0].block = (shape.len() == 4).then_some(1);
+        Layer { form, weight, bias: self.parameter(&format!("{name}.bias"), &[outputs], Init::Constant(0.0)), slope }
     }
 
     /// A dense layer, which flattens its input. Like every layer, it starts Xavier-uniform.
-    pub fn dense(&mut self, name: &str, [inputs, outputs]: [i64; 2], slope: f64) -> Layer {
+    pub(crate) fn dense(&mut self, name: &str, [inputs, outputs]: [i64; 2], slope: f64) -> Layer {
         self.layer(name, Form::Dense, &[outputs, inputs], outputs, slope)
     }
 
-    pub fn conv(&mut self, name: &str, [inputs, outputs]: [i64; 2], width: i64, window: Window, slope: f64) -> Layer {
+    pub(crate) fn conv(
+        &mut self,
+        name: &str,
+        [inputs, outputs]: [i64; 2],
+        width: i64,
+        window: Window,
+        slope: f64,
+    ) -> Layer {
         self.layer(name, Form::Conv(window), &[outputs, inputs, width, width], outputs, slope)
     }
 
     /// An unpadded convolution of an input that `space_to_depth` has rearranged in blocks of the `stride`.
-    pub fn first_conv(&mut self, name: &str, channels: [i64; 2], width: i64, stride: i64, slope: f64) -> Layer {
+    pub(crate) fn first_conv(&mut self, name: &str, channels: [i64; 2], width: i64, stride: i64, slope: f64) -> Layer {
         let layer = self.conv(name, channels, width, Window { stride: 1, padding: 0 }, slope);
-        self.weight_of(layer).block = stride;
+        self.weight_of(layer).block = Some(stride);
         layer
     }
 
-    /// A linear 6×6 transposed convolution with stride 2, of maps whose side is `side`. To one channel, it is wide.
-    pub fn deconv(&mut self, name: &str, [inputs, outputs]: [i64; 2], side: i64, padding: i64) -> Layer {
+    /// A linear 6×6 transposed convolution with stride 2, of maps whose side is `side`. To one channel, its result is
+    /// in the master dtype.
+    pub(crate) fn deconv(&mut self, name: &str, [inputs, outputs]: [i64; 2], side: i64, padding: i64) -> Layer {
         let form = match (inputs, outputs) {
             (1, 1) => Form::Spread(padding),
             (_, 1) => Form::Thin(padding),
@@ -88,13 +76,13 @@ impl Specs {
         self.layer(name, form, &[inputs, outputs, THIN_WIDTH, THIN_WIDTH], outputs, LINEAR)
     }
 
-    pub fn weight_of(&mut self, layer: Layer) -> &mut Spec {
-        &mut self.0[layer.weight.0]
+    pub(crate) fn weight_of(&mut self, layer: Layer) -> &mut Spec {
+        &mut self.specs[layer.weight.0]
     }
 
     /// Keeps a layer at its first values.
-    pub fn freeze(&mut self, layer: Layer) {
-        [layer.weight, layer.bias].into_iter().for_each(|id| self.0[id.0].trained = false);
+    pub(crate) fn freeze(&mut self, layer: Layer) {
+        [layer.weight, layer.bias].into_iter().for_each(|id| self.specs[id.0].trained = false);
     }
 }
 
@@ -122,8 +110,8 @@ impl Layer {
         compute.activate(product, bias, self.slope)
     }
 
-    /// Given the gradient `dy` of the output `y`, hands over the parameters' gradients in a branch of their own, and
-    /// returns that of the input `x` if `to_input`.
+    /// Given the gradient `dy` of the output `y`, adds the parameters' gradients to the pass in a branch of their own,
+    /// and returns that of the input `x` if `to_input`.
     pub fn backward(self, pass: &Pass, x: &Tensor, y: &Tensor, dy: Tensor, to_input: bool) -> Option<Tensor> {
         let (compute, weight) = (pass.compute, &pass.online[self.weight]);
         // `dz` is the gradient of the linear map's result, except for `Spread`, whose kernel gives the weight's at once.
@@ -141,8 +129,8 @@ impl Layer {
         let dx = to_input.then(|| spread_dx.unwrap_or_else(|| self.input_gradient(compute, weight, &dz)).view_as(x));
         let x = x.shallow_clone();
         pass.fork(move |pass| {
-            (pass.descend)(self.weight, &self.weight_gradient(pass.compute, &pass.online[self.weight], &x, &dz));
-            (pass.descend)(self.bias, &sum_rows(&bias_rows));
+            pass.add_gradient(self.weight, self.weight_gradient(pass.compute, &pass.online[self.weight], &x, &dz));
+            pass.add_gradient(self.bias, sum_rows(&bias_rows));
         });
         dx
     }
@@ -199,17 +187,17 @@ impl Stack {
         self.0.iter().fold(x.shallow_clone(), |x, layer| layer.forward(compute, weights, &x))
     }
 
-    /// Hands over every layer's gradients, and returns that of the input.
+    /// Adds every layer's gradients to the pass, and returns that of the input.
     pub fn backward(&self, pass: &Pass, trace: &Trace, dy: Tensor) -> Tensor {
-        self.descend(pass, trace, dy, true).expect("every layer gave its input's gradient")
+        self.propagate(pass, trace, dy, true).expect("every layer gave its input's gradient")
     }
 
-    /// Hands over every layer's gradients, and lets none reach the input.
-    pub fn learn(&self, pass: &Pass, trace: &Trace, dy: Tensor) {
-        self.descend(pass, trace, dy, false);
+    /// Adds every layer's gradients to the pass, and computes none for the input.
+    pub fn backward_to_weights(&self, pass: &Pass, trace: &Trace, dy: Tensor) {
+        self.propagate(pass, trace, dy, false);
     }
 
-    fn descend(&self, pass: &Pass, Trace(values): &Trace, dy: Tensor, to_input: bool) -> Option<Tensor> {
+    fn propagate(&self, pass: &Pass, Trace(values): &Trace, dy: Tensor, to_input: bool) -> Option<Tensor> {
         let mut layers = self.0.iter().enumerate().rev();
         layers.try_fold(dy, |dy, (k, layer)| layer.backward(pass, &values[k], &values[k + 1], dy, to_input || k > 0))
     }

@@ -1,19 +1,35 @@
-//! The networks, their losses and the exploration bonuses. It knows neither the replay nor the schedules.
+//! The networks, their losses and the bonuses that are computed on the device. It knows no replay and no schedule.
 //!
-//! Gradients are written out by hand, and the tests hold them to libtorch's automatic ones. That lets every layer use
-//! fused kernels, and lets each weight be stepped on a parallel stream as soon as its gradient exists.
+//! A [`Network`] is an encoder with its heads, as a config describes them. It holds no values: the online and target
+//! [`Weights`] are passed to it. It gives an [`Inference`] for states to act in, and [`Gradients`] for a [`Batch`].
+//!
+//! The built-in layers have a backward pass written by hand, so that they can use fused kernels and parallel streams.
+//! A new [`Head`] needs none: libtorch's autograd differentiates its loss. docs/extending.md shows how to add one.
+//!
+//! ```
+//! let network = srex_network::Network::new(&srex_config::Config::resolve(&["no-recons".to_owned()], &[])?)?;
+//! assert_eq!(network.metrics(), ["loss/td", "value/q", "loss/sr"]);
+//! assert_eq!(network.specs()[0].shape, [64, 4, 6, 6]);
+//! # anyhow::Ok(())
+//! ```
 
+mod autograd;
+mod batch;
 mod bonus;
-mod decoder;
+mod builder;
+mod encoder;
+mod heads;
 mod layer;
 mod losses;
 mod network;
-mod objective;
 mod params;
+mod pass;
 #[cfg(test)]
 mod tests;
 
-pub use losses::Batch;
+pub use autograd::{Head, HeadInput, Linear};
+pub use batch::Batch;
+pub use builder::{Builder, MetricId, OutputId};
 pub use network::{Features, Inference, Network};
-pub use objective::STATISTICS;
-pub use params::{ParamId, Spec, Weights};
+pub use params::{Init, ParamId, Spec, Weights};
+pub use pass::Gradients;

@@ -1,23 +1,9 @@
-//! The losses, each with its gradient. All tensors are wide.
+//! The losses, each with its gradient. Tensors are in the master dtype unless a function says otherwise.
 
-use srex_compute::{Compute, Frames};
+use srex_compute::{Compute, Frames, TdInput};
 use srex_config::Penalty;
 use srex_spaces::shape::{SIDE, STACK};
 use tch::{Reduction, Tensor};
-
-/// B steps from the replay.
-pub struct Batch {
-    /// Five frames each: the first four are s and the last four are s′.
-    pub frames: Frames,
-    /// One-hot, `[B, 18]`.
-    pub action: Tensor,
-    /// `[B]`, with the bonus.
-    pub reward: Tensor,
-    /// `[B]`: γ, or 0 on an episode's last step.
-    pub discount: Tensor,
-    /// `[B]`.
-    pub mc_return: Tensor,
-}
 
 /// A weighted loss, and its gradient with respect to the prediction.
 pub struct Loss {
@@ -25,25 +11,33 @@ pub struct Loss {
     pub gradient: Tensor,
 }
 
-/// The mixed Monte-Carlo target, (1 − τ)(r + γ max q(s′, ·)) + τ G. `q_next` is `[B, A]`; returns `[B]`.
-pub fn td_target(q_next: &Tensor, batch: &Batch, tau: f64) -> Tensor {
-    batch.reward.addcmul(&batch.discount, &q_next.amax(1, false)).lerp(&batch.mc_return, tau)
-}
-
-/// The SR's target, φ + γ ψ(s′). Both are `[B, F]`.
-pub fn sr_target(phi: &Tensor, psi_next: &Tensor, batch: &Batch) -> Tensor {
-    phi.addcmul(&batch.discount.unsqueeze(1), psi_next)
-}
-
-/// The mean penalty on the errors of `taken`, the values q(s, a) `[B]`.
-pub fn td_loss(taken: &Tensor, target: &Tensor, penalty: Penalty, weight: f64) -> Loss {
-    match penalty {
-        Penalty::Squared => squared_loss(taken, target, weight),
-        Penalty::Huber => Loss {
-            value: taken.huber_loss(target, Reduction::Mean, 1.0) * weight,
-            gradient: (taken - target).clamp(-1.0, 1.0) * (weight / taken.numel() as f64),
-        },
+/// The mean penalty on q(s, a) against the mixed Monte-Carlo target, (1 − τ)(r + γ max q(s′, ·)) + τ G. Also returns
+/// the mean of q(s, a).
+pub fn td_loss(compute: &Compute, input: TdInput, tau: f64, penalty: Penalty, weight: f64) -> (Loss, Tensor) {
+    if let Some([value, mean, gradient]) = compute.td_loss(input, tau, weight, penalty == Penalty::Huber) {
+        return (Loss { value, gradient }, mean);
     }
+    let target = input.reward.addcmul(input.discount, &input.q_next.amax(1, false)).lerp(input.mc_return, tau);
+    let taken = (input.q * input.action).sum_dim_intlist(1, false, None);
+    let Loss { value, gradient } = match penalty {
+        Penalty::Squared => squared_loss(&taken, &target, weight),
+        Penalty::Huber => Loss {
+            value: taken.huber_loss(&target, Reduction::Mean, 1.0) * weight,
+            gradient: (&taken - &target).clamp(-1.0, 1.0) * (weight / taken.numel() as f64),
+        },
+    };
+    (Loss { value, gradient: input.action * gradient.unsqueeze(1) }, taken.mean(None))
+}
+
+/// The mean squared error of ψ(s) against φ + γ ψ(s′). `discount` is `[B]`, and the others are `[B, F]`. Both ψ and
+/// the gradient are in the compute dtype.
+pub fn sr_loss(compute: &Compute, [psi, phi, psi_next]: [&Tensor; 3], discount: &Tensor, weight: f64) -> Loss {
+    if let Some([losses, gradient]) = compute.sr_loss([psi, phi, psi_next], discount, weight / psi.numel() as f64) {
+        return Loss { value: losses.sum(None), gradient };
+    }
+    let target = phi.addcmul(&discount.unsqueeze(1), &psi_next.to_kind(phi.kind()));
+    let Loss { value, gradient } = squared_loss(psi, &target, weight);
+    Loss { value, gradient: gradient.to_kind(psi.kind()) }
 }
 
 /// The mean of the squared errors, over every element.
@@ -55,23 +49,24 @@ pub fn squared_loss(prediction: &Tensor, target: &Tensor, weight: f64) -> Loss {
 /// The mean squared error, in grey levels, of `prediction` `[B, 84, 84, 1]` against the newest frame of s′.
 pub fn recons_loss(compute: &Compute, prediction: &Tensor, frames: &Frames, weight: f64) -> Loss {
     let each = weight / (prediction.size()[0] * SIDE * SIDE) as f64;
-    let (gradient, squares) = compute.pixel_error(prediction, frames, STACK, 2.0 * each);
-    Loss { value: squares.sum(None) * each, gradient }
+    let (gradient, losses) = compute.pixel_error(prediction, frames, STACK, each);
+    Loss { value: losses.sum(None), gradient }
 }
 
 #[cfg(test)]
 mod tests {
-    use srex_compute::{Kernels, to_vec};
+    use srex_compute::{Device, Kernels, Options, to_vec};
     use tch::Kind;
 
     use super::*;
 
-    /// Row 1 is terminal. Each frame's grey level is its row of the store.
-    fn batch() -> Batch {
-        let store = Tensor::from_slice(&[0u8, 1, 2, 3, 4]).view([5, 1, 1]).repeat([1, SIDE, SIDE]);
-        let frames = Frames { store, rows: Tensor::from_slice2(&[[0i64, 0, 0, 1, 2], [0, 1, 2, 3, 4]]) };
-        let [reward, discount, mc_return] = [[1f32, 1.0], [0.5, 0.0], [8.0, 1.0]].map(|row| Tensor::from_slice(&row));
-        Batch { frames, action: Tensor::new(), reward, discount, mc_return }
+    /// The plain twins, and the kernels with the blocks of a GPU.
+    fn both_ways() -> [Compute; 2] {
+        [Kernels::Plain, Kernels::Emulated].map(|kernels| {
+            let options =
+                Options { compute_dtype: Kind::Float, kernels, graph: false, deterministic: true, threads: 1 };
+            Compute::new(&Device::Cpu, options).unwrap()
+        })
     }
 
     fn parts(loss: Loss) -> (f32, Vec<f32>) {
@@ -80,30 +75,58 @@ mod tests {
 
     #[test]
     fn td_mixes_the_one_step_target_with_the_return() {
-        // Row 0: ¾(1 + ½·6) + ¼·8 = 5. Row 1 ignores its 99: ¾·1 + ¼·1 = 1.
-        let target = td_target(&Tensor::from_slice2(&[[6f32, -9.0], [0.0, 99.0]]), &batch(), 0.25);
-        assert_eq!(to_vec(&target), [5.0, 1.0]);
-        // The errors are −3 and ½: Huber gives 2.5 and 0.125, and squaring 9 and 0.25.
-        let taken = Tensor::from_slice(&[2f32, 1.5]);
-        assert_eq!(parts(td_loss(&taken, &target, Penalty::Huber, 1.0)), (1.3125, vec![-0.5, 0.25]));
-        assert_eq!(parts(td_loss(&taken, &target, Penalty::Squared, 2.0)), (9.25, vec![-6.0, 1.0]));
+        // Row 0: ¾(1 + ½·6) + ¼·8 = 5. Row 1 is terminal and ignores its 99: ¾·1 + ¼·1 = 1.
+        let [reward, discount, mc_return] = &[[1f32, 1.0], [0.5, 0.0], [8.0, 1.0]].map(|row| Tensor::from_slice(&row));
+        let [q, action, q_next] = &[[[7f32, 2.0], [1.5, 7.0]], [[0.0, 1.0], [1.0, 0.0]], [[-9.0, 6.0], [99.0, 0.0]]]
+            .map(|rows| Tensor::from_slice2(&rows));
+        let input = TdInput { q, action, q_next, reward, discount, mc_return };
+        for compute in both_ways() {
+            // The errors are −3 and ½: Huber gives 2.5 and 0.125, and squaring 9 and 0.25.
+            let (huber, mean) = td_loss(&compute, input, 0.25, Penalty::Huber, 1.0);
+            assert_eq!((parts(huber), to_vec(&mean)), ((1.3125, vec![0.0, -0.5, 0.25, 0.0]), vec![1.75]));
+            let (squared, _) = td_loss(&compute, input, 0.25, Penalty::Squared, 2.0);
+            assert_eq!(parts(squared), (9.25, vec![0.0, -6.0, 1.0, 0.0]));
+        }
     }
 
     #[test]
     fn the_sr_does_not_bootstrap_past_the_end() {
         let (phi, psi_next) = (Tensor::from_slice2(&[[1f32, 0.0], [0.0, 1.0]]), Tensor::from_slice2(&[[4f32, 2.0]; 2]));
-        let target = sr_target(&phi, &psi_next, &batch());
-        assert_eq!(to_vec(&target), [3.0, 1.0, 0.0, 1.0]);
-        // A mean over features as well as samples: 8 · (9 + 1 + 0 + 1) / 4.
-        assert_eq!(parts(squared_loss(&phi.zeros_like(), &target, 8.0)), (22.0, vec![-12.0, -4.0, 0.0, -4.0]));
+        for compute in both_ways() {
+            // The targets are (3, 1) and (0, 1). The mean is over features as well as samples: 8 · (9 + 1 + 0 + 1) / 4.
+            let loss =
+                sr_loss(&compute, [&phi.zeros_like(), &phi, &psi_next], &Tensor::from_slice(&[0.5f32, 0.0]), 8.0);
+            assert_eq!(parts(loss), (22.0, vec![-12.0, -4.0, 0.0, -4.0]));
+        }
     }
 
     #[test]
     fn reconstruction_is_of_the_newest_frame_in_grey_levels() {
-        let compute = crate::tests::cpu(Kind::Float, Kernels::Fused);
+        let store = Tensor::from_slice(&[0u8, 1, 2, 3, 4]).view([5, 1, 1]).repeat([1, SIDE, SIDE]);
+        let frames = Frames { store, rows: Tensor::from_slice2(&[[0i64, 0, 0, 1, 2], [0, 1, 2, 3, 4]]) };
         let prediction = Tensor::ones([2, SIDE, SIDE, 1], tch::kind::FLOAT_CPU);
-        // Against frames of 2 and 4 the errors are −1 and −3, so the mean square is 5.
-        let (value, gradient) = parts(recons_loss(&compute, &prediction, &batch().frames, 7056.0));
-        assert_eq!((value, gradient[0], gradient[7056]), (5.0 * 7056.0, -1.0, -3.0));
+        for compute in both_ways() {
+            // Against frames of 2 and 4 the errors are −1 and −3, so the mean square is 5.
+            let (value, gradient) = parts(recons_loss(&compute, &prediction, &frames, 7056.0));
+            assert_eq!((value, gradient[0], gradient[7056]), (5.0 * 7056.0, -1.0, -3.0));
+        }
+    }
+
+    #[test]
+    fn the_kernels_match_their_twins_on_more_rows_and_columns_than_threads() {
+        let noise = |shape: &[i64], seed: f64| {
+            (Tensor::arange(shape.iter().product::<i64>(), tch::kind::FLOAT_CPU) * 1.7 + seed).sin().view(shape) * 2.0
+        };
+        let [reward, discount, mc_return] = &[1.0, 2.0, 3.0].map(|seed| noise(&[300], seed));
+        let [q, q_next] = &[4.0, 5.0].map(|seed| noise(&[300, 18], seed));
+        let action = &noise(&[300, 18], 6.0).argmax(1, false).one_hot(18).to_kind(Kind::Float);
+        let features = [7.0, 8.0, 9.0].map(|seed| noise(&[3, 600], seed));
+        let [plain, fused] = both_ways().map(|compute| {
+            let input = TdInput { q, action, q_next, reward, discount, mc_return };
+            let (td, mean) = td_loss(&compute, input, 0.1, Penalty::Huber, 3.0);
+            let sr = sr_loss(&compute, features.each_ref(), &noise(&[3], 10.0), 1000.0);
+            [td.value, td.gradient, mean, sr.value, sr.gradient]
+        });
+        assert!(plain.iter().zip(&fused).all(|(plain, fused)| fused.allclose(plain, 1e-5, 1e-6, false)));
     }
 }

@@ -1,162 +1,171 @@
-//! The network that a config describes, and what it says about states.
+//! The network that a config describes: what it says about states, and its gradients on a batch.
 
 use anyhow::Result;
-use srex_compute::{Compute, Frames, Power, Streams, Window};
-use srex_config::{Config, Encoder, Norm};
-use srex_spaces::shape::{ACTIONS, STACK};
+use srex_compute::{Compute, Frames, Power, Streams};
+use srex_config::Config;
 use tch::Tensor;
 
-use crate::bonus::{self, Bonus, BonusInput};
-use crate::decoder::Decoder;
-use crate::layer::{LINEAR, Layer, RELU, Stack};
-use crate::params::{Spec, Specs, Weights};
+use crate::autograd::{self, WeightedHead};
+use crate::batch::Batch;
+use crate::bonus::{self, BonusInput, DeviceBonus};
+use crate::builder::Builder;
+use crate::encoder::Encoder;
+use crate::heads;
+use crate::heads::decoder::Decoder;
+use crate::heads::successor::{SuccessorHead, SuccessorTarget};
+use crate::heads::values::ValueHead;
+use crate::params::{Spec, Weights};
+use crate::pass::{Gradients, Pass};
 
 /// An encoder and its heads. It holds no values: θ and θ⁻ are `Weights` passed to it.
 pub struct Network {
-    specs: Vec<Spec>,
-    /// The stride of the first convolution.
-    block: i64,
-    pub(crate) norm: Option<Power>,
-    pub(crate) settings: srex_config::Learner,
-    pub(crate) encoder: Stack,
-    pub(crate) q: Stack,
-    pub(crate) successor: Option<Stack>,
-    pub(crate) decoder: Option<Decoder>,
-    pub(crate) bonus: Option<Box<dyn Bonus>>,
+    pub(crate) declared: Builder,
+    encoder: Encoder,
+    values: ValueHead,
+    successor: Option<SuccessorHead>,
+    decoder: Option<Decoder>,
+    bonus: Option<Box<dyn DeviceBonus>>,
+    pub(crate) heads: Vec<WeightedHead>,
 }
 
-/// What the agent acts on in N states.
+/// What the agent acts on in N states, in the master dtype.
 pub struct Inference {
     /// q(s, ·; θ), `[N, 18]`.
     pub q: Tensor,
-    /// The bonus before β, `[N]`; 0 without a bonus.
+    /// The bonus before β, `[N]`; 0 without a bonus on the device.
     pub bonus: Tensor,
-    /// ‖ψ(s; θ⁻)‖, `[N]`; 0 without successor features.
-    pub psi_norm: Tensor,
+    /// In the order of [`Network::outputs`].
+    pub outputs: Vec<Tensor>,
 }
 
-/// The representation of N states.
+/// The representation of N states, in the master dtype.
 pub struct Features {
-    /// `[N, F]`, wide.
+    /// `[N, F]`.
     pub phi: Tensor,
-    /// `[N, F]`, wide, if the network has that head.
+    /// `[N, F]`, if the network has that head.
     pub psi: Option<Tensor>,
-}
-
-/// The convolutions of Mnih et al. 2015, from blocks of 4 to `[B, 7, 7, channels]`.
-pub(crate) fn nature_convolutions(
-    specs: &mut Specs,
-    prefix: &str,
-    [inputs, channels]: [i64; 2],
-    slope: f64,
-) -> Vec<Layer> {
-    let window = |stride| Window { stride, padding: 0 };
-    vec![
-        specs.first_conv(&format!("{prefix}conv1"), [inputs, channels / 2], 8, 4, slope),
-        specs.conv(&format!("{prefix}conv2"), [channels / 2, channels], 4, window(2), slope),
-        specs.conv(&format!("{prefix}conv3"), [channels, channels], 3, window(1), slope),
-    ]
-}
-
-/// The thesis's convolutions, from blocks of 2 to `[B, 10, 10, channels]`.
-fn thesis_convolutions(specs: &mut Specs, channels: i64) -> Vec<Layer> {
-    let window = Window { stride: 2, padding: 2 };
-    vec![
-        specs.first_conv("conv1", [STACK, channels], 6, 2, RELU),
-        specs.conv("conv2", [channels, channels], 6, window, RELU),
-        specs.conv("conv3", [channels, channels], 6, window, RELU),
-    ]
 }
 
 impl Network {
     /// A head whose loss has no weight is left out.
     pub fn new(config: &Config) -> Result<Network> {
-        let (specs, channels, features) = (&mut Specs::default(), config.network.channels, config.network.features);
-        let (mut encoder, block, side) = match config.network.encoder {
-            Encoder::Thesis => (thesis_convolutions(specs, channels), 2, 10),
-            Encoder::Nature => (nature_convolutions(specs, "", [STACK, channels], RELU), 4, 7),
-        };
-        encoder.push(specs.dense("features", [side * side * channels, features], RELU));
-        let q = specs.dense("q", [features, ACTIONS], LINEAR);
-        // The gaps between actions' values are far smaller than bf16 can hold.
-        specs.weight_of(q).compute_dtype = false;
-        let successor = (config.learner.sr_weight > 0.0).then(|| {
-            Stack(vec![
-                specs.dense("sr1", [features, 2 * features], RELU),
-                specs.dense("sr2", [2 * features, features], RELU),
-            ])
-        });
-        let decoder = (config.learner.recons_weight > 0.0).then(|| Decoder::new(specs, &config.network));
-        let bonus = bonus::build(specs, config)?;
-        let norm = match config.network.norm {
-            Norm::L1 => Some(Power::One),
-            Norm::L2 => Some(Power::Two),
-            Norm::None => None,
-        };
-        let (specs, settings) = (std::mem::take(&mut specs.0), config.learner.clone());
-        Ok(Network {
-            specs,
-            block,
-            norm,
-            settings,
-            encoder: Stack(encoder),
-            q: Stack(vec![q]),
-            successor,
-            decoder,
-            bonus,
-        })
+        let mut builder = Builder::default();
+        let encoder = Encoder::new(&mut builder, &config.network);
+        let values = ValueHead::new(&mut builder, config);
+        let successor = (config.learner.sr_weight > 0.0).then(|| SuccessorHead::new(&mut builder, config));
+        let decoder = (config.learner.recons_weight > 0.0).then(|| Decoder::new(&mut builder, config));
+        let bonus = bonus::build(&mut builder, config)?;
+        let heads = heads::build(&mut builder, config)?;
+        Ok(Network { declared: builder, encoder, values, successor, decoder, bonus, heads })
     }
 
     /// Every parameter, in the order of `Weights`.
     pub fn specs(&self) -> &[Spec] {
-        &self.specs
+        &self.declared.specs
     }
 
-    /// Assesses the states made of each sample's first four frames.
+    /// The name of each number in [`Gradients::metrics`].
+    pub fn metrics(&self) -> &[String] {
+        &self.declared.metrics
+    }
+
+    /// The name and the width of each tensor in [`Inference::outputs`].
+    pub fn outputs(&self) -> &[(String, usize)] {
+        &self.declared.outputs
+    }
+
+    /// Whether the config's bonus is one that the network computes.
+    pub fn has_bonus(&self) -> bool {
+        self.bonus.is_some()
+    }
+
+    /// The values, bonus and outputs of the states made of each sample's first four frames.
     pub fn infer(&self, compute: &Compute, online: &Weights, target: &Weights, frames: &Frames) -> Inference {
-        let (states, streams) = (self.states(compute, frames, 0), Streams::new(compute));
+        let (input, streams) = (self.encoder.input(compute, frames, Batch::STATE), Streams::new(compute));
         let novelty = streams.fork(&(), |()| {
-            let zeros = || Tensor::zeros([states.size()[0]], (compute.master_dtype(), compute.device()));
-            let psi_norm = self.successor.as_ref().map_or_else(zeros, |head| {
-                let psi = head.apply(compute, target, &self.encoder.apply(compute, target, &states));
-                psi.linalg_norm(self.norm.unwrap_or(Power::Two) as i64, 1, false, compute.master_dtype())
+            let psi_norm = self.successor.as_ref().map(|head| {
+                let psi = head.psi(compute, target, &self.encoder.unnormalised(compute, target, &input));
+                psi.linalg_norm(self.encoder.norm.unwrap_or(Power::Two) as i64, 1, false, compute.master_dtype())
             });
-            let input = BonusInput { compute, online, frames, psi_norm: &psi_norm };
-            [self.bonus.as_ref().map_or_else(zeros, |bonus| bonus.value(&input)), psi_norm]
+            let bonus = match &self.bonus {
+                Some(bonus) => bonus.value(&BonusInput { compute, online, frames, psi_norm: psi_norm.as_ref() }),
+                None => Tensor::zeros([input.size()[0]], (compute.master_dtype(), compute.device())),
+            };
+            (bonus, psi_norm)
         });
-        let q = self.q.apply(compute, online, &self.phi(compute, &self.encoder.apply(compute, online, &states)));
-        let [bonus, psi_norm] = novelty.wait().each_ref().map(Tensor::shallow_clone);
+        let phi = self.encoder.normalise(compute, &self.encoder.unnormalised(compute, online, &input));
+        let q = self.values.q(compute, online, &phi);
+        let mut outputs: Vec<_> = self.heads.iter().flat_map(|head| head.head.outputs(online, &phi)).collect();
+        let (bonus, psi_norm) = novelty.wait();
+        outputs
+            .extend(self.successor.as_ref().zip(psi_norm.as_ref()).map(|(head, it)| (head.norm, it.shallow_clone())));
+        outputs.sort_by_key(|(id, _)| id.0);
+        assert!(outputs.iter().map(|(id, _)| id.0).eq(0..self.outputs().len()), "each output is given once");
+        let bonus = bonus.shallow_clone();
         streams.join();
-        Inference { q, bonus, psi_norm }
+        Inference { q, bonus, outputs: outputs.into_iter().map(|(_, values)| values).collect() }
     }
 
-    /// φ, and ψ if `with_psi`, of the states made of each sample's four frames from its `first` on.
-    pub fn features(
-        &self,
-        compute: &Compute,
-        weights: &Weights,
-        frames: &Frames,
-        first: i64,
-        with_psi: bool,
-    ) -> Features {
-        let raw = self.encoder.apply(compute, weights, &self.states(compute, frames, first));
+    /// φ, and ψ if `with_psi`, of the states made of each sample's first four frames.
+    pub fn features(&self, compute: &Compute, weights: &Weights, frames: &Frames, with_psi: bool) -> Features {
+        let features = self.encoder.unnormalised(compute, weights, &self.encoder.input(compute, frames, Batch::STATE));
         let head = self.successor.as_ref().filter(|_| with_psi);
-        let psi = head.map(|head| head.apply(compute, weights, &raw).to_kind(compute.master_dtype()));
-        Features { phi: self.phi(compute, &raw), psi }
+        let psi = head.map(|head| head.psi(compute, weights, &features).to_kind(compute.master_dtype()));
+        Features { phi: self.encoder.normalise(compute, &features), psi }
     }
 
     /// The frames predicted to follow one-hot actions, `[N, 84, 84, 1]` in grey levels, if there is a decoder.
     pub fn predict(&self, compute: &Compute, weights: &Weights, frames: &Frames, action: &Tensor) -> Option<Tensor> {
         let decoder = self.decoder.as_ref()?;
-        let phi = self.features(compute, weights, frames, 0, false).phi;
-        Some(decoder.forward(compute, weights, &phi, action).frame().shallow_clone())
+        Some(decoder.predict(compute, weights, &self.encoder.phi(compute, weights, frames, Batch::STATE), action))
     }
 
-    pub(crate) fn states(&self, compute: &Compute, frames: &Frames, first: i64) -> Tensor {
-        compute.gather(frames, first, self.block)
-    }
+    /// The gradients of the whole loss on a batch, and its metrics. The host never waits for the device, and a GPU
+    /// runs the target network and the built-in heads side by side.
+    pub fn gradients(&self, compute: &Compute, [online, target]: [&Weights; 2], batch: &Batch) -> Gradients {
+        let (pass, encoder) = (Pass::new(compute, [online, target], self.metrics().len()), &self.encoder);
+        let encode_by_target = |state| {
+            pass.fork(move |_| {
+                let features = encoder.unnormalised(compute, target, &encoder.input(compute, &batch.frames, state));
+                (encoder.normalise(compute, &features), features)
+            })
+        };
+        let bootstrap = encode_by_target(batch.bootstrap_state);
+        let sr_target = self.successor.as_ref().map(|head| {
+            let next = if batch.bootstrap_state == Batch::NEXT_STATE {
+                bootstrap.clone()
+            } else {
+                encode_by_target(Batch::NEXT_STATE)
+            };
+            let first =
+                if head.first_state == Batch::NEXT_STATE { next.clone() } else { encode_by_target(head.first_state) };
+            pass.fork(move |_| {
+                let psi_next = head.psi(compute, target, &next.wait().1);
+                SuccessorTarget { phi: first.wait().0.shallow_clone(), psi_next }
+            })
+        });
+        let q_next = pass.fork(move |_| self.values.q(compute, target, &bootstrap.wait().0));
+        if let Some(bonus) = &self.bonus {
+            pass.fork(|pass| bonus.learn(pass, batch));
+        }
 
-    pub(crate) fn phi(&self, compute: &Compute, raw: &Tensor) -> Tensor {
-        self.norm.map_or_else(|| raw.to_kind(compute.master_dtype()), |power| compute.normalise(raw, power))
+        let encoding = encoder.forward(&pass, &batch.frames, Batch::STATE);
+        if let Some((head, sr_target)) = self.successor.as_ref().zip(sr_target) {
+            let features = encoding.unnormalised().shallow_clone();
+            pass.fork(move |pass| head.learn(pass, batch, &features, &sr_target));
+        }
+        let phi = encoding.phi.shallow_clone();
+        let of_values = pass.fork(move |pass| self.values.learn(pass, batch, &phi, &q_next));
+        let of_decoder = self.decoder.as_ref().map(|decoder| decoder.learn(&pass, batch, &encoding.phi));
+        let of_heads = autograd::learn(&self.heads, &pass, encoder, batch, &encoding.phi);
+        let dphi = of_decoder.iter().chain(&of_heads).fold(of_values.wait().shallow_clone(), |sum, term| sum + term);
+        encoder.backward(&pass, &encoding, &dphi);
+
+        let gradients = pass.finish(self.metrics());
+        for (k, spec) in self.specs().iter().enumerate() {
+            let has_gradient = gradients.of_parameters.iter().any(|(id, _)| id.0 == k);
+            assert_eq!(has_gradient, spec.trained, "{} must have a gradient exactly if it is trained", spec.name);
+        }
+        gradients
     }
 }

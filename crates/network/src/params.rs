@@ -18,24 +18,31 @@ pub enum Init {
     Uniform(f64),
 }
 
+impl Init {
+    /// Xavier-uniform, for a weight whose first two sizes are its outputs and inputs, in either order.
+    pub fn xavier(shape: &[i64]) -> Init {
+        Init::Uniform((6.0 / ((shape[0] + shape[1]) * shape[2..].iter().product::<i64>()) as f64).sqrt())
+    }
+}
+
 /// What a parameter is.
 #[derive(Clone, Debug)]
 pub struct Spec {
     pub name: String,
     /// Its shape in a weights file, which is the one it has in PyTorch.
     pub shape: Vec<i64>,
-    /// Whether layers read it in the narrow format.
-    pub compute_dtype: bool,
+    /// Whether layers read it in the compute dtype, and not in the master dtype.
+    pub in_compute_dtype: bool,
     /// Whether the optimiser steps it.
     pub trained: bool,
     pub(crate) init: Init,
-    /// The block of `space_to_depth` that a convolution's weight is rearranged with.
-    pub(crate) block: i64,
+    /// For a built-in convolution's weight, the block of `space_to_depth` that it is rearranged with.
+    pub(crate) block: Option<i64>,
 }
 
 impl Spec {
-    pub(crate) fn new(name: String, shape: &[i64], init: Init) -> Spec {
-        Spec { name, shape: shape.to_vec(), compute_dtype: false, trained: true, init, block: 1 }
+    pub(crate) fn new(name: &str, shape: &[i64], init: Init) -> Spec {
+        Spec { name: name.to_owned(), shape: shape.to_vec(), in_compute_dtype: false, trained: true, init, block: None }
     }
 
     pub fn count(&self) -> usize {
@@ -53,37 +60,21 @@ impl Spec {
         Tensor::from_slice(&values).view(&self.shape[..])
     }
 
-    /// From the layout of a file to the one that layers read: convolutions have their channels last.
+    /// From the layout of a file to the one that layers read: built-in convolutions have their channels last.
     pub fn arrange(&self, stored: &Tensor) -> Tensor {
-        if self.shape.len() == 4 { space_to_depth(stored, self.block) } else { stored.shallow_clone() }
+        self.block.map_or_else(|| stored.shallow_clone(), |block| space_to_depth(stored, block))
     }
 
     /// The inverse of `arrange`.
     pub fn unarrange(&self, arranged: &Tensor) -> Tensor {
-        match self.shape.len() {
-            4 => arranged.permute([0, 3, 1, 2]).contiguous().pixel_shuffle(self.block),
-            _ => arranged.shallow_clone(),
+        match self.block {
+            Some(block) => arranged.permute([0, 3, 1, 2]).contiguous().pixel_shuffle(block),
+            None => arranged.shallow_clone(),
         }
     }
 }
 
-/// The parameters of a network under construction.
-#[derive(Default)]
-pub struct Specs(pub Vec<Spec>);
-
-impl Specs {
-    pub fn add(&mut self, spec: Spec) -> ParamId {
-        self.0.push(spec);
-        ParamId(self.0.len() - 1)
-    }
-
-    /// Adds wide values that are saved with the weights, and that their owner updates in place.
-    pub fn statistic(&mut self, name: &str, shape: &[i64], start: f32) -> ParamId {
-        self.add(Spec { trained: false, ..Spec::new(name.to_owned(), shape, Init::Constant(start)) })
-    }
-}
-
-/// A tensor for each parameter, arranged and in the format that layers read.
+/// A tensor for each parameter, arranged and in the dtype that layers read.
 pub struct Weights(pub Vec<Tensor>);
 
 impl Index<ParamId> for Weights {

@@ -1,16 +1,14 @@
-use std::cell::RefCell;
-
 use rand::SeedableRng;
 use rand_xoshiro::Xoshiro256PlusPlus;
 use srex_compute::{Compute, Device, Frames, Kernels, Options, to_vec};
-use srex_config::Config;
+use srex_config::{Config, ConfigKind, built_in_of_kind};
 use srex_spaces::shape::ACTIONS;
 use tch::{Kind, Tensor};
 
-use crate::params::Init;
+use crate::autograd::WeightedHead;
 use crate::*;
 
-pub fn cpu(compute_dtype: Kind, kernels: Kernels) -> Compute {
+fn cpu(compute_dtype: Kind, kernels: Kernels) -> Compute {
     Compute::new(&Device::Cpu, Options { compute_dtype, kernels, graph: false, deterministic: true, threads: 1 })
         .unwrap()
 }
@@ -26,28 +24,34 @@ fn weights(network: &Network, compute: &Compute, seed: u64) -> Weights {
     let draw = |spec: &Spec| {
         let init = if spec.name.ends_with("bias") { Init::Uniform(0.05) } else { spec.init };
         let values = spec.arrange(&Spec { init, ..spec.clone() }.draw(&mut rng));
-        values.to_kind(if spec.compute_dtype { compute.compute_dtype() } else { compute.master_dtype() })
+        values.to_kind(if spec.in_compute_dtype { compute.compute_dtype() } else { compute.master_dtype() })
     };
     Weights(network.specs().iter().map(draw).collect())
 }
 
-fn batch(wide: Kind) -> Batch {
+fn batch(dtype: Kind) -> Batch {
     let store =
         (Tensor::arange(7 * 84 * 84, tch::kind::DOUBLE_CPU).square().sin() * 127.0 + 128.0).to_kind(Kind::Uint8);
     let rows = Tensor::from_slice2(&[[0i64, 1, 2, 3, 4], [6, 6, 6, 5, 2], [3, 1, 4, 0, 6]]);
-    let columns = [[0.5, -1.0, 0.0], [0.9, 0.0, 0.9], [30.0, -1.0, 0.2]];
-    let [reward, discount, mc_return] = columns.map(|column| Tensor::from_slice(&column).to_kind(wide));
-    let action = Tensor::from_slice(&[3i64, 17, 3]).one_hot(ACTIONS).to_kind(wide);
-    Batch { frames: Frames { store: store.view([7, 84, 84]), rows }, action, reward, discount, mc_return }
+    let column = |values: [f64; 3]| Tensor::from_slice(&values).to_kind(dtype);
+    Batch {
+        frames: Frames { store: store.view([7, 84, 84]), rows },
+        bootstrap_state: Batch::NEXT_STATE,
+        action: Tensor::from_slice(&[3i64, 17, 3]).one_hot(ACTIONS).to_kind(dtype),
+        game_reward: column([0.0, -1.0, 0.0]),
+        intrinsic_reward: column([0.5, 0.0, 0.0]),
+        discount: column([0.9, 0.0, 0.9]),
+        n_step_reward: column([0.5, -1.0, 0.0]),
+        n_step_discount: column([0.9, 0.0, 0.9]),
+        mc_return: column([30.0, -1.0, 0.2]),
+    }
 }
 
-/// The statistics, and the gradients that the pass hands over.
+/// The metrics and the gradients of one pass, in float64.
 fn learn(network: &Network, compute: &Compute, online: &Weights) -> (Tensor, Vec<(ParamId, Tensor)>) {
-    let gradients = RefCell::new(Vec::new());
-    let keep = |id, gradient: &Tensor| gradients.borrow_mut().push((id, gradient.to_kind(Kind::Double)));
-    let statistics =
-        network.learn(compute, [online, &weights(network, compute, 2)], &batch(compute.master_dtype()), &keep);
-    (statistics, gradients.into_inner())
+    let pass = network.gradients(compute, [online, &weights(network, compute, 2)], &batch(compute.master_dtype()));
+    let gradients = pass.of_parameters.into_iter().map(|(id, gradient)| (id, gradient.to_kind(Kind::Double)));
+    (pass.metrics.to_kind(Kind::Double), gradients.collect())
 }
 
 fn relative_error(found: &Tensor, right: &Tensor) -> f64 {
@@ -55,33 +59,58 @@ fn relative_error(found: &Tensor, right: &Tensor) -> f64 {
 }
 
 const NARROW: &[&str] = &["network.channels=16", "network.features=16"];
-const AGENTS: &[&str] = &["sr", "sr-l1", "mmc", "mmc-l1", "no-recons", "no-sr", "dqn", "text", "rnd"];
+
+/// Names the action from φ(s) and φ(s′), and so passes through the encoder twice.
+struct InverseDynamics(Linear);
+
+impl InverseDynamics {
+    fn loss_of(&self, weights: &Weights, features: [Tensor; 2], action: &Tensor) -> Tensor {
+        -(self.0.forward(weights, &Tensor::cat(&features, 1)).log_softmax(1, None) * action).mean(None)
+    }
+}
+
+impl Head for InverseDynamics {
+    fn loss(&self, input: &HeadInput) -> Tensor {
+        self.loss_of(
+            &input.online,
+            [Batch::STATE, Batch::NEXT_STATE].map(|state| input.phi(state)),
+            &input.batch.action,
+        )
+    }
+}
 
 #[test]
-fn gradients_equal_the_automatic_ones_for_every_agent() {
-    let compute = cpu(Kind::Double, Kernels::Plain);
-    for agent in AGENTS {
-        let network = network(agent, &[NARROW, &["network.tail_channels=8"][..usize::from(*agent == "text")]].concat());
-        let mut online = weights(&network, &compute, 1);
-        let trained: Vec<usize> = (0..online.0.len()).filter(|&k| network.specs()[k].trained).collect();
-        trained.iter().for_each(|&k| online.0[k] = online.0[k].set_requires_grad(true));
-        let (statistics, mut gradients) = learn(&network, &compute, &online);
-        gradients.sort_by_key(|(id, _)| id.0);
-        assert_eq!(gradients.iter().map(|(id, _)| id.0).collect::<Vec<_>>(), trained, "{agent}");
-        for (id, gradient) in gradients {
-            // The SR's loss trains its own head alone.
-            let name = &network.specs()[id.0].name;
-            let counted = if name.starts_with("sr") { [0.0, 1.0, 0.0, 0.0, 0.0] } else { [1.0, 0.0, 1.0, 1.0, 0.0] };
-            let loss = statistics.dot(&Tensor::from_slice(&counted));
-            let automatic = Tensor::run_backward(&[loss], &[&online[id]], true, false).remove(0);
-            assert!(relative_error(&gradient, &automatic) < 1e-10, "{agent}: {name}");
-        }
+fn a_head_with_only_a_loss_trains_itself_and_the_encoder() {
+    let (compute, mut network) = (cpu(Kind::Double, Kernels::Plain), network("sr", NARROW));
+    let (_, without) = learn(&network, &compute, &weights(&network, &compute, 1));
+    let mut layer = None;
+    let head = WeightedHead::new(&mut network.declared, "inverse", 50.0, |builder| {
+        Ok(Box::new(InverseDynamics(*layer.insert(Linear::new(builder, "inverse", [32, ACTIONS])))))
+    });
+    network.heads.push(head.unwrap());
+    let online = weights(&network, &compute, 1);
+    let (metrics, with) = learn(&network, &compute, &online);
+
+    let (online, mut batch) =
+        (Weights(online.0.iter().map(|it| it.set_requires_grad(true)).collect()), batch(Kind::Double));
+    let phi = network.features(&compute, &online, &batch.frames, false).phi;
+    batch.frames.rows = batch.frames.rows.narrow(1, 1, 4);
+    let phi_next = network.features(&compute, &online, &batch.frames, false).phi;
+    let loss = InverseDynamics(layer.unwrap()).loss_of(&online, [phi, phi_next], &batch.action) * 50.0;
+    assert_eq!(network.metrics().last().unwrap(), "loss/inverse");
+    assert!(relative_error(&metrics.get(-1), &loss) < 1e-12);
+    let of_head = Tensor::run_backward(&[loss], &online.0, false, false);
+    assert_eq!((with.len(), of_head.iter().filter(|gradient| gradient.defined()).count()), (without.len() + 2, 10));
+    for (id, gradient) in with {
+        let terms = [without.get(id.0).map(|(_, gradient)| gradient), Some(&of_head[id.0]).filter(|it| it.defined())];
+        let right = terms.into_iter().flatten().fold(gradient.zeros_like(), |sum, term| sum + term);
+        assert!(relative_error(&gradient, &right) < 1e-10, "{}", network.specs()[id.0].name);
     }
 }
 
 #[test]
 fn fused_passes_track_the_plain_one_for_every_agent() {
-    for agent in AGENTS {
+    for agent in built_in_of_kind(ConfigKind::Agent) {
         let network = network(agent, NARROW);
         let pass = |compute_dtype, kernels| {
             let compute = cpu(compute_dtype, kernels);
@@ -91,13 +120,9 @@ fn fused_passes_track_the_plain_one_for_every_agent() {
         for (compute_dtype, twin, tolerance) in
             [(Kind::Float, Kind::Double, 1e-3), (Kind::BFloat16, Kind::BFloat16, 0.02)]
         {
-            let (right_statistics, right_gradients) = pass(twin, Kernels::Plain);
-            let (statistics, gradients) = pass(compute_dtype, Kernels::Fused);
-            let [statistics, right_statistics] = [statistics, right_statistics].map(|all| all.to_kind(Kind::Double));
-            assert!(
-                statistics.allclose(&right_statistics, tolerance / 10.0, 1e-7, false),
-                "{agent} in {compute_dtype:?}"
-            );
+            let (right_metrics, right_gradients) = pass(twin, Kernels::Plain);
+            let (metrics, gradients) = pass(compute_dtype, Kernels::Fused);
+            assert!(metrics.allclose(&right_metrics, tolerance / 10.0, 1e-7, false), "{agent} in {compute_dtype:?}");
             for ((id, gradient), (_, right)) in gradients.iter().zip(&right_gradients) {
                 let (name, error) = (&network.specs()[id.0].name, relative_error(gradient, right));
                 assert!(error < tolerance, "{agent} in {compute_dtype:?}: {name} is off by {error}");

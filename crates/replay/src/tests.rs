@@ -12,13 +12,25 @@ struct Store {
     pixels: Vec<u32>,
 }
 
+/// Episodes that end on an odd frame are truncated, and the steps to every fifth frame score.
+fn step_to(frame: u32, intrinsic_reward: f32, last: bool) -> Step {
+    let (action, game_reward, truncated) =
+        ((frame % 18) as u8, if frame % 5 == 4 { -300.0 } else { 0.0 }, frame % 2 == 1);
+    Step { action, game_reward, intrinsic_reward, terminated: last && !truncated, truncated: last && truncated }
+}
+
 impl Store {
     fn new(capacity: u32, envs: usize) -> Store {
-        Store { replay: Replay::new(capacity, envs, 0.99), pixels: vec![0; capacity as usize + 1] }
+        Store::with(capacity, envs, Returns { gamma: 0.99, n_step: 1, wait_for_episodes: true })
+    }
+
+    fn with(capacity: u32, envs: usize, returns: Returns) -> Store {
+        Store { replay: Replay::new(capacity, envs, returns), pixels: vec![0; capacity as usize + 1] }
     }
 
     fn write(&mut self, frame: u32) {
-        self.pixels[self.replay.row(self.replay.arrived()) as usize] = frame;
+        let row = self.replay.arrived() as usize % (self.pixels.len() - 1);
+        self.pixels[row] = frame;
     }
 
     fn begin(&mut self, env: usize, frame: u32) {
@@ -28,7 +40,7 @@ impl Store {
 
     fn step(&mut self, env: usize, reward: f32, frame: u32, last: bool) {
         self.write(frame);
-        self.replay.step(env, (frame % 18) as u8, reward, last);
+        self.replay.step(env, step_to(frame, reward, last));
     }
 
     fn look<const N: usize>(&self, rows: [Row; N]) -> [u32; N] {
@@ -38,7 +50,8 @@ impl Store {
     /// Every ready step, oldest first, with frames in place of rows.
     fn steps(&self) -> Vec<Sample> {
         let samples = (self.replay.oldest()..self.replay.arrived()).filter_map(|frame| self.replay.get(frame));
-        samples.map(|sample| Sample { rows: self.look(sample.rows), ..sample }).collect()
+        let n_step = |n_step: NStep| NStep { state: self.look(n_step.state), ..n_step };
+        samples.map(|sample| Sample { rows: self.look(sample.rows), n_step: n_step(sample.n_step), ..sample }).collect()
     }
 }
 
@@ -51,7 +64,7 @@ fn episodes_do_not_leak_into_each_other() {
     store.begin(0, 11);
     assert_eq!(store.look(store.replay.state(0)), [0, 0, 0, 11]);
     store.step(0, 0.0, 12, false);
-    let steps: Vec<_> = store.steps().iter().map(|step| (step.rows, step.not_terminal)).collect();
+    let steps: Vec<_> = store.steps().iter().map(|step| (step.rows, !step.step.ends_episode())).collect();
     assert_eq!(steps, [([0, 0, 0, 1, 2], true), ([0, 0, 1, 2, 3], false)]);
 }
 
@@ -69,7 +82,7 @@ fn interleaved_emulators_keep_their_own_returns() {
     let mut store = Store::new(16, 2);
     (0..2).for_each(|env| store.begin(env, 1));
     for (step, rewards) in [[0.0, 1.0], [0.0, 0.0], [1.0, 0.0]].into_iter().enumerate() {
-        assert_eq!(store.replay.sample(&mut Xoshiro256PlusPlus::seed_from_u64(0)), None);
+        assert_eq!(store.replay.sample(&mut Xoshiro256PlusPlus::seed_from_u64(0), 1), None);
         (0..2).for_each(|env| store.step(env, rewards[env], 1, step == 2));
     }
     let returns: Vec<_> = store.steps().iter().map(|step| step.mc_return as f32).collect();
@@ -85,20 +98,41 @@ fn ready_steps_are_drawn_uniformly() {
         store.step(1, 0.0, 100, false);
     }
     let (mut rng, mut counts) = (Xoshiro256PlusPlus::seed_from_u64(1), [0; 10]);
-    (0..10_000).for_each(|_| counts[store.replay.sample(&mut rng).unwrap().action as usize] += 1);
+    for sample in store.replay.sample(&mut rng, 10_000).unwrap() {
+        counts[sample.step.action as usize] += 1;
+    }
     // Four standard deviations of a count are 120.
     assert!(counts.iter().all(|count| (880..=1120).contains(count)), "{counts:?}");
 }
 
-/// The steps of a whole episode, from its frames and the rewards that came with them.
-fn naive_steps(episode: &[(u32, f32)]) -> impl Iterator<Item = Sample> {
-    (1..episode.len()).map(|next| Sample {
-        rows: std::array::from_fn(|k| (next + k).checked_sub(STACK).map_or(0, |at| episode[at].0)),
-        action: (episode[next].0 % 18) as u8,
-        reward: episode[next].1.into(),
-        not_terminal: next + 1 < episode.len(),
-        mc_return: episode[next..].iter().zip(0..).map(|(step, k)| f64::from(step.1) * 0.99f64.powi(k)).sum(),
-    })
+#[test]
+fn rewards_are_clipped_before_and_after_the_bonus() {
+    let cases = [(0.0, 0.25), (300.0, 0.25), (-50.0, 0.25), (0.0, 7.0), (-1.0, 7.0)];
+    let learned =
+        |(game_reward, intrinsic_reward)| Step { game_reward, intrinsic_reward, ..Step::default() }.learning_reward();
+    assert_eq!(cases.map(learned), [0.25, 1.0, -0.75, 1.0, 1.0]);
+}
+
+/// The steps of an episode that have their returns, from its frames and the intrinsic rewards that came with them.
+fn naive_steps(episode: &[(u32, f32)], ended: bool, returns: Returns) -> Vec<Sample> {
+    let n = usize::from(returns.n_step);
+    let step = |to: usize| step_to(episode[to].0, episode[to].1, ended && to + 1 == episode.len());
+    let sum = |to: std::ops::Range<usize>| {
+        to.zip(0..).map(|(to, k)| f64::from(step(to).learning_reward()) * 0.99f64.powi(k)).sum::<f64>()
+    };
+    let frame = |at: Option<usize>| at.map_or(0, |at| episode[at].0);
+    let sample = |next: usize| {
+        let end = episode.len().min(next + n);
+        let (state, last) = (std::array::from_fn(|k| frame((end + k).checked_sub(STACK))), step(end - 1));
+        let (steps, reward) = ((end - next) as u8, sum(next..end));
+        Sample {
+            rows: std::array::from_fn(|k| frame((next + k).checked_sub(STACK))),
+            step: step(next),
+            n_step: NStep { state, steps, reward, terminated: last.terminated, truncated: last.truncated },
+            mc_return: if returns.wait_for_episodes { sum(next..episode.len()) } else { 0.0 },
+        }
+    };
+    (1..episode.len()).filter(|next| ended || next + n <= episode.len()).map(sample).collect()
 }
 
 proptest! {
@@ -108,10 +142,13 @@ proptest! {
     fn matches_a_model_that_keeps_whole_episodes(
         envs in 1..5usize,
         spare in 0..60u32,
+        n_step in 1..6u8,
+        wait_for_episodes: bool,
         moves in prop::collection::vec((-1.0..1.0f32, prop::bool::weighted(0.12)), 1..200),
     ) {
         let capacity = 8 * envs as u32 + spare;
-        let mut store = Store::new(capacity, envs);
+        let returns = Returns { gamma: 0.99, n_step, wait_for_episodes };
+        let mut store = Store::with(capacity, envs, returns);
         let mut open: Vec<Vec<(u32, f32)>> = (1..=envs as u32).map(|frame| vec![(frame, 0.0)]).collect();
         (0..envs).for_each(|env| store.begin(env, env as u32 + 1));
         let (mut frame, mut finished) = (envs as u32, Vec::new());
@@ -121,19 +158,27 @@ proptest! {
             open[env].push((frame, reward));
             if last {
                 frame += 1;
-                finished.extend(naive_steps(&std::mem::replace(&mut open[env], vec![(frame, 0.0)])));
+                finished.extend(naive_steps(&std::mem::replace(&mut open[env], vec![(frame, 0.0)]), true, returns));
                 store.begin(env, frame);
             }
             let recent = |k: usize| (open[env].len() + k).checked_sub(STACK).map_or(0, |at| open[env][at].0);
             prop_assert_eq!(store.look(store.replay.state(env)), std::array::from_fn(recent));
 
-            finished.retain(|step: &Sample| step.rows.iter().all(|&held| held == 0 || held + capacity > frame));
-            finished.sort_by_key(|step| step.rows[3]);
+            let under_way = open.iter().filter(|_| !wait_for_episodes).flat_map(|it| naive_steps(it, false, returns));
+            let mut expected: Vec<Sample> = finished.iter().copied().chain(under_way).collect();
+            expected.retain(|step| step.rows.iter().all(|&held| held == 0 || held + capacity > frame));
+            expected.sort_by_key(|step| step.rows[3]);
             let steps = store.steps();
-            prop_assert_eq!((steps.len(), store.replay.ready()), (finished.len(), finished.len() as u64));
-            for (step, model) in steps.iter().zip(&finished) {
+            prop_assert_eq!((steps.len(), store.replay.ready()), (expected.len(), expected.len() as u64));
+            for (step, model) in steps.iter().zip(&expected) {
                 prop_assert!((step.mc_return - model.mc_return).abs() < 1e-5);
-                prop_assert_eq!(Sample { mc_return: model.mc_return, ..*step }, *model);
+                prop_assert!((step.n_step.reward - model.n_step.reward).abs() < 1e-9);
+                let n_step = NStep { reward: model.n_step.reward, ..step.n_step };
+                prop_assert_eq!(Sample { mc_return: model.mc_return, n_step, ..*step }, *model);
+            }
+            let held = || (store.replay.oldest()..store.replay.arrived()).filter_map(|frame| store.replay.get(frame));
+            for drawn in store.replay.sample(&mut Xoshiro256PlusPlus::seed_from_u64(frame.into()), 2).unwrap_or_default() {
+                prop_assert!(held().any(|step| step == drawn));
             }
         }
     }

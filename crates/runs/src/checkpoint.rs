@@ -14,7 +14,7 @@ use srex_input::read_text;
 use crate::disk::{Digest, PARTIAL, cannot_write, numbered, rename, sync_folder, with_suffix, write_file};
 use crate::replay_writer::{self, Segment};
 use crate::tensors::{TextMetadata, read_arrays, write_arrays};
-use crate::{Arrays, FORMAT, WEIGHTS, Weights, check_format, tensorboard};
+use crate::{Arrays, CHECKPOINT_FORMAT, WEIGHTS, Weights, check_format, tensorboard};
 
 const MANIFEST: &str = "manifest.json";
 const OPTIMISER: &str = "optimiser.safetensors";
@@ -73,7 +73,7 @@ impl Checkpoint {
         for (_, path) in all.iter().rev() {
             let content = read_envelope(path);
             if let Ok(content) = &content {
-                check_format(content["format"].as_u64().unwrap_or(u64::MAX), path)?;
+                check_format(content["format"].as_u64().unwrap_or(u64::MAX), CHECKPOINT_FORMAT, path)?;
             }
             match content.and_then(|content| Checkpoint::verify(run, path, serde_json::from_value(content)?)) {
                 Ok(checkpoint) => return Ok(Some(checkpoint)),
@@ -166,7 +166,7 @@ impl Draft {
             write(STATE, &|out| write_state(out, state))?,
         ]);
         let mut content = serde_json::to_value(manifest)?;
-        content["format"] = FORMAT.into();
+        content["format"] = CHECKPOINT_FORMAT.into();
         write(MANIFEST, &|out| writeln!(out, "{:#}", json!({ "crc32": checksum(&content), "content": content })))?;
         [&draft.partial, &replay_writer::folder(run), run].into_iter().try_for_each(sync_folder)?;
         Ok(draft)

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use srex_input::read_text;
 
 use crate::disk::{cannot_write, create_numbered, entries};
-use crate::{FORMAT, check_format, checkpoint, replace_file};
+use crate::{CHECKPOINT_FORMAT, FORMAT, check_format, checkpoint, replace_file};
 
 const STATUS: &str = "status.json";
 const CONFIG: &str = "config.toml";
@@ -47,7 +47,7 @@ impl Status {
         let text = read_text(&path, "status", MAX_SMALL_FILE_BYTES).unwrap_or_default();
         let json: serde_json::Value = serde_json::from_str(&text).unwrap_or_default();
         let Some(format) = json["format"].as_u64() else { return Ok(None) };
-        check_format(format, &path)?;
+        check_format(format, FORMAT, &path)?;
         Ok(serde_json::from_value(json).ok())
     }
 
@@ -142,7 +142,7 @@ impl Folder {
     /// The config of the newest checkpoint, which no edit of `config.toml` changes.
     pub fn trained_config(&self) -> Result<Option<String>> {
         let Some(manifest) = checkpoint::newest_manifest(&self.path) else { return Ok(None) };
-        check_format(manifest["format"].as_u64().unwrap_or(u64::MAX), &self.path)?;
+        check_format(manifest["format"].as_u64().unwrap_or(u64::MAX), CHECKPOINT_FORMAT, &self.path)?;
         Ok(manifest["config"].as_str().map(str::to_owned))
     }
 

@@ -45,14 +45,16 @@ pub use tensorboard::TensorBoardWriter;
 pub use tensors::{Arrays, TensorData, read_metadata, write_tensors};
 pub use weights::{WEIGHTS, Weights};
 
-/// The version of a run's folder, its checkpoints and weights files that this release writes.
+/// The version of a run's folder and of weights files that this release writes.
 pub const FORMAT: u64 = 1;
+/// The version of its checkpoints.
+const CHECKPOINT_FORMAT: u64 = 2;
 
 /// Refuses something that a later release wrote.
-fn check_format(format: u64, path: &std::path::Path) -> anyhow::Result<()> {
+fn check_format(format: u64, newest: u64, path: &std::path::Path) -> anyhow::Result<()> {
     anyhow::ensure!(
-        format <= FORMAT,
-        "{} has format {format}, which is newer than this release's {FORMAT}\nUpgrade srex to open it.",
+        format <= newest,
+        "{} has format {format}, which is newer than this release's {newest}\nUpgrade srex to open it.",
         path.display()
     );
     Ok(())

@@ -32,7 +32,7 @@ impl Weights {
         let mut metadata = read_metadata(path, WHAT)?;
         let lacks = |key| format!("{} is not a weights file of srex: its metadata has no {key}", path.display());
         let number = |key| metadata.get(key).and_then(|text| text.parse::<u64>().ok()).with_context(|| lacks(key));
-        check_format(number("format_version")?, path)?;
+        check_format(number("format_version")?, FORMAT, path)?;
         let frames = number("frames").unwrap_or(0);
         let config = metadata.remove("config").with_context(|| lacks("config"))?;
         Ok(Weights { arrays: read_arrays(path, WHAT)?, config, frames })

@@ -3,7 +3,7 @@
 use std::time::Instant;
 
 use anyhow::Result;
-use srex_actor::{Episode, Report, Tick, Trainer};
+use srex_actor::{Episode, Tick, Trainer};
 use srex_config::{Config, Frames};
 use srex_runs::{Recorder, TensorBoardWriter};
 
@@ -40,11 +40,12 @@ impl MetricsLogger {
             self.lap.0 = Instant::now();
         }
         tick.episodes.iter().try_for_each(|episode| self.episode(recorder, episode))?;
-        if let Some(report) = tick.report {
+        if let Some(metrics) = &tick.metrics {
             let (time, then) = std::mem::replace(&mut self.lap, (Instant::now(), frames));
             let speed = (frames.0 - then.0) as f64 / time.elapsed().as_secs_f64();
             let always = [("actor/epsilon", Some(trainer.epsilon())), ("speed/frames_per_second", Some(speed))];
-            scalars(&mut recorder.tensorboard, frames, always.into_iter().chain(learning(config, report)))?;
+            let means = metrics.means().map(|(tag, mean)| (tag, Some(mean)));
+            scalars(&mut recorder.tensorboard, frames, means.chain(always))?;
         }
         if config.log.image_every_frames.times_between(before, frames) > 0
             && let Some([predicted, real]) = trainer.preview()?
@@ -80,20 +81,6 @@ impl MetricsLogger {
         ];
         scalars(&mut recorder.tensorboard, episode.frames, values)
     }
-}
-
-/// The means of a report, without those of heads that the agent lacks.
-fn learning(config: &Config, Report { psi_norm, bonus, losses }: Report) -> [(&'static str, Option<f64>); 7] {
-    let (has_sr, has_decoder) = (config.learner.sr_weight > 0.0, config.learner.recons_weight > 0.0);
-    [
-        ("loss/td", losses.map(|losses| losses.td)),
-        ("loss/sr", losses.map(|losses| losses.sr).filter(|_| has_sr)),
-        ("loss/recons", losses.map(|losses| losses.recons).filter(|_| has_decoder)),
-        ("loss/bonus", losses.map(|losses| losses.bonus).filter(|&loss| loss != 0.0)),
-        ("value/q", losses.map(|losses| losses.q)),
-        ("bonus/psi_norm", has_sr.then_some(psi_norm)),
-        ("bonus/mean", (config.bonus.kind != "none").then_some(bonus)),
-    ]
 }
 
 fn scalars<'a>(

@@ -8,7 +8,7 @@ use anyhow::{Result, bail, ensure};
 use srex_actor::Trainer;
 use srex_atari::{Game, Rom};
 use srex_config::Config;
-use srex_learner::Device;
+use srex_learner::{Device, checked_path};
 use srex_runs::{Checkpoint, Folder, Status, WEIGHTS};
 
 use super::session::Session;
@@ -69,7 +69,9 @@ impl RunPlan {
         let RunPlan { config, rom, folder } = self;
         let rom = find_rom(Game::parse(&config.game)?, rom.as_deref())?;
         let mut loaded = |count| progress("Loading the emulators", count as u64, config.actor.envs as u64);
-        let trainer = Trainer::with_progress(&config, &rom, device, &mut loaded)?;
+        // What the check gives up is not stored, so each start tries the tuned path again.
+        let checked = checked_path(&config, device, &mut |warning| notify(&format!("warning: {warning}")));
+        let trainer = Trainer::with_progress(&checked, &rom, device, &mut loaded)?;
         let (folder, checkpoint) = match folder {
             FolderUse::New(Some(path)) => (Folder::create(&path, config.frames.0)?, None),
             FolderUse::New(None) => (create_named(&config, notify)?, None),

@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
-use srex_actor::{Diverged, Saved, Trainer};
+use srex_actor::{Diverged, Trainer, TrainerState};
 use srex_config::{Config, Frames};
 use srex_runs::{Checkpoint, CheckpointContents, Folder, Recorder, Status, Weights};
 use srex_spaces::PIXELS;
@@ -19,7 +19,7 @@ const RESTORED_FRAMES_PER_REPORT: u64 = 16_384;
 /// A checkpoint's `state.msgpack.zst`.
 #[derive(Serialize, Deserialize)]
 struct CheckpointState {
-    trainer: Saved,
+    trainer: TrainerState,
     /// The time trained, over all starts.
     seconds: f64,
 }
@@ -120,7 +120,7 @@ impl Session {
                 frames: stats.frames.0,
             },
             optimiser: learner.optimiser()?,
-            state: CheckpointState { trainer: self.trainer.save(), seconds: self.logger.seconds() },
+            state: CheckpointState { trainer: self.trainer.save()?, seconds: self.logger.seconds() },
             budget: self.config.frames.0,
             milestones: self.new_milestones().collect(),
             positions: stats.visits.clone().into_iter().collect(),

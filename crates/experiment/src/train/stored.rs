@@ -55,6 +55,6 @@ impl StoredConfig {
 
 /// Each key that differs, with its two values.
 fn changes(old: &Config, new: &Config) -> impl Iterator<Item = (String, String, String)> {
-    let pairs = old.entries().into_iter().zip(new.entries()).filter(|(old, new)| old != new);
-    pairs.map(|((key, was), (_, now))| (key, was.to_string(), now.to_string()))
+    let show = |value: Option<_>| value.as_ref().map_or("nothing".to_owned(), ToString::to_string);
+    old.changes(new).into_iter().map(move |change| (change.key, show(change.old), show(change.new)))
 }

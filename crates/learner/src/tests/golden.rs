@@ -1,13 +1,12 @@
 //! Three updates of the full network in float64, against those of a PyTorch implementation.
 
 use serde_json::Value;
-use srex_compute::{Compute, Frames, Kernels, Options};
-use srex_replay::Sample;
-use tch::{Kind, Tensor};
+use srex_compute::Frames;
+use srex_replay::{NStep, Sample, Step};
+use tch::Tensor;
 
-use super::{config, noise, uniform};
+use super::{config, exact_learner, gradients_of, noise, uniform};
 use crate::params::overwrite;
-use crate::{Device, Learner};
 
 #[track_caller]
 fn assert_close(found: f64, golden: &Value, what: &str) {
@@ -18,10 +17,8 @@ fn assert_close(found: f64, golden: &Value, what: &str) {
 #[test]
 fn three_updates_match_to_eight_digits() {
     let golden: Value = serde_json::from_str(include_str!("update-golden.json")).unwrap();
-    let options =
-        Options { compute_dtype: Kind::Double, kernels: Kernels::Plain, graph: false, deterministic: true, threads: 2 };
     let config = config("thesis", &["learner.batch=4", "learner.learning_rate=0.01"]);
-    let mut learner = Learner::on(&config, Compute::new(&Device::Cpu, options).unwrap()).unwrap();
+    let mut learner = exact_learner(&config);
 
     let model = learner.model();
     let shapes = golden["shapes"].as_object().unwrap();
@@ -34,12 +31,10 @@ fn three_updates_match_to_eight_digits() {
         }
     }
     let fact = |name: &str, row: usize| golden["batch"][name][row].as_f64().unwrap();
-    let samples = [0, 1, 2, 3].map(|row| Sample {
-        rows: std::array::from_fn(|k| (5 * row + k) as u32),
-        action: fact("action", row) as u8,
-        reward: fact("reward", row),
-        not_terminal: fact("alive", row) == 1.0,
-        mc_return: fact("mc_return", row),
+    let samples = [0, 1, 2, 3].map(|row| {
+        let step = Step { action: fact("action", row) as u8, terminated: fact("alive", row) == 0.0, ..Step::default() };
+        let sample = Sample::of_one_step(std::array::from_fn(|k| (5 * row + k) as u32), step, fact("mc_return", row));
+        Sample { n_step: NStep { reward: fact("reward", row), ..sample.n_step }, ..sample }
     });
 
     let updates = golden["updates"].as_array().unwrap();
@@ -51,19 +46,14 @@ fn three_updates_match_to_eight_digits() {
             learner.model().infer_frames(&Frames { store: Tensor::from_slice(&pixels).view([20, 84, 84]), rows }).bonus;
         (0..4).for_each(|row| assert_close(bonus.double_value(&[row as i64]), &update["bonus"][row], "the bonus"));
 
-        let before: Vec<Tensor> = learner.average(0).map(|(_, mean)| mean * 0.95).collect();
         learner.store(0, &pixels).unwrap();
-        learner.update(&samples).unwrap();
-        for (loss, name) in learner.take_totals().into_iter().zip(["td", "sr", "recons"]) {
-            assert_close(loss, &update["weighted_losses"][name], name);
+        let _ = learner.metric_sums.zero_();
+        for (name, gradient) in gradients_of(&mut learner, &samples) {
+            assert_close(gradient.norm().double_value(&[]), &update["gradient_norms"][&name], &name);
         }
-        // RMSProp's mean is 0.95 m + 0.05 g, which gives the gradient back.
-        for ((spec, mean), before) in learner.average(0).zip(before) {
-            assert_close(
-                (mean - before).norm().double_value(&[]) / 0.05,
-                &update["gradient_norms"][&spec.name],
-                &spec.name,
-            );
+        for name in ["td", "sr", "recons"] {
+            let place = learner.model().network.metrics().iter().position(|it| *it == format!("loss/{name}")).unwrap();
+            assert_close(learner.metric_sums.double_value(&[place as i64]), &update["weighted_losses"][name], name);
         }
     }
 }

@@ -2,7 +2,7 @@
 
 use rand::{Rng, SeedableRng};
 use rand_xoshiro::Xoshiro256PlusPlus;
-use srex_replay::{Replay, StateRows};
+use srex_replay::{Replay, Returns, StateRows, Step};
 use srex_spaces::PIXELS;
 
 use super::config;
@@ -25,8 +25,14 @@ impl Pupil {
         let sizes =
             format!("learner.gamma={gamma} actor.envs={states} learner.batch={BATCH} replay.capacity={CAPACITY}");
         let sets: Vec<&str> = sizes.split(' ').chain(compute_dtype).collect();
-        let learner = Learner::new(&config(&format!("thesis+{agent}"), &sets), &Device::Cpu).unwrap();
-        Pupil { learner, grey, replay: Replay::new(CAPACITY, 1, gamma), rng: Xoshiro256PlusPlus::seed_from_u64(3) }
+        let config = config(&format!("thesis+{agent}"), &sets);
+        let learner = Learner::new(&config, &Device::Cpu).unwrap();
+        Pupil {
+            learner,
+            grey,
+            replay: Replay::new(CAPACITY, 1, Returns { gamma, n_step: 1, wait_for_episodes: true }),
+            rng: Xoshiro256PlusPlus::seed_from_u64(3),
+        }
     }
 
     fn see(&mut self, cell: usize) {
@@ -39,19 +45,20 @@ impl Pupil {
         self.replay.begin(0);
     }
 
-    fn step(&mut self, action: u8, reward: f32, cell: usize, last: bool) {
+    fn step(&mut self, action: u8, game_reward: f32, cell: usize, terminated: bool) {
         self.see(cell);
-        self.replay.step(0, action, reward, last);
+        self.replay.step(0, Step { action, game_reward, terminated, ..Step::default() });
     }
 
-    /// Learns for some target periods of 50 updates, and assesses the states after each.
+    /// Learns for some target periods of 50 updates, and decides in the states after each.
     fn study(&mut self, periods: usize, states: &[StateRows]) -> Vec<Decisions> {
         let period = |_| {
             for _ in 0..50 {
-                self.learner.update(&[(); BATCH].map(|()| self.replay.sample(&mut self.rng).unwrap())).unwrap();
+                self.learner.update(&self.replay.sample(&mut self.rng, BATCH).unwrap()).unwrap();
             }
             self.learner.copy_target().unwrap();
-            self.learner.decide(states).unwrap().wait().unwrap().0
+            let pending = self.learner.decide(states).unwrap();
+            self.learner.receive(pending).unwrap().0
         };
         (0..periods).map(period).collect()
     }

@@ -1,12 +1,15 @@
 //! The ways to compute an update agree, and a learner's state moves between them.
 
-use srex_replay::Sample;
+use srex_config::{ConfigKind, built_in_of_kind};
+use srex_spaces::PIXELS;
 
-use super::{config, noise};
+use super::{config, noise, samples};
+use crate::check::{movement, relative_error};
 use crate::*;
 
 const EAGER: &[&str] = &["learner.precision=float32", "learner.fused=false", "learner.graph=false"];
 const NARROW: &[&str] = &["network.channels=16", "network.features=32", "learner.batch=6"];
+const ADAM: &[&str] = &["learner.optimiser=adam", "learner.n_step=3", "learner.max_gradient_norm=1"];
 
 struct Subject {
     learner: Learner,
@@ -23,22 +26,24 @@ impl Subject {
         Subject { learner, batch: config.learner.batch }
     }
 
-    /// Makes the updates with these numbers, each on other rows, and returns the decisions and totals after each.
-    fn train(&mut self, updates: std::ops::Range<usize>) -> Vec<(Decisions, Totals)> {
-        let step = |n: usize| {
-            let sample = |k: usize| Sample {
-                rows: std::array::from_fn(|frame| ((7 * k + 3 * n + frame) % 65) as u32),
-                action: ((k + n) % 18) as u8,
-                reward: (k % 3) as f64 - 0.5,
-                not_terminal: !k.is_multiple_of(4),
-                mc_return: k as f64 / 4.0,
-            };
-            self.learner.update(&(0..self.batch).map(sample).collect::<Vec<_>>()).unwrap();
-            if n % 4 == 3 {
-                self.learner.copy_target().unwrap();
-            }
-            let states = [0, 1, 2, 3].map(|k| [64, k, k + 9, n as u32]);
-            self.learner.decide(&states).unwrap().wait().unwrap()
+    /// Queues the update with this number, on rows of its own.
+    fn update(&mut self, n: usize) {
+        self.learner.update(&samples(n, self.batch)).unwrap();
+        if n % 4 == 3 {
+            self.learner.copy_target().unwrap();
+        }
+    }
+
+    fn decide(&mut self, n: usize) -> (Decisions, Metrics) {
+        let pending = self.learner.decide(&[0, 1, 2, 3].map(|k| [64, k, k + 9, n as u32])).unwrap();
+        self.learner.receive(pending).unwrap()
+    }
+
+    /// Makes the updates with these numbers, and returns the decisions and metrics after each.
+    fn train(&mut self, updates: std::ops::Range<usize>) -> Vec<(Decisions, Metrics)> {
+        let step = |n| {
+            self.update(n);
+            self.decide(n)
         };
         updates.map(step).collect()
     }
@@ -54,28 +59,43 @@ impl Subject {
 
 /// Over ten updates the losses stay within `losses` of the eager ones. Each tensor's averaged gradient, and the way that
 /// the weights have moved, stay within `tensors`. Both are relative.
-fn assert_tracks(mut tuned: Subject, mut eager: Subject, [losses, tensors]: [f32; 2]) {
-    let start = eager.weights();
-    let parts = |(_, totals): (Decisions, Totals)| [totals.td, totals.sr, totals.recons, totals.bonus];
-    for (found, right) in tuned.train(0..10).into_iter().map(parts).zip(eager.train(0..10).into_iter().map(parts)) {
-        assert!(found.iter().zip(right).all(|(a, b)| (a - b).abs() <= losses * b), "{found:?} against {right:?}");
+///
+/// With `in_step`, each update starts from the eager one's weights. Two runs that are left to themselves drift apart
+/// from a first rounding, by an amount that depends on the seed and says nothing about either's correctness.
+fn assert_tracks(mut tuned: Subject, mut eager: Subject, Tolerance { losses, tensors, in_step }: Tolerance) {
+    let mut moves: [Vec<f32>; 2] = [(); 2].map(|()| vec![0.0; movement(&eager.weights(), &eager.weights()).len()]);
+    for n in 0..10 {
+        if in_step {
+            tuned.learner.restore(&eager.weights(), &tuned.learner.optimiser().unwrap()).unwrap();
+        }
+        let step = |subject: &mut Subject, moved: &mut Vec<f32>| {
+            let (before, (_, metrics)) = (subject.weights(), subject.train(n..n + 1).remove(0));
+            moved.iter_mut().zip(movement(&before, &subject.weights())).for_each(|(sum, step)| *sum += step);
+            metrics
+        };
+        let (found, right) = (step(&mut tuned, &mut moves[0]), step(&mut eager, &mut moves[1]));
+        let close = found.losses().zip(right.losses()).all(|((_, a), (_, b))| (a - b).abs() <= losses * b);
+        assert!(close && found.mean("loss/td").is_some(), "{found:?} against {right:?}");
     }
-    let gradients = |subject: &Subject| subject.learner.gradients().unwrap();
-    let (name, error) = largest_difference(&gradients(&tuned), &gradients(&eager));
-    assert!(error < tensors, "the gradient of {name} is off by {error}");
-    let moved = |subject: &Subject| {
-        let pairs = subject.weights().into_values().zip(start.values());
-        let moves = pairs.flat_map(|((_, now), (_, then))| now.into_iter().zip(then).map(|(now, then)| now - then));
-        Arrays::from([("the weights".to_owned(), (Vec::new(), moves.collect()))])
-    };
-    let (_, error) = largest_difference(&moved(&tuned), &moved(&eager));
+    let [found, right] = [tuned, eager].map(|subject| subject.learner.mean_gradients().unwrap());
+    for (name, (_, right)) in right {
+        let error = relative_error(&found[&name].1, &right);
+        assert!(error < tensors, "the gradient of {name} is off by {error}");
+    }
+    let error = relative_error(&moves[0], &moves[1]);
     assert!(error < tensors, "the weights' way is off by {error}");
 }
 
-/// The tolerances of `assert_tracks`. Rounding to bf16 moves some units across ReLU's corner, which shows in the
-/// gradients; a wrong one would be off by about 1.
-const IN_FLOAT32: [f32; 2] = [1e-3, 1e-2];
-const IN_BF16: [f32; 2] = [0.02, 0.25];
+struct Tolerance {
+    losses: f64,
+    tensors: f64,
+    in_step: bool,
+}
+
+const IN_FLOAT32: Tolerance = Tolerance { losses: 1e-3, tensors: 1e-2, in_step: false };
+/// Rounding to bf16 moves some units across ReLU's corner, which shows in the gradients; a wrong one would be off by
+/// about 1.
+const IN_BF16: Tolerance = Tolerance { losses: 0.02, tensors: 0.25, in_step: true };
 
 #[test]
 fn fused_updates_track_eager_float32_ones_on_the_cpu() {
@@ -87,16 +107,42 @@ fn fused_updates_track_eager_float32_ones_on_the_cpu() {
 
 #[test]
 fn threads_the_replays_placement_and_a_restore_change_no_bit() {
-    for agent in ["sr", "rnd"] {
-        let subject = |sets: &[&str]| Subject::new(&Device::Cpu, agent, &[NARROW, sets]);
+    for (agent, optimiser) in [("sr", &[][..]), ("rnd", &[]), ("sr", ADAM)] {
+        let subject = |sets: &[&str]| Subject::new(&Device::Cpu, agent, &[NARROW, optimiser, sets]);
         let (mut unbroken, mut first) = (subject(&[]), subject(&["actor.threads=1"]));
         let mut second = subject(&["actor.threads=3", "replay.placement=host", "seed=9"]);
         let mut steps = first.train(0..5);
+        first.update(5);
         second.take_over(&first);
-        steps.extend(second.train(5..9));
+        steps.push(second.decide(5));
+        steps.extend(second.train(6..9));
         assert_eq!(steps, unbroken.train(0..9));
         assert!(second.weights() == unbroken.weights());
     }
+}
+
+/// The same frames give the same update from the start of a replay and from past its first 4 GB.
+fn assert_far_rows_are_read(device: &Device, placement: &str) {
+    let far = u32::MAX / PIXELS as u32 + 1;
+    let update = |first: u32| {
+        let sets = [NARROW, &[placement, "replay.capacity=610k", "learner.deterministic=true"]].concat();
+        let mut learner = Learner::new(&config("thesis", &sets), device).unwrap();
+        // Rows that an offset of 32 bits would wrap to hold other frames.
+        learner.store(0, &noise(2, 67)).unwrap();
+        learner.store(first.into(), &noise(1, 65)).unwrap();
+        let mut batch = samples(0, 6);
+        batch.iter_mut().flat_map(|sample| &mut sample.rows).for_each(|row| *row += first);
+        learner.update(&batch).unwrap();
+        let pending = learner.decide(&[[first + 3; 4]; 4]).unwrap();
+        (learner.receive(pending).unwrap(), learner.mean_gradients().unwrap(), learner.pixels(&[first]).unwrap())
+    };
+    assert!(update(0) == update(far), "{placement}");
+}
+
+#[test]
+fn rows_past_four_gigabytes_are_read() {
+    assert_far_rows_are_read(&Device::Cpu, "replay.placement=device");
+    assert_far_rows_are_read(&Device::Cpu, "replay.placement=host");
 }
 
 #[test]
@@ -131,30 +177,58 @@ fn gpu() -> Device {
     DeviceChoice::Cuda(0).find(&mut |_| ()).unwrap()
 }
 
+/// The settings of the network's size. The mock GPU computes on the CPU, and is too slow for the full one.
+fn size() -> &'static [&'static str] {
+    if std::env::var_os("SREX_FULL_SIZE").is_some() { &[] } else { NARROW }
+}
+
 #[test]
 #[ignore = "needs a GPU"]
 fn gpu_graphed_bf16_updates_track_eager_float32_ones() {
     let gpu = gpu();
-    for agent in ["sr", "sr-l1", "dqn", "text", "rnd"] {
-        assert_tracks(Subject::new(&gpu, agent, &[]), Subject::new(&gpu, agent, &[EAGER]), IN_BF16);
+    for agent in built_in_of_kind(ConfigKind::Agent) {
+        assert_tracks(Subject::new(&gpu, agent, &[size()]), Subject::new(&gpu, agent, &[size(), EAGER]), IN_BF16);
     }
 }
 
 #[test]
 #[ignore = "needs a GPU"]
 fn gpu_graphed_float32_updates_track_the_cpus() {
-    let tuned = Subject::new(&gpu(), "sr", &[&["learner.precision=float32"]]);
-    assert_tracks(tuned, Subject::new(&Device::Cpu, "sr", &[EAGER]), IN_FLOAT32);
+    let gpu = gpu();
+    for optimiser in [&[][..], &[ADAM, &["learner.learning_rate=1e-5"]].concat()] {
+        let tuned = Subject::new(&gpu, "sr", &[size(), optimiser, &["learner.precision=float32"]]);
+        assert_tracks(tuned, Subject::new(&Device::Cpu, "sr", &[size(), optimiser, EAGER]), IN_FLOAT32);
+    }
 }
 
 #[test]
 #[ignore = "needs a GPU"]
 fn gpu_graphs_streams_and_a_host_replay_change_no_bit() {
     let (gpu, deterministic) = (gpu(), &["learner.deterministic=true"][..]);
-    let right = Subject::new(&gpu, "sr", &[deterministic, &["learner.graph=false"]]).train(0..40);
+    let right = Subject::new(&gpu, "sr", &[size(), deterministic, &["learner.graph=false"]]).train(0..40);
     for placement in ["replay.placement=device", "replay.placement=host"] {
-        assert_eq!(Subject::new(&gpu, "sr", &[deterministic, &[placement]]).train(0..40), right);
+        assert_eq!(Subject::new(&gpu, "sr", &[size(), deterministic, &[placement]]).train(0..40), right);
     }
+}
+
+#[test]
+#[ignore = "needs a GPU"]
+fn gpu_batches_in_flight_together_give_what_they_do_in_turn() {
+    let gpu = gpu();
+    let subject = |sets: &[&str]| Subject::new(&gpu, "sr", &[size(), &["learner.deterministic=true"], sets]);
+    let mut in_turn = subject(&["learner.graph=false"]);
+    let (right, _) = in_turn.train(0..24).remove(23);
+    for placement in ["replay.placement=device", "replay.placement=host"] {
+        let mut together = subject(&[placement]);
+        (0..24).for_each(|n| together.update(n));
+        assert!(together.decide(23).0 == right && together.weights() == in_turn.weights(), "{placement}");
+    }
+}
+
+#[test]
+#[ignore = "needs a GPU"]
+fn gpu_rows_past_four_gigabytes_are_read() {
+    assert_far_rows_are_read(&gpu(), "replay.placement=device");
 }
 
 #[test]

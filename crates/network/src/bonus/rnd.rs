@@ -1,24 +1,35 @@
 //! Random network distillation (Burda et al. 2019): the error of a predictor that learns to match a fixed random
 //! network on the whitened newest frame. docs/method.md lists where this departs from the paper.
 
+use anyhow::Result;
+use serde::Deserialize;
 use srex_compute::{Compute, Frames, space_to_depth};
-use srex_config::Config;
+use srex_config::{Config, within};
 use tch::Tensor;
 use srex_spaces::shape::{SIDE, STACK};
 
-use super::{Bonus, BonusInput};
-use crate::layer::{LINEAR, Pass, RELU, Stack};
+use super::interface::{BonusInput, DeviceBonus};
+use crate::batch::Batch;
+use crate::builder::{Builder, MetricId};
+use crate::encoder::nature_convolutions;
+use crate::layer::{LINEAR, RELU, Stack};
 use crate::losses::squared_loss;
-use crate::network::nature_convolutions;
-use crate::params::{Init, ParamId, Specs, Weights};
+use crate::params::{Init, ParamId, Weights};
+use crate::pass::Pass;
 
 const LEAKY: f64 = 0.2;
-/// The running statistics are plain means up to this many updates, and moving averages of this span after.
-const SPAN: f64 = 1000.0;
 /// Most pixels never change.
 const SMALLEST_VARIANCE: f64 = 1e-4;
 
+#[derive(Deserialize)]
+struct Keys {
+    /// The running statistics are plain means up to this many updates, and moving averages of this span after.
+    span_updates: u32,
+}
+
 struct Distillation {
+    span: f64,
+    loss: MetricId,
     fixed: Stack,
     predictor: Stack,
     updates: ParamId,
@@ -27,31 +38,35 @@ struct Distillation {
     error_mean: ParamId,
 }
 
-pub fn build(specs: &mut Specs, config: &Config) -> Box<dyn Bonus> {
+pub fn build(builder: &mut Builder, config: &Config) -> Result<Box<dyn DeviceBonus>> {
+    let Keys { span_updates } = config.bonus_keys()?;
+    within("bonus.rnd.span_updates", span_updates, 1..=10_000_000)?;
     let (channels, width) = (config.network.channels, config.network.features / 2);
-    let mut fixed = nature_convolutions(specs, "rnd.fixed.", [1, channels], LEAKY);
-    fixed.push(specs.dense("rnd.fixed.out", [7 * 7 * channels, width], LINEAR));
-    fixed.iter().for_each(|&layer| specs.freeze(layer));
-    let mut predictor = nature_convolutions(specs, "rnd.predictor.", [1, channels], LEAKY);
-    predictor.push(specs.dense("rnd.predictor.dense1", [7 * 7 * channels, width], RELU));
-    predictor.push(specs.dense("rnd.predictor.dense2", [width, width], RELU));
-    predictor.push(specs.dense("rnd.predictor.out", [width, width], LINEAR));
+    let mut fixed = nature_convolutions(builder, "rnd.fixed.", [1, channels], LEAKY);
+    fixed.push(builder.dense("rnd.fixed.out", [7 * 7 * channels, width], LINEAR));
+    fixed.iter().for_each(|&layer| builder.freeze(layer));
+    let mut predictor = nature_convolutions(builder, "rnd.predictor.", [1, channels], LEAKY);
+    predictor.push(builder.dense("rnd.predictor.dense1", [7 * 7 * channels, width], RELU));
+    predictor.push(builder.dense("rnd.predictor.dense2", [width, width], RELU));
+    predictor.push(builder.dense("rnd.predictor.out", [width, width], LINEAR));
     for &layer in fixed.iter().chain(&predictor) {
         // The variance of the paper's orthogonal weights with gain √2.
-        let weight = specs.weight_of(layer);
+        let weight = builder.weight_of(layer);
         weight.init = Init::Uniform((6.0 / weight.shape[1..].iter().product::<i64>() as f64).sqrt());
     }
-    Box::new(Distillation {
+    Ok(Box::new(Distillation {
+        span: span_updates.into(),
+        loss: builder.metric("loss/bonus"),
         fixed: Stack(fixed),
         predictor: Stack(predictor),
-        updates: specs.statistic("rnd.updates", &[1], 0.0),
-        pixel_mean: specs.statistic("rnd.pixel_mean", &[SIDE, SIDE], 0.0),
-        pixel_square: specs.statistic("rnd.pixel_square", &[SIDE, SIDE], 1.0),
-        error_mean: specs.statistic("rnd.error_mean", &[1], 1.0),
-    })
+        updates: builder.statistic("rnd.updates", &[1], 0.0),
+        pixel_mean: builder.statistic("rnd.pixel_mean", &[SIDE, SIDE], 0.0),
+        pixel_square: builder.statistic("rnd.pixel_square", &[SIDE, SIDE], 1.0),
+        error_mean: builder.statistic("rnd.error_mean", &[1], 1.0),
+    }))
 }
 
-/// Each state's newest frame in 0..1: `[B, 1, 84, 84]`, wide.
+/// Each state's newest frame in 0..1: `[B, 1, 84, 84]`, in the master dtype.
 fn newest(compute: &Compute, frames: &Frames) -> Tensor {
     frames.select(STACK - 1, 1).to_kind(compute.master_dtype()) / 255.0
 }
@@ -64,7 +79,7 @@ impl Distillation {
     }
 }
 
-impl Bonus for Distillation {
+impl DeviceBonus for Distillation {
     fn value(&self, &BonusInput { compute, online, frames, .. }: &BonusInput) -> Tensor {
         let input = self.whiten(compute, online, &newest(compute, frames));
         let guess = self.predictor.apply(compute, online, &input).to_kind(compute.master_dtype());
@@ -72,18 +87,18 @@ impl Bonus for Distillation {
         error / online[self.error_mean].clamp_min(1e-12)
     }
 
-    fn learn(&self, pass: &Pass, frames: &Frames) -> Option<Tensor> {
+    fn learn(&self, pass: &Pass, batch: &Batch) {
         let (compute, online) = (pass.compute, pass.online);
-        let share = online[self.updates].shallow_clone().g_add_scalar_(1.0).clamp_max(SPAN).reciprocal();
+        let share = online[self.updates].shallow_clone().g_add_scalar_(1.0).clamp_max(self.span).reciprocal();
         let blend = |id: ParamId, value: &Tensor| drop(online[id].shallow_clone().lerp_tensor_(value, &share));
-        let pixels = newest(compute, frames);
+        let pixels = newest(compute, &batch.frames);
         blend(self.pixel_mean, &pixels.mean_dim([0, 1].as_slice(), false, None));
         blend(self.pixel_square, &pixels.square().mean_dim([0, 1].as_slice(), false, None));
         let input = self.whiten(compute, online, &pixels);
         let trace = self.predictor.forward(compute, online, &input);
         let loss = squared_loss(trace.output(), &self.fixed.apply(compute, online, &input).to_kind(compute.master_dtype()), 1.0);
-        self.predictor.learn(pass, &trace, loss.gradient.to_kind(compute.compute_dtype()));
+        self.predictor.backward_to_weights(pass, &trace, loss.gradient.to_kind(compute.compute_dtype()));
         blend(self.error_mean, &loss.value);
-        Some(loss.value)
+        pass.log(self.loss, &loss.value);
     }
 }

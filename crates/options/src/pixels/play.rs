@@ -9,25 +9,22 @@ use srex_config::Config;
 
 use crate::{RandomStream, World, rng};
 
-pub struct RandomPlay {
-    pub pool: Pool,
-    /// What each emulator played last.
-    pub played: Vec<Action>,
+/// Draws an action for each emulator of a pool.
+pub struct RandomPolicy {
+    envs: usize,
     choices: Vec<Action>,
     rng: Xoshiro256PlusPlus,
 }
 
-impl RandomPlay {
-    pub fn new(world: &World, config: &Config, stream: RandomStream) -> Result<Self> {
+impl RandomPolicy {
+    /// A policy, and the pool for it to play in.
+    pub fn with_pool(world: &World, config: &Config, stream: RandomStream) -> Result<(Self, Pool)> {
         let (mut rng, envs) = (rng(config.seed, stream, 0), config.actor.envs);
         let pool = Pool::new(world.rom(), &srex_actor::protocol(&config.env), envs, config.threads(), rng.random())?;
-        Ok(Self { pool, played: vec![Action::NOOP; envs], choices: world.actions().to_vec(), rng })
+        Ok((Self { envs, choices: world.actions().to_vec(), rng }, pool))
     }
 
-    /// Plays a step in every emulator.
-    pub fn step(&mut self) -> Result<()> {
-        self.played.fill_with(|| *self.choices.choose(&mut self.rng).expect("a game has actions"));
-        self.pool.send(&self.played);
-        self.pool.recv()
+    pub fn actions(&mut self) -> Vec<Action> {
+        (0..self.envs).map(|_| *self.choices.choose(&mut self.rng).expect("a game has actions")).collect()
     }
 }

@@ -3,13 +3,13 @@
 use anyhow::{Result, ensure};
 use rand::seq::SliceRandom;
 use rand_xoshiro::Xoshiro256PlusPlus;
-use srex_atari::End;
+use srex_actor::Collector;
 use srex_config::{Config, Steps};
 use srex_learner::{Device, Learner, Model};
-use srex_replay::{Replay, Row, Sample};
-use srex_spaces::{PIXELS, STACK};
+use srex_replay::{Replay, Returns, Row, Sample, Step};
+use srex_spaces::STACK;
 
-use super::play::RandomPlay;
+use super::play::RandomPolicy;
 use crate::{Progress, RandomStream, World, rng};
 
 /// Losses are fetched from the device once in so many updates, since that makes the host wait.
@@ -51,30 +51,23 @@ impl SrPretrainer {
         let mut config = config.clone();
         config.replay.capacity = capacity.into();
         let mut learner = Learner::new(&config, device)?;
-        let mut play = RandomPlay::new(world, &config, RandomStream::Episodes)?;
-        let mut replay = Replay::new(capacity, envs, config.learner.gamma);
-        (0..envs).for_each(|env| replay.begin(env));
-        learner.store(0, play.pool.observations())?;
+        let (mut policy, pool) = RandomPolicy::with_pool(world, &config, RandomStream::Episodes)?;
+        let returns = Returns { gamma: config.learner.gamma, n_step: 1, wait_for_episodes: false };
+        let mut collector = Collector::new(pool, Replay::new(capacity, envs, returns));
+        collector.begin(&mut learner)?;
 
         let (mut samples, mut frames) = (Vec::new(), 0);
-        while samples.len() < wanted && replay.arrived() + 2 * envs as u64 <= capacity.into() {
+        while samples.len() < wanted && collector.replay().arrived() + 2 * envs as u64 <= capacity.into() {
             progress("Collecting transitions", samples.len() as u64, wanted as u64);
-            play.step()?;
-            let (first, mut pixels) = (replay.arrived(), Vec::with_capacity(envs * PIXELS));
-            for (env, action) in play.played.iter().map(|action| action.index()).enumerate() {
-                let (outcome, [a, b, c, d]) = (play.pool.outcome(env), replay.state(env));
-                let (rows, not_terminal) =
-                    ([a, b, c, d, replay.arrived() as Row], outcome.end != Some(End::Terminated));
-                samples.push(Sample { rows, action, reward: 0.0, not_terminal, mc_return: 0.0 });
-                frames += u64::from(outcome.frames);
-                replay.step(env, action, 0.0, outcome.end.is_some());
-                pixels.extend_from_slice(play.pool.final_observation(env));
-                if outcome.end.is_some() {
-                    replay.begin(env);
-                    pixels.extend_from_slice(play.pool.observation(env));
-                }
+            let acted_on: Vec<u64> = (0..envs).map(|env| collector.replay().newest_frame(env)).collect();
+            collector.send(policy.actions());
+            let steps = collector.receive(&mut learner, &mut Vec::new(), |_| Ok(vec![0.0; envs]))?;
+            frames += steps.iter().map(|(transition, _)| u64::from(transition.outcome.frames)).sum::<u64>();
+            for frame in acted_on {
+                let Sample { rows, step, .. } = collector.replay().get(frame).expect("a step that was taken is ready");
+                // The SR has no reward, and goes on past the cap: only the end of the game stops its bootstrapping.
+                samples.push(Sample::of_one_step(rows, Step { game_reward: 0.0, truncated: false, ..step }, 0.0));
             }
-            learner.store(first, &pixels)?;
         }
         samples.truncate(wanted);
         Ok(Self { learner, rng: rng(config.seed, RandomStream::Rows, 0), config, samples, updates: 0, frames })
@@ -103,8 +96,9 @@ impl SrPretrainer {
                     learner.copy_target()?;
                 }
             }
-            let (_, sums) = learner.decide(&black)?.wait()?;
-            let (sr, recons) = (sums.sr / sums.updates, sums.recons / sums.updates);
+            let pending = learner.decide(&black)?;
+            let (_, metrics) = learner.receive(pending)?;
+            let [sr, recons] = ["loss/sr", "loss/recons"].map(|name| metrics.mean(name).unwrap_or(0.0) as f32);
             ensure!(
                 (sr + recons).is_finite(),
                 "the loss is not finite after {updates} updates\nLower the step size with --set learner.learning_rate=..."
@@ -117,7 +111,8 @@ impl SrPretrainer {
 
 #[cfg(test)]
 mod tests {
-    use srex_atari::{Action, Env, Game, Rom};
+    use srex_atari::{Action, End, Env, Game, Rom};
+    use srex_spaces::PIXELS;
 
     use super::*;
     use crate::pixels::learning_config;
@@ -135,10 +130,10 @@ mod tests {
         let mut env = Env::new(world.rom(), &srex_actor::protocol(&config.env), 0).unwrap();
         let (mut seen, mut ends) = ([&[0; 3 * PIXELS][..], env.observation()].concat(), Vec::new());
         for sample in pretrainer.samples.iter().skip(1).step_by(2) {
-            let end = env.step(Action::new(sample.action).unwrap()).unwrap().end;
+            let end = env.step(Action::new(sample.step.action).unwrap()).unwrap().end;
             seen.extend(env.observation());
             assert!(pretrainer.learner.pixels(&sample.rows).unwrap() == seen[seen.len() - 5 * PIXELS..]);
-            assert_eq!(sample.not_terminal, end != Some(End::Terminated));
+            assert_eq!(sample.step.ends_episode(), end == Some(End::Terminated));
             if let Some(end) = end {
                 ends.push(end);
                 env.reset().unwrap();

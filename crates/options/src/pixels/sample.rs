@@ -6,7 +6,7 @@ use srex_config::Config;
 use srex_learner::Model;
 use srex_linalg::Matrix;
 
-use super::play::RandomPlay;
+use super::play::RandomPolicy;
 use crate::{Progress, RandomStream, World};
 use srex_spaces::FrameStack;
 use srex_spaces::STATE_BYTES;
@@ -34,17 +34,20 @@ impl Successors {
     /// Takes a row from each of `rows` steps of random play.
     pub fn sample(world: &World, config: &Config, model: &Model, rows: usize, progress: Progress) -> Result<Self> {
         let features = config.network.features as usize;
-        let mut play = RandomPlay::new(world, config, RandomStream::Successors)?;
+        let (mut policy, mut pool) = RandomPolicy::with_pool(world, config, RandomStream::Successors)?;
         let envs = config.actor.envs;
         let mut stacks: Vec<FrameStack> =
-            (0..envs).map(|env| FrameStack::starting_with(play.pool.observation(env))).collect();
+            (0..envs).map(|env| FrameStack::starting_with(pool.observation(env))).collect();
         let (mut gram, mut predictions, mut batch) = (Matrix::zeros(features, features), Vec::new(), Vec::new());
+        let mut played = Vec::new();
         for row in 0..rows {
             let env = row % envs;
             if env == 0 {
-                play.step()?;
+                played = policy.actions();
+                pool.send(&played);
+                pool.recv()?;
             }
-            let (action, actual) = (play.played[env], play.pool.final_observation(env));
+            let (action, actual) = (played[env], pool.final_observation(env));
             if (row + 1) % rows.div_ceil(PREDICTIONS) == 0 || row + 1 == rows {
                 let predicted = model.predict(stacks[env].bytes(), &[action.index()])?;
                 predictions.extend(predicted.map(|predicted| Prediction {
@@ -54,8 +57,8 @@ impl Successors {
                 }));
             }
             batch.extend_from_slice(stacks[env].bytes());
-            match play.pool.outcome(env).end {
-                Some(_) => stacks[env] = FrameStack::starting_with(play.pool.observation(env)),
+            match pool.outcome(env).end {
+                Some(_) => stacks[env] = FrameStack::starting_with(pool.observation(env)),
                 None => stacks[env].push(actual),
             }
             if batch.len() == BATCH * STATE_BYTES || row + 1 == rows {

@@ -30,10 +30,13 @@ const PLAY_KEYS: &[&str] = &["env.", "actor.envs", "learner.precision", "learner
 const LEARNING_KEYS: &[&str] = &[
     "network.",
     "replay.placement",
+    "learner.adam_",
     "learner.batch",
     "learner.gamma",
     "learner.graph",
     "learner.learning_rate",
+    "learner.max_gradient_norm",
+    "learner.optimiser",
     "learner.recons_weight",
     "learner.rmsprop_",
     "learner.sr_",

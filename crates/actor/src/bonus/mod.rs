@@ -1,0 +1,17 @@
+//! The bonuses that are computed on the host, from each step's frames. Each is one file here, named in the list below.
+
+mod interface;
+
+use anyhow::Result;
+use srex_config::{Config, registry};
+
+pub use self::interface::{HostBonus, HostBonusInput};
+
+type Build = fn(&Config) -> Result<Box<dyn HostBonus>>;
+
+registry!(BONUSES: Build = []);
+
+/// Builds the bonus that `bonus.kind` names, if it is one of these.
+pub fn build(config: &Config) -> Result<Option<Box<dyn HostBonus>>> {
+    BONUSES.iter().find(|(name, _)| *name == config.bonus.kind).map(|(_, build)| build(config)).transpose()
+}

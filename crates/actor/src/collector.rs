@@ -1,0 +1,95 @@
+//! Collecting steps: from the emulators into the replay, and their frames into the learner's store.
+
+use anyhow::Result;
+use srex_atari::{Action, End, Observation, Outcome, Pool, Ram};
+use srex_learner::Learner;
+use srex_replay::{Replay, StateRows, Step};
+use srex_spaces::PIXELS;
+
+/// One emulator's step.
+#[derive(Clone, Copy)]
+pub struct Transition<'a> {
+    pub action: Action,
+    pub outcome: Outcome,
+    /// What the step led to. Where it ended the episode, these are from before the reset.
+    pub frame: &'a Observation,
+    pub ram: &'a Ram,
+}
+
+/// A pool of emulators with the replay that they feed.
+pub struct Collector {
+    pub(crate) pool: Pool,
+    pub(crate) replay: Replay,
+    actions: Vec<Action>,
+}
+
+impl Collector {
+    pub fn new(pool: Pool, replay: Replay) -> Collector {
+        Collector { pool, replay, actions: Vec::new() }
+    }
+
+    pub fn replay(&self) -> &Replay {
+        &self.replay
+    }
+
+    /// Stores each emulator's first frame and returns them, unless the replay has frames already.
+    pub fn begin(&mut self, learner: &mut Learner) -> Result<&[u8]> {
+        if self.replay.arrived() > 0 {
+            return Ok(&[]);
+        }
+        (0..self.pool.envs()).for_each(|env| self.replay.begin(env));
+        learner.store(0, self.pool.observations())?;
+        Ok(self.pool.observations())
+    }
+
+    /// The state that each emulator is in.
+    pub fn states(&self) -> Vec<StateRows> {
+        (0..self.pool.envs()).map(|env| self.replay.state(env)).collect()
+    }
+
+    /// Starts a step of every emulator, and returns at once.
+    pub fn send(&mut self, actions: Vec<Action>) {
+        self.pool.send(&actions);
+        self.actions = actions;
+    }
+
+    /// Waits for those steps and stores them, each with the reward that `intrinsic_rewards` gives it. The frames that
+    /// enter the replay are also added to `pixels`.
+    pub fn receive(
+        &mut self,
+        learner: &mut Learner,
+        pixels: &mut Vec<u8>,
+        intrinsic_rewards: impl FnOnce(&[Transition]) -> Result<Vec<f32>>,
+    ) -> Result<Vec<(Transition<'_>, Step)>> {
+        self.pool.recv()?;
+        let Collector { pool, replay, actions } = self;
+        let transition = |(env, &action): (usize, &Action)| Transition {
+            action,
+            outcome: pool.outcome(env),
+            frame: pool.final_observation(env),
+            ram: pool.ram(env),
+        };
+        let transitions: Vec<Transition> = actions.iter().enumerate().map(transition).collect();
+        let rewards = intrinsic_rewards(&transitions)?;
+        assert_eq!(rewards.len(), transitions.len(), "each transition has one intrinsic reward");
+        let (first, start) = (replay.arrived(), pixels.len());
+        let resets = transitions.iter().filter(|transition| transition.outcome.end.is_some()).count();
+        pixels.reserve((transitions.len() + resets) * PIXELS);
+        let mut steps = Vec::with_capacity(transitions.len());
+        for (env, (transition, intrinsic_reward)) in transitions.into_iter().zip(rewards).enumerate() {
+            let Outcome { reward, end, .. } = transition.outcome;
+            let (terminated, truncated) = (end == Some(End::Terminated), end == Some(End::Truncated));
+            let (action, game_reward) = (transition.action.index(), reward as f32);
+            let step = Step { action, game_reward, intrinsic_reward, terminated, truncated };
+            replay.step(env, step);
+            pixels.extend_from_slice(transition.frame);
+            if step.ends_episode() {
+                replay.begin(env);
+                pixels.extend_from_slice(pool.observation(env));
+            }
+            steps.push((transition, step));
+        }
+        learner.store(first, &pixels[start..])?;
+        Ok(steps)
+    }
+}

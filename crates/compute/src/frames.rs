@@ -1,0 +1,26 @@
+//! The frames of a batch, as rows of a larger store.
+
+use srex_spaces::shape::SIDE;
+use tch::Tensor;
+
+/// A few frames for each sample of a batch, picked out of a store.
+pub struct Frames {
+    /// `[N, 84, 84]`, bytes.
+    pub store: Tensor,
+    /// `[B, K]`: for each sample, K rows of the store.
+    pub rows: Tensor,
+}
+
+impl Frames {
+    /// Each sample's `count` frames from its `first` on: `[B, count, 84, 84]`, bytes.
+    pub fn select(&self, first: i64, count: i64) -> Tensor {
+        self.store.index_select(0, &self.rows.narrow(1, first, count).flatten(0, 1)).view([-1, count, SIDE, SIDE])
+    }
+
+    /// N, B and K, for a kernel that reads up to each sample's frame `last`.
+    pub(crate) fn sizes(&self, last: i64) -> (i64, i64, i64) {
+        let (store, rows) = (self.store.size(), self.rows.size());
+        assert!(store[0] > 0 && store[1..] == [SIDE, SIDE] && rows.len() == 2 && (0..rows[1]).contains(&last));
+        (store[0], rows[0], rows[1])
+    }
+}

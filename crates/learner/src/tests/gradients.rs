@@ -1,0 +1,98 @@
+//! The gradients that real updates apply, against those that libtorch's autograd finds for the same losses.
+
+use srex_config::{ConfigKind, built_in_of_kind};
+use srex_network::Weights;
+use srex_replay::{NStep, Sample, Step};
+use tch::Tensor;
+
+use super::{config, exact_learner, gradients_of, noise, samples};
+use crate::Learner;
+use crate::check::{movement, relative_error};
+
+const SMALL: &[&str] = &["network.channels=16", "network.features=16", "learner.batch=3", "learner.learning_rate=0.01"];
+
+fn learner(name: &str, sets: &[&str]) -> Learner {
+    let mut config = config(name, &[SMALL, sets].concat());
+    config.network.tail_channels = config.network.tail_channels.min(8);
+    // The gradients of added heads are autograd's already.
+    config.heads.clear();
+    let mut learner = exact_learner(&config);
+    learner.store(0, &noise(1, 64)).unwrap();
+    learner
+}
+
+/// The weights change with every update, so a backward pass that read one after its step would be found out.
+#[test]
+fn updates_apply_the_automatic_gradients_for_every_agent() {
+    let agents = built_in_of_kind(ConfigKind::Agent).map(|agent| (agent, &[][..]));
+    for (agent, sets) in agents.chain([("text", &["learner.n_step=3"][..])]) {
+        let mut learner = learner(agent, sets);
+        for n in 0..3 {
+            let (model, specs) = (learner.model(), learner.model().network.specs());
+            let copies =
+                model.online.master.0.iter().zip(specs).map(|(it, spec)| it.copy().set_requires_grad(spec.trained));
+            let before = Weights(copies.collect());
+            let applied = gradients_of(&mut learner, &samples(n, 3));
+
+            let (model, network) = (learner.model(), &learner.model().network);
+            let metrics =
+                network.gradients(&model.compute, [&before, &model.target.read], &learner.buffer.batch).metrics;
+            let trained =
+                network.specs().iter().zip(before.0.iter().zip(&model.online.master.0)).filter(|it| it.0.trained);
+            for ((name, gradient), (_, (before, after))) in applied.iter().zip(trained) {
+                // The SR's loss trains its own head alone.
+                let counts =
+                    |metric: &String| metric.starts_with("loss/") && (metric == "loss/sr") == name.starts_with("sr");
+                let counted: Vec<f64> = network.metrics().iter().map(|metric| f64::from(counts(metric))).collect();
+                let loss = metrics.dot(&Tensor::from_slice(&counted));
+                let automatic = Tensor::run_backward(&[loss], &[before], true, false).remove(0);
+                let error = ((gradient - &automatic).norm() / automatic.norm()).double_value(&[]);
+                assert!(error < 1e-10 && before != after, "{agent}, update {n}: {name} is off by {error}");
+            }
+        }
+    }
+}
+
+#[test]
+fn clipping_scales_all_gradients_by_their_global_norm() {
+    let gradients = |limit: f64| {
+        let mut learner = learner("sr", &[&format!("learner.max_gradient_norm={limit}")]);
+        let all = gradients_of(&mut learner, &samples(0, 3)).into_iter().map(|(_, gradient)| gradient.view([-1]));
+        Tensor::cat(&all.collect::<Vec<_>>(), 0)
+    };
+    let whole = gradients(0.0);
+    let norm = whole.norm().double_value(&[]);
+    assert!(gradients(2.0 * norm).allclose(&whole, 1e-12, 0.0, false));
+    assert!(gradients(norm / 4.0).allclose(&(whole / 4.0), 1e-12, 0.0, false));
+}
+
+#[test]
+fn adams_first_step_is_as_long_as_its_rate() {
+    let mut learner = learner("mmc", &["learner.optimiser=adam", "learner.adam_epsilon=1e-30"]);
+    let before = learner.model().weights().unwrap();
+    learner.update(&samples(0, 3)).unwrap();
+    let moved = movement(&before, &learner.model().weights().unwrap());
+    let lengths: Vec<f32> = moved.into_iter().map(f32::abs).filter(|&length| length > 0.0).collect();
+    assert!(lengths.len() > 1000 && relative_error(&lengths, &vec![0.01; lengths.len()]) < 1e-5);
+}
+
+#[test]
+fn an_n_step_target_bootstraps_from_its_last_state_and_the_sr_from_the_next() {
+    let losses = |sample: Sample| {
+        let sets = ["learner.n_step=3", "learner.gamma=0.5", "learner.tau=0", "learner.td_penalty=squared"];
+        let mut learner = learner("sr", &sets);
+        let q = |rows: &[u32]| learner.model().infer(&learner.pixels(rows).unwrap()).unwrap().q[0].map(f64::from);
+        let (taken, best) = (q(&sample.rows[..4])[2], q(&sample.n_step.state).into_iter().fold(f64::MIN, f64::max));
+        learner.update(&[sample; 3]).unwrap();
+        let pending = learner.decide(&[[0; 4]; 4]).unwrap();
+        let (_, metrics) = learner.receive(pending).unwrap();
+        ([taken, best], ["loss/td", "loss/sr"].map(|name| metrics.mean(name).unwrap()))
+    };
+    let first = Sample::of_one_step([1, 2, 3, 4, 5], Step { action: 2, ..Step::default() }, 0.0);
+    let (_, [_, sr_of_one_step]) = losses(first);
+    for (steps, truncated, discount) in [(3, false, 0.125), (2, true, 0.0)] {
+        let n_step = NStep { state: [20, 30, 40, 50], steps, reward: 0.75, terminated: false, truncated };
+        let ([taken, best], [td, sr]) = losses(Sample { n_step, ..first });
+        assert!((td - (0.75 + discount * best - taken).powi(2)).abs() < 1e-6 && sr == sr_of_one_step, "{steps}");
+    }
+}

@@ -1,0 +1,30 @@
+//! A batch of steps on the device.
+
+use srex_compute::Frames;
+use tch::Tensor;
+
+/// B steps from the replay. The tensors are in the master dtype: float32, or float64 in tests.
+pub struct Batch {
+    /// Each sample's frames. The four from [`Batch::STATE`] on are s, and those from [`Batch::NEXT_STATE`] on are s′.
+    pub frames: Frames,
+    /// Where in `frames` the state starts that the n-step return bootstraps from. That is s′ if n is 1.
+    pub bootstrap_state: i64,
+    /// One-hot, `[B, 18]`. The rest are `[B]`.
+    pub action: Tensor,
+    /// The step's change in the score, unclipped.
+    pub game_reward: Tensor,
+    /// The step's bonus, β included.
+    pub intrinsic_reward: Tensor,
+    /// γ, or 0 on an episode's last step.
+    pub discount: Tensor,
+    /// The discounted sum of n learning rewards.
+    pub n_step_reward: Tensor,
+    /// γⁿ, or 0 if the episode ends within those steps.
+    pub n_step_discount: Tensor,
+    pub mc_return: Tensor,
+}
+
+impl Batch {
+    pub const STATE: i64 = 0;
+    pub const NEXT_STATE: i64 = 1;
+}

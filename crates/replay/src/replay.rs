@@ -1,0 +1,243 @@
+//! The ring of slots, and the links along each episode in it.
+
+use rand::Rng;
+use serde::{Deserialize, Serialize};
+use srex_spaces::STACK;
+
+use crate::slot::Slot;
+use crate::{NStep, Row, Sample, StateRows, Step};
+
+/// The returns that samples come with.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Returns {
+    pub gamma: f64,
+    pub n_step: u8,
+    /// Whether a step waits for its episode's end, and so has a Monte-Carlo return. Otherwise it waits for n steps.
+    pub wait_for_episodes: bool,
+}
+
+/// The bookkeeping of a replay that several emulators feed at once.
+///
+/// Frames are numbered in order of arrival, and frame n takes row n mod capacity.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Replay {
+    capacity: u32,
+    gamma: f64,
+    /// Both are absent from checkpoints of format 1.
+    #[serde(default)]
+    n_step: u8,
+    #[serde(default)]
+    wait_for_episodes: bool,
+    slots: Vec<Slot>,
+    arrived: u64,
+    /// The newest frame of each emulator's episode, if one is under way.
+    newest: Vec<Option<u64>>,
+    ready: u64,
+}
+
+impl Replay {
+    /// The bytes of bookkeeping for each frame.
+    pub const SLOT_BYTES: u64 = size_of::<Slot>() as u64;
+
+    /// A replay of the last `capacity` frames. An episode takes one frame more than it has steps.
+    pub fn new(capacity: u32, envs: usize, Returns { gamma, n_step, wait_for_episodes }: Returns) -> Replay {
+        assert!(n_step > 0, "a return has at least one step");
+        let (slots, newest) = (Vec::with_capacity(capacity as usize), vec![None; envs]);
+        Replay { capacity, gamma, n_step, wait_for_episodes, slots, arrived: 0, newest, ready: 0 }
+    }
+
+    /// Completes a replay that was read from a checkpoint of format 1, and leaves any other as it is. That format does
+    /// not say how an episode ended, so each counts as terminated.
+    pub fn upgrade(&mut self) {
+        if self.n_step > 0 {
+            return;
+        }
+        (self.n_step, self.wait_for_episodes) = (1, true);
+        for row in 0..self.slots.len() as Row {
+            let is_last = self.slots[row as usize].ready && self.slots[self.next(row) as usize].ahead == 0;
+            self.slots[row as usize].terminated = is_last;
+        }
+    }
+
+    /// How many frames have ever arrived.
+    pub fn arrived(&self) -> u64 {
+        self.arrived
+    }
+
+    /// The number of the oldest frame still held.
+    pub fn oldest(&self) -> u64 {
+        self.arrived.saturating_sub(self.capacity.into())
+    }
+
+    /// How many steps can be sampled.
+    pub fn ready(&self) -> u64 {
+        self.ready
+    }
+
+    /// Adds the first frame of an episode.
+    pub fn begin(&mut self, env: usize) {
+        self.newest[env] = Some(self.push(0));
+    }
+
+    /// Adds a step and the frame that it led to.
+    pub fn step(&mut self, env: usize, step: Step) {
+        let from = self.newest_frame(env);
+        let gap = (self.arrived - from) as u32;
+        assert!(gap < self.capacity, "the replay is too small for its emulators");
+        let to = self.push(gap);
+        let slot = self.slot_mut(from);
+        slot.ahead = gap;
+        slot.set_step(step);
+        self.newest[env] = (!step.ends_episode()).then_some(to);
+        if step.ends_episode() {
+            self.finish(from);
+        } else if !self.wait_for_episodes {
+            let complete = self.backwards(from).nth(usize::from(self.n_step) - 1);
+            complete.into_iter().for_each(|frame| _ = self.make_ready(frame));
+        }
+    }
+
+    /// The number of the frame that an emulator is at.
+    pub fn newest_frame(&self, env: usize) -> u64 {
+        self.newest[env].expect("an episode has begun")
+    }
+
+    /// The state that an emulator is in.
+    pub fn state(&self, env: usize) -> StateRows {
+        assert!(self.holds_state(self.newest_frame(env)), "the replay holds the present states");
+        self.stack(self.row(self.newest_frame(env)))
+    }
+
+    /// Draws `count` of the ready steps, each with the same chance and with replacement. `None` if there is none.
+    pub fn sample(&self, rng: &mut impl Rng, count: usize) -> Option<Vec<Sample>> {
+        if self.ready == 0 {
+            return None;
+        }
+        let draws = std::iter::repeat_with(|| self.row(rng.random_range(self.oldest()..self.arrived)));
+        let rows: Vec<Row> = draws.filter(|&row| self.slots[row as usize].ready).take(count).collect();
+        // Each link is a cache miss. Following one link of every sample at a time lets the misses overlap.
+        let mut states: Vec<StateRows> = rows.iter().map(|&row| [row; STACK]).collect();
+        for k in (1..STACK).rev() {
+            states.iter_mut().for_each(|state| state[k - 1] = self.previous(state[k]));
+        }
+        Some(states.into_iter().map(|state| self.sample_from(state)).collect())
+    }
+
+    /// The step taken from a frame still held, if it is ready.
+    pub fn get(&self, frame: u64) -> Option<Sample> {
+        self.slot(frame).ready.then(|| self.sample_from(self.stack(self.row(frame))))
+    }
+
+    /// The steps taken so far from a row on, to its episode's end, each with the row of the frame that it led to.
+    pub fn sequence(&self, from: Row) -> impl Iterator<Item = (Step, Row)> {
+        let rows = std::iter::successors(Some(from), |&row| Some(self.next(row)));
+        let taken = rows.take_while(|&row| self.slots[row as usize].ahead != 0);
+        taken.map(|row| (self.slots[row as usize].step(), self.next(row)))
+    }
+
+    fn sample_from(&self, state: StateRows) -> Sample {
+        let [a, b, c, newest] = state;
+        let (slot, mut n_step, mut discount) = (&self.slots[newest as usize], NStep { state, ..NStep::default() }, 1.0);
+        for (step, next) in self.sequence(newest).take(self.n_step.into()) {
+            let ([_, b, c, d], Step { terminated, truncated, .. }) = (n_step.state, step);
+            let reward = n_step.reward + discount * f64::from(step.learning_reward());
+            n_step = NStep { state: [b, c, d, next], steps: n_step.steps + 1, reward, terminated, truncated };
+            discount *= self.gamma;
+        }
+        Sample {
+            rows: [a, b, c, newest, self.next(newest)],
+            step: slot.step(),
+            n_step,
+            mc_return: slot.mc_return.into(),
+        }
+    }
+
+    fn row(&self, frame: u64) -> Row {
+        (frame % u64::from(self.capacity)) as Row
+    }
+
+    fn slot(&self, frame: u64) -> &Slot {
+        &self.slots[self.row(frame) as usize]
+    }
+
+    fn slot_mut(&mut self, frame: u64) -> &mut Slot {
+        let row = self.row(frame);
+        &mut self.slots[row as usize]
+    }
+
+    /// The row of the episode's next frame, or this one if there is none.
+    fn next(&self, row: Row) -> Row {
+        let (ahead, to_end) = (self.slots[row as usize].ahead, self.capacity - row);
+        if ahead < to_end { row + ahead } else { ahead - to_end }
+    }
+
+    /// The row of the episode's previous frame, which must still be held, or the black one.
+    fn previous(&self, row: Row) -> Row {
+        match self.slots.get(row as usize).map_or(0, |slot| slot.back) {
+            0 => self.capacity,
+            back if back <= row => row - back,
+            back => self.capacity - (back - row),
+        }
+    }
+
+    /// The state that ends in a row.
+    fn stack(&self, newest: Row) -> StateRows {
+        let mut state = [newest; STACK];
+        (1..STACK).rev().for_each(|k| state[k - 1] = self.previous(state[k]));
+        state
+    }
+
+    /// A frame and those before it in its episode, as far as they are held.
+    fn backwards(&self, from: u64) -> impl Iterator<Item = u64> {
+        std::iter::successors(Some(from), |&frame| self.frame_before(frame).filter(|&frame| frame >= self.oldest()))
+    }
+
+    fn frame_before(&self, frame: u64) -> Option<u64> {
+        Some(self.slot(frame).back).filter(|&back| back > 0).map(|back| frame - u64::from(back))
+    }
+
+    /// Whether no frame of the state that ends in `frame` has been overwritten.
+    fn holds_state(&self, frame: u64) -> bool {
+        let held = || self.backwards(frame).take(STACK).enumerate().last();
+        frame >= self.oldest() && held().is_some_and(|(k, first)| k + 1 == STACK || self.slot(first).back == 0)
+    }
+
+    fn push(&mut self, back: u32) -> u64 {
+        let frame = self.arrived;
+        if self.slots.len() < self.capacity as usize {
+            self.slots.push(Slot::following(back));
+        } else {
+            self.retire(self.row(frame));
+            *self.slot_mut(frame) = Slot::following(back);
+        }
+        self.arrived += 1;
+        frame
+    }
+
+    /// Withdraws every step whose state includes a row that is about to be overwritten.
+    fn retire(&mut self, mut row: Row) {
+        for _ in 0..STACK {
+            self.ready -= u64::from(std::mem::take(&mut self.slots[row as usize].ready));
+            row = self.next(row);
+        }
+    }
+
+    /// Lets the step from a frame be sampled. False if it already could be, or if its state is no longer held.
+    fn make_ready(&mut self, frame: u64) -> bool {
+        let is_new = self.holds_state(frame) && !std::mem::replace(&mut self.slot_mut(frame).ready, true);
+        self.ready += u64::from(is_new);
+        is_new
+    }
+
+    /// Walks back from an episode's last step, over the steps that have been waiting for it.
+    fn finish(&mut self, last: u64) {
+        let (mut next, mut mc_return) = (Some(last), 0.0);
+        while let Some(frame) = next.filter(|&frame| self.make_ready(frame)) {
+            if self.wait_for_episodes {
+                mc_return = f64::from(self.slot(frame).step().learning_reward()) + self.gamma * mc_return;
+                self.slot_mut(frame).mc_return = mc_return as f32;
+            }
+            next = self.frame_before(frame);
+        }
+    }
+}

@@ -1,0 +1,67 @@
+//! What goes into the replay, and what comes out.
+
+use srex_spaces::STACK;
+
+/// A place in the ring. The row equal to the capacity is the black frame that precedes every episode.
+pub type Row = u32;
+
+/// The rows of a state's frames, oldest first.
+pub type StateRows = [Row; STACK];
+
+/// An action and what came of it.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Step {
+    pub action: u8,
+    /// The change in the game's score, unclipped.
+    pub game_reward: f32,
+    /// The bonus, β included.
+    pub intrinsic_reward: f32,
+    /// The game is over.
+    pub terminated: bool,
+    /// The episode reached its cap.
+    pub truncated: bool,
+}
+
+impl Step {
+    /// The reward that is learned from: the game's clipped to ±1, plus the intrinsic one, and clipped again.
+    pub fn learning_reward(&self) -> f32 {
+        (self.game_reward.clamp(-1.0, 1.0) + self.intrinsic_reward).clamp(-1.0, 1.0)
+    }
+
+    pub fn ends_episode(&self) -> bool {
+        self.terminated || self.truncated
+    }
+}
+
+/// The n steps from a state on, or fewer where the episode ends.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct NStep {
+    /// The state that they lead to.
+    pub state: StateRows,
+    pub steps: u8,
+    /// The discounted sum of their learning rewards.
+    pub reward: f64,
+    /// Of the last one.
+    pub terminated: bool,
+    pub truncated: bool,
+}
+
+/// A step with its frames and returns.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Sample {
+    /// The first four rows are s and the last four are s′.
+    pub rows: [Row; STACK + 1],
+    pub step: Step,
+    pub n_step: NStep,
+    /// The discounted sum of the learning rewards to the episode's end; 0 in a replay that does not wait for that.
+    pub mc_return: f64,
+}
+
+impl Sample {
+    /// A sample whose n is 1.
+    pub fn of_one_step(rows: [Row; STACK + 1], step: Step, mc_return: f64) -> Sample {
+        let ([_, state @ ..], Step { terminated, truncated, .. }) = (rows, step);
+        let n_step = NStep { state, steps: 1, reward: step.learning_reward().into(), terminated, truncated };
+        Sample { rows, step, n_step, mc_return }
+    }
+}
