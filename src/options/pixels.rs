@@ -10,7 +10,7 @@ use srex_input::count_in;
 use srex_learner::{Device, DeviceChoice, Model};
 use srex_options::pixels::{SrPretrainer, Successors, config_of_weights, learning_config};
 use srex_options::{Purposes, World};
-use srex_runs::{TensorBoardWriter, WEIGHTS, Weights};
+use srex_runs::{TensorBoardWriter, WEIGHTS, WeightsFile};
 
 use super::findings::Source;
 use super::trial::{self, Discovery};
@@ -55,7 +55,8 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> Result<()> {
-    let given = args.weights.as_deref().map(|path| Weights::read(path).map(|weights| (path, weights))).transpose()?;
+    let given =
+        args.weights.as_deref().map(|path| WeightsFile::read(path).map(|weights| (path, weights))).transpose()?;
     let mut config = match (&given, args.game) {
         (Some((path, weights)), _) => args.config_of(path, weights)?,
         (None, game) => {
@@ -77,7 +78,7 @@ pub fn run(args: Args) -> Result<()> {
     let mut log = None;
     if given.is_none() {
         log = Some(args.learn(&world, &config, &device, &folder)?);
-        model.load(&Weights::read(&folder)?.arrays)?;
+        model.load(&WeightsFile::read(&folder)?.arrays)?;
     }
 
     let rows = args.samples as usize;
@@ -97,7 +98,7 @@ pub fn run(args: Args) -> Result<()> {
 }
 
 impl Args {
-    fn config_of(&self, path: &Path, weights: &Weights) -> Result<Config> {
+    fn config_of(&self, path: &Path, weights: &WeightsFile) -> Result<Config> {
         let stored = Config::from_toml(&weights.config).with_context(|| unusable(path))?;
         let learned_on = Game::parse(&stored.game).with_context(|| unusable(path))?;
         if let Some(game) = self.game.filter(|&game| game != learned_on) {
@@ -138,7 +139,7 @@ impl Args {
             if !pass.as_ref().is_err_and(anyhow::Error::is::<Interrupted>) {
                 pass?;
             }
-            Weights { arrays: pretrainer.model().weights()?, config: config.to_toml(), frames: pretrainer.frames }
+            WeightsFile { arrays: pretrainer.model().weights()?, config: config.to_toml(), frames: pretrainer.frames }
                 .write(&file)?;
             if stop.reason().is_some() {
                 break;

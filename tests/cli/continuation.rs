@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use rand::{Rng, SeedableRng};
 use rand_xoshiro::Xoshiro256PlusPlus;
-use srex_runs::Weights;
+use srex_runs::WeightsFile;
 
 use crate::harness::{json, refuse, run, srex, succeed};
 use crate::training::*;
@@ -157,8 +157,8 @@ fn a_run_of_format_1_is_evaluated_and_continued() {
     }
 }
 
-fn run_and_read(command: &mut std::process::Command, folder: &Path) -> (Weights, String) {
+fn run_and_read(command: &mut std::process::Command, folder: &Path) -> (WeightsFile, String) {
     let outcome = run(command);
     assert_eq!(outcome.status, Some(0), "{outcome:?}");
-    (Weights::read(folder).unwrap(), outcome.stderr)
+    (WeightsFile::read(folder).unwrap(), outcome.stderr)
 }

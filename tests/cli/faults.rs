@@ -3,7 +3,7 @@
 use std::fs;
 
 use srex_compute::libtorch;
-use srex_runs::Weights;
+use srex_runs::WeightsFile;
 
 use crate::continuation::assert_ends_as_if_unbroken;
 use crate::harness::{refuse, run, srex, succeed};
@@ -17,7 +17,7 @@ fn a_full_disk_and_a_damaged_checkpoint_leave_the_one_before() {
     for blocks in [200, 1] {
         let limit = format!(r#"ulimit -f {blocks}; exec "$0" "$@""#);
         refuse(&mut through(&["sh", "-c", &limit], &tiny(&folder, &["frames=1M"])), &["cannot write", "is full"]);
-        assert_eq!((reached(&folder), Weights::read(&folder).unwrap().frames), (1200, 1200));
+        assert_eq!((reached(&folder), WeightsFile::read(&folder).unwrap().frames), (1200, 1200));
     }
 
     let newest = folder.join("checkpoints/000003/optimiser.safetensors");

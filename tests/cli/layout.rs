@@ -6,10 +6,6 @@ use std::path::Path;
 
 use crate::training::{files, repository};
 
-/// The pairs that have yet to be untangled, by the beginning of their line. Add none.
-const KNOWN_PAIRS: [&str; 3] =
-    ["compute: ::compute and", "compute: ::fused and ::plain", "config: ::compare and ::resolve"];
-
 /// A path of Rust, such as `crate::disk::rename`, in parts.
 type ItemPath = Vec<String>;
 
@@ -114,6 +110,5 @@ fn no_two_files_import_each_other() {
         let found = Sources::read(&folder.join("src")).pairs_that_import_each_other();
         pairs.extend(found.iter().map(|pair| format!("{}: {pair}", folder.file_name().unwrap().display())));
     }
-    pairs.retain(|pair| !KNOWN_PAIRS.iter().any(|known| pair.starts_with(known)));
     assert_eq!(pairs, [""; 0]);
 }

@@ -3,7 +3,7 @@
 use std::fs;
 use std::path::Path;
 
-use srex_runs::Weights;
+use srex_runs::WeightsFile;
 
 use crate::harness::{json, refuse, run, srex, succeed};
 use crate::training::*;
@@ -37,7 +37,7 @@ fn smoke_trains_the_full_network_for_tensorboard_and_pytorch() {
     assert!(board["texts"]["config"].as_str().unwrap().contains("\n    name = \"<b>*a*</b>\"\n"));
 
     let (weights, trace) = (folder.join("milestones/weights-2400.safetensors"), home.path().join("trace.safetensors"));
-    let count: usize = Weights::read(&weights).unwrap().arrays.values().map(|(_, values)| values.len()).sum();
+    let count: usize = WeightsFile::read(&weights).unwrap().arrays.values().map(|(_, values)| values.len()).sum();
     assert_eq!(count, 2 * 22_020_920);
     succeed(eval(&weights).args(["--episodes", "2", "--epsilon", "0.5", "--trace"]).arg(&trace));
     let shapes =
@@ -60,7 +60,7 @@ fn tensorboard_reads_every_point_up_to_a_signal() {
 
 #[test]
 fn every_agent_trains_and_the_pytorch_page_gives_its_values() {
-    let agents = srex_config::built_in_names().filter(|name| !["fast", "thesis", "smoke"].contains(name));
+    let agents = srex_config::built_in_of_kind(srex_config::ConfigKind::Agent);
     let others = [&["network.encoder=nature"][..], &["network.norm=none"]].map(|sets| ("sr", sets));
     let (home, mut arguments) = (tempfile::tempdir().unwrap(), vec![repository("docs/pytorch.md")]);
     for (agent, sets) in agents.map(|agent| (agent, &[][..])).chain(others) {
@@ -89,7 +89,7 @@ fn files_as_people_save_them_give_the_same_run() {
     succeed(tiny(&saved, &["frames=300"]).arg("--config").arg(&config).arg("--rom").arg(&rom));
     let sets = ["frames=300", "seed=1000", "bonus.beta=1.0", "actor.epsilon_steps=1000"];
     succeed(tiny(&clean, &sets).args(["--game", "ALE/Freeway-v5"]));
-    assert!(Weights::read(&saved).unwrap() == Weights::read(&clean).unwrap());
+    assert!(WeightsFile::read(&saved).unwrap() == WeightsFile::read(&clean).unwrap());
     assert_eq!(
         succeed(srex().arg("config").arg(clean.join("config.toml"))),
         fs::read_to_string(clean.join("config.toml")).unwrap()
@@ -122,7 +122,7 @@ fn evaluation_repeats_and_draws_a_video() {
 fn a_video_of_18000_frames_takes_under_100_mb_more() {
     let (guard, file) = place();
     // A policy that never moves plays Breakout up to the cap.
-    let mut weights = Weights::read(&repository("tests/fixtures/run-1")).unwrap();
+    let mut weights = WeightsFile::read(&repository("tests/fixtures/run-1")).unwrap();
     weights.arrays.get_mut("q.bias").unwrap().1[0] = 100.0;
     weights.write(&file).unwrap();
     let peak = |more: &[&Path]| -> u64 {

@@ -98,7 +98,7 @@ impl Trainer {
         let learner = Learner::new(config, device)?;
         let pool =
             Pool::with_progress(rom, &protocol(&config.env), envs, config.threads().min(envs), config.seed, loaded)?;
-        let srex_config::Learner { gamma, n_step, .. } = config.learner;
+        let srex_config::LearnerConfig { gamma, n_step, .. } = config.learner;
         let returns = Returns { gamma, n_step, wait_for_episodes: config.waits_for_episodes() };
         let replay = Replay::new(config.replay.capacity.try_into()?, envs, returns);
         let mut streams = streams(config.seed);

@@ -5,8 +5,11 @@ use rayon::prelude::*;
 use tch::{Kind, Tensor};
 
 use crate::driver::Driver;
-use crate::launch::Launcher;
-use crate::{Device, compile_kernels, guarded, memory, shim, streams};
+use crate::launcher::Launcher;
+use crate::{Device, compile_kernels, guarded, shim};
+
+/// The main stream, and those that branches take in turn.
+pub(crate) const STREAMS: usize = 9;
 
 /// What computes the operations that have a fused kernel.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -49,7 +52,7 @@ impl Compute {
         assert!(compute_dtype != Kind::Double || kernels == Kernels::Plain, "float64 has no fused kernels");
         // libtorch's own threads would order its sums by their number. Work is split in `products` instead.
         tch::set_num_threads(1);
-        memory::keep_freed_pages();
+        keep_freed_pages();
         let Device::Gpu(gpu) = device else {
             let builder =
                 rayon::ThreadPoolBuilder::new().num_threads(threads).start_handler(|_| tch::set_num_threads(1));
@@ -68,8 +71,7 @@ impl Compute {
         let bf16 = compute_dtype == Kind::BFloat16;
         ensure!(gpu.has_bf16() || !bf16, "{device} has no bf16\nSet learner.precision=float32.");
         let failed = || format!("{device} cannot be used");
-        shim::result(shim::srex_enter_gpu(gpu.index as i32, streams::STREAMS as i32, deterministic))
-            .with_context(failed)?;
+        shim::result(shim::srex_enter_gpu(gpu.index as i32, STREAMS as i32, deterministic)).with_context(failed)?;
         let device = tch::Device::Cuda(gpu.index);
         // A first operation binds the GPU's context to this thread, which the driver's calls rely on.
         guarded(|| Tensor::ones([1], (Kind::Float, device)).double_value(&[0])).with_context(failed)?;
@@ -104,5 +106,16 @@ impl Compute {
             Some(pool) if items.len() > 1 => pool.install(|| items.into_par_iter().map(work).collect()),
             _ => items.into_iter().map(work).collect(),
         }
+    }
+}
+
+/// Has the allocator reuse freed memory. An update on the CPU frees and takes back some hundred megabytes, and any
+/// tick its frames, which the system would otherwise map and clear afresh each time.
+fn keep_freed_pages() {
+    for (setting, bytes) in
+        [(libc::M_MMAP_THRESHOLD, 32 << 20), (libc::M_TOP_PAD, 64 << 20), (libc::M_TRIM_THRESHOLD, 512 << 20)]
+    {
+        // SAFETY: these settings may be changed at any time.
+        unsafe { libc::mallopt(setting, bytes) };
     }
 }

@@ -4,14 +4,14 @@ use srex_spaces::shape::SIDE;
 use tch::Tensor;
 
 /// A few frames for each sample of a batch, picked out of a store.
-pub struct Frames {
+pub struct FrameBatch {
     /// `[N, 84, 84]`, bytes.
     pub store: Tensor,
     /// `[B, K]`: for each sample, K rows of the store.
     pub rows: Tensor,
 }
 
-impl Frames {
+impl FrameBatch {
     /// Each sample's `count` frames from its `first` on: `[B, count, 84, 84]`, bytes.
     pub fn select(&self, first: i64, count: i64) -> Tensor {
         self.store.index_select(0, &self.rows.narrow(1, first, count).flatten(0, 1)).view([-1, count, SIDE, SIDE])

@@ -11,8 +11,9 @@ use tch::Kind::{Float, Int64, Uint8};
 use tch::Tensor;
 
 use crate::launch::Argument::{Count, Data, Real};
-use crate::launch::{Launcher, PACK, divide_up, length};
-use crate::{Compute, Frames, Power, THIN_WIDTH, plain};
+use crate::launch::{PACK, length};
+use crate::launcher::{Launcher, divide_up};
+use crate::{Compute, FrameBatch, Power, THIN_WIDTH, plain};
 
 const TAPS: i64 = THIN_WIDTH * THIN_WIDTH;
 
@@ -35,7 +36,7 @@ impl Compute {
 
     /// Each sample's four frames from its `first` on, over 255, compute_dtype, and laid out by `space_to_depth` with a
     /// `block` of 2 or 4.
-    pub fn gather(&self, frames: &Frames, first: i64, block: i64) -> Tensor {
+    pub fn gather(&self, frames: &FrameBatch, first: i64, block: i64) -> Tensor {
         let Some(launcher) = &self.launcher else {
             return plain::gather(frames, first, block, self.master_dtype()).to_kind(self.compute_dtype());
         };
@@ -154,7 +155,7 @@ impl Compute {
 
     /// The squared error of `prediction` `[B, 84, 84, 1]` against each sample's frame `column`, in grey levels, with
     /// each pixel's multiplied by `weight`. Returns the gradient, and each sample's sum.
-    pub fn pixel_error(&self, prediction: &Tensor, frames: &Frames, column: i64, weight: f64) -> (Tensor, Tensor) {
+    pub fn pixel_error(&self, prediction: &Tensor, frames: &FrameBatch, column: i64, weight: f64) -> (Tensor, Tensor) {
         let Some(launcher) = &self.launcher else { return plain::pixel_error(prediction, frames, column, weight) };
         let (stored, batch, stride) = frames.sizes(column);
         assert_eq!(square_maps(prediction, 1), (batch, SIDE));

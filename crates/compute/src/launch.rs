@@ -4,19 +4,12 @@ use std::ffi::{CStr, c_void};
 
 use tch::{Kind, Tensor};
 
-use crate::driver::{Driver, Module};
+use crate::driver::Driver;
+use crate::launcher::Launcher;
 use crate::{Compute, guard, shim};
 
 /// The values that a kernel's thread moves at once.
 pub(crate) const PACK: i64 = 8;
-const GPU_THREADS: i64 = 256;
-/// The items in a block that one CPU thread loops over: enough to be worth handing to that thread.
-const CPU_ITEMS: i64 = 8192;
-
-pub(crate) enum Launcher {
-    Gpu(Module),
-    Host { emulated: bool },
-}
 
 /// A kernel's argument.
 #[derive(Clone, Copy)]
@@ -31,19 +24,6 @@ pub(crate) enum Argument<'a> {
 }
 
 impl Launcher {
-    /// The threads in a block.
-    pub fn threads(&self) -> i64 {
-        match self {
-            Launcher::Host { emulated: false } => 1,
-            _ => GPU_THREADS,
-        }
-    }
-
-    /// The blocks for `items` independent items.
-    pub fn blocks(&self, items: i64) -> i64 {
-        divide_up(items, if self.threads() == 1 { CPU_ITEMS } else { GPU_THREADS })
-    }
-
     /// # Safety
     /// The arguments must be the kernel's, with tensors as large as the counts among them say.
     pub unsafe fn launch(&self, compute: &Compute, name: &CStr, blocks: i64, arguments: &[Argument]) {
@@ -106,8 +86,4 @@ fn count_in_32_bits(count: i64) -> u32 {
 
 pub(crate) fn length(tensor: &Tensor) -> i64 {
     tensor.numel() as i64
-}
-
-pub(crate) fn divide_up(total: i64, each: i64) -> i64 {
-    (total + each - 1) / each
 }

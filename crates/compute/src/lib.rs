@@ -24,6 +24,7 @@ mod fused;
 mod graph;
 mod guard;
 mod launch;
+mod launcher;
 pub mod libtorch;
 mod losses;
 mod memory;
@@ -39,7 +40,7 @@ mod transfer;
 
 pub use compute::{Compute, Kernels, Options};
 pub use device::{Device, DeviceChoice, Gpu, NoGpu};
-pub use frames::Frames;
+pub use frames::FrameBatch;
 pub use graph::{CALLS_BEFORE_CAPTURE, CudaGraph};
 pub use guard::guarded;
 pub use losses::TdInput;

@@ -6,7 +6,8 @@ use tch::Tensor;
 
 use crate::Compute;
 use crate::launch::Argument::{Count, Data, Real};
-use crate::launch::{Launcher, length};
+use crate::launch::length;
+use crate::launcher::Launcher;
 
 /// What the TD loss is computed from. All tensors are float32.
 #[derive(Clone, Copy)]

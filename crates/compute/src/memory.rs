@@ -1,4 +1,4 @@
-//! Memory: refusing a size before it is allocated, and reusing what was freed.
+//! Memory: refusing a size before it is allocated.
 
 use anyhow::{Result, ensure};
 use srex_input::format_bytes;
@@ -34,16 +34,5 @@ impl Compute {
             }
             false => require_host_memory(what, needed, fix),
         }
-    }
-}
-
-/// Has the allocator reuse freed memory. An update on the CPU frees and takes back some hundred megabytes, and any
-/// tick its frames, which the system would otherwise map and clear afresh each time.
-pub(crate) fn keep_freed_pages() {
-    for (setting, bytes) in
-        [(libc::M_MMAP_THRESHOLD, 32 << 20), (libc::M_TOP_PAD, 64 << 20), (libc::M_TRIM_THRESHOLD, 512 << 20)]
-    {
-        // SAFETY: these settings may be changed at any time.
-        unsafe { libc::mallopt(setting, bytes) };
     }
 }

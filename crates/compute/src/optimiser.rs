@@ -5,7 +5,8 @@ use tch::Tensor;
 
 use crate::Compute;
 use crate::launch::Argument::{Data, Null, Real, Words};
-use crate::launch::{PACK, address, divide_up, length};
+use crate::launch::{PACK, address, length};
+use crate::launcher::divide_up;
 
 /// The size of the kernels' `Parameters`, and the fields of each `Parameter` in it.
 const PARAMETERS_IN_A_LAUNCH: usize = 32;

@@ -3,7 +3,7 @@
 use srex_spaces::shape::{SIDE, STACK};
 use tch::{Kind, Tensor};
 
-use crate::{Frames, THIN_WIDTH};
+use crate::{FrameBatch, THIN_WIDTH};
 
 const SMALLEST_SUM: f64 = 1e-12;
 
@@ -20,7 +20,7 @@ pub fn space_to_depth(maps: &Tensor, block: i64) -> Tensor {
     maps.pixel_unshuffle(block).permute([0, 2, 3, 1]).contiguous()
 }
 
-pub fn gather(frames: &Frames, first: i64, block: i64, dtype: Kind) -> Tensor {
+pub fn gather(frames: &FrameBatch, first: i64, block: i64, dtype: Kind) -> Tensor {
     space_to_depth(&frames.select(first, STACK), block).to_kind(dtype) / 255.0
 }
 
@@ -84,7 +84,7 @@ pub fn spread_backward(dy: &Tensor, x: &Tensor, weight: &Tensor, padding: i64) -
     )
 }
 
-pub fn pixel_error(prediction: &Tensor, frames: &Frames, column: i64, weight: f64) -> (Tensor, Tensor) {
+pub fn pixel_error(prediction: &Tensor, frames: &FrameBatch, column: i64, weight: f64) -> (Tensor, Tensor) {
     let error = prediction - frames.select(column, 1).view([-1, SIDE, SIDE, 1]);
     (&error * (2.0 * weight), error.square().flatten(1, 3).sum_dim_intlist(1, false, None) * weight)
 }

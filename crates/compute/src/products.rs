@@ -5,7 +5,7 @@
 
 use tch::Tensor;
 
-use crate::launch::divide_up;
+use crate::launcher::divide_up;
 use crate::{Compute, shim};
 
 /// The multiplications below which a matrix product is not worth cutting.

@@ -7,22 +7,22 @@ use anyhow::{Result, bail};
 use tch::Tensor;
 
 /// Null, or the text of an error.
-pub type Status = *const c_char;
+pub type ErrorText = *const c_char;
 
 unsafe extern "C" {
     pub safe fn srex_libtorch_address() -> *const c_void;
-    pub safe fn srex_cuda_build(description: &mut *const c_char) -> Status;
-    pub safe fn srex_enter_gpu(device: c_int, stream_count: c_int, deterministic: bool) -> Status;
-    pub safe fn srex_use_stream(index: c_int) -> Status;
-    pub safe fn srex_stream_handle(handle: &mut *mut c_void) -> Status;
-    safe fn srex_event_record(event: &mut *mut c_void) -> Status;
-    fn srex_event_block_stream(event: *const c_void) -> Status;
-    fn srex_event_block_host(event: *const c_void) -> Status;
-    fn srex_event_query(event: *const c_void, reached: &mut bool) -> Status;
+    pub safe fn srex_cuda_build(description: &mut *const c_char) -> ErrorText;
+    pub safe fn srex_enter_gpu(device: c_int, stream_count: c_int, deterministic: bool) -> ErrorText;
+    pub safe fn srex_use_stream(index: c_int) -> ErrorText;
+    pub safe fn srex_stream_handle(handle: &mut *mut c_void) -> ErrorText;
+    safe fn srex_event_record(event: &mut *mut c_void) -> ErrorText;
+    fn srex_event_block_stream(event: *const c_void) -> ErrorText;
+    fn srex_event_block_host(event: *const c_void) -> ErrorText;
+    fn srex_event_query(event: *const c_void, reached: &mut bool) -> ErrorText;
     fn srex_event_free(event: *mut c_void);
-    pub safe fn srex_release_cached_memory() -> Status;
-    pub safe fn srex_pinned_bytes(size: i64, bytes: &mut *mut c_void) -> Status;
-    pub fn srex_queue_copy(tensor: *const c_void, pinned: *const c_void, to_device: bool) -> Status;
+    pub safe fn srex_release_cached_memory() -> ErrorText;
+    pub safe fn srex_pinned_bytes(size: i64, bytes: &mut *mut c_void) -> ErrorText;
+    pub fn srex_queue_copy(tensor: *const c_void, pinned: *const c_void, to_device: bool) -> ErrorText;
     pub fn srex_convolution_gradient(
         dy: *const c_void,
         x: *const c_void,
@@ -31,10 +31,10 @@ unsafe extern "C" {
         padding: i64,
         of_weight: bool,
         gradient: &mut *mut c_void,
-    ) -> Status;
-    pub fn srex_graph_construct(method: *const c_void, graph: *mut c_void) -> Status;
-    pub fn srex_graph_begin(method: *const c_void, graph: *mut c_void) -> Status;
-    pub fn srex_graph_call(method: *const c_void, graph: *mut c_void) -> Status;
+    ) -> ErrorText;
+    pub fn srex_graph_construct(method: *const c_void, graph: *mut c_void) -> ErrorText;
+    pub fn srex_graph_begin(method: *const c_void, graph: *mut c_void) -> ErrorText;
+    pub fn srex_graph_call(method: *const c_void, graph: *mut c_void) -> ErrorText;
     pub fn srex_run_block(
         name: *const c_char,
         in_bf16: bool,
@@ -44,11 +44,11 @@ unsafe extern "C" {
         values: *const *mut c_void,
         sizes: *const usize,
         count: usize,
-    ) -> Status;
+    ) -> ErrorText;
 }
 
 /// Turns what a function above has just returned into a result.
-pub fn result(status: Status) -> Result<()> {
+pub fn result(status: ErrorText) -> Result<()> {
     if status.is_null() {
         return Ok(());
     }
@@ -58,7 +58,7 @@ pub fn result(status: Status) -> Result<()> {
 
 /// Panics on an error, as tch does.
 #[track_caller]
-pub fn check(status: Status) {
+pub fn check(status: ErrorText) {
     crate::guard::raise(result(status));
 }
 
@@ -71,7 +71,7 @@ pub fn raw(tensor: &Tensor) -> *const c_void {
 ///
 /// # Safety
 /// Unless it fails, `make` must store a new `at::Tensor*` in its argument.
-pub unsafe fn new_tensor(make: impl FnOnce(&mut *mut c_void) -> Status) -> Tensor {
+pub unsafe fn new_tensor(make: impl FnOnce(&mut *mut c_void) -> ErrorText) -> Tensor {
     let mut tensor = null_mut();
     check(make(&mut tensor));
     // SAFETY: the caller's promise.

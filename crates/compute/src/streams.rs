@@ -7,11 +7,8 @@
 use std::cell::{Cell, RefCell};
 use std::rc::Rc;
 
-use crate::Compute;
+use crate::compute::{Compute, STREAMS};
 use crate::shim::{self, Event};
-
-/// The main stream, and those that branches take in turn.
-pub(crate) const STREAMS: usize = 9;
 
 trait Kept {}
 impl<T> Kept for T {}

@@ -93,9 +93,9 @@ pub fn to_vec(tensor: &Tensor) -> Vec<f32> {
 }
 
 /// A tensor's values on their way to the host.
-pub struct Download(Route);
+pub struct Download(Delivery);
 
-enum Route {
+enum Delivery {
     Arrived(Vec<f32>),
     /// With the number of values.
     Queued(InFlight, usize),
@@ -105,17 +105,17 @@ impl Download {
     /// Queues the copy after the work already queued, and returns at once.
     pub fn start(tensor: &Tensor) -> Download {
         if !tensor.device().is_cuda() {
-            return Download(Route::Arrived(to_vec(tensor)));
+            return Download(Delivery::Arrived(to_vec(tensor)));
         }
         let tensor = tensor.to_kind(Kind::Float);
-        Download(Route::Queued(InFlight::queue(&tensor, idle_buffer(&tensor), false), tensor.numel()))
+        Download(Delivery::Queued(InFlight::queue(&tensor, idle_buffer(&tensor), false), tensor.numel()))
     }
 
     /// Waits for the copy, but not for work queued after it.
     pub fn wait(self) -> Vec<f32> {
         match self.0 {
-            Route::Arrived(values) => values,
-            Route::Queued(copy, count) => {
+            Delivery::Arrived(values) => values,
+            Delivery::Queued(copy, count) => {
                 copy.end.block_host();
                 // SAFETY: the buffer is aligned, and the copy that filled it with these values is over.
                 let values = unsafe { std::slice::from_raw_parts(copy.bytes.data_ptr().cast(), count) }.to_vec();

@@ -5,7 +5,7 @@ use std::ops::RangeInclusive;
 
 use anyhow::{Result, ensure};
 
-use crate::{Config, Encoder, FORMAT};
+use crate::{Config, EncoderKind, FORMAT};
 
 /// The frames that an episode holds in the replay beyond one a step: its last, and those behind its oldest state.
 const SPARE_FRAMES: u64 = srex_spaces::STACK as u64;
@@ -70,7 +70,7 @@ impl Config {
         let tail = network.tail_channels;
         ensure!(tail == 1 || tail % 8 == 0, "network.tail_channels is {tail}, but it must be 1 or a multiple of 8");
         ensure!(
-            network.encoder != Encoder::Nature || network.channels % 16 == 0,
+            network.encoder != EncoderKind::Nature || network.channels % 16 == 0,
             "network.channels is {}, but the nature encoder needs a multiple of 16",
             network.channels
         );

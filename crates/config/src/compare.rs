@@ -6,7 +6,7 @@ use crate::{Config, ConfigKind, built_in_of_kind};
 
 /// A key in which two configs differ. A value is `None` where that config has no such key.
 #[derive(Clone, Debug, PartialEq)]
-pub struct Change {
+pub struct ConfigChange {
     pub key: String,
     pub old: Option<Value>,
     pub new: Option<Value>,
@@ -19,12 +19,12 @@ impl Config {
     }
 
     /// Every key that differs in `new`.
-    pub fn changes(&self, new: &Config) -> Vec<Change> {
+    pub fn changes(&self, new: &Config) -> Vec<ConfigChange> {
         let (old, new) = (self.entries(), new.entries());
         let value =
             |entries: &[(String, Value)], key: &str| entries.iter().find(|it| it.0 == key).map(|it| it.1.clone());
         let keys = old.iter().chain(new.iter().filter(|(key, _)| value(&old, key).is_none()));
-        let all = keys.map(|(key, _)| Change { key: key.clone(), old: value(&old, key), new: value(&new, key) });
+        let all = keys.map(|(key, _)| ConfigChange { key: key.clone(), old: value(&old, key), new: value(&new, key) });
         all.filter(|change| change.old != change.new).collect()
     }
 

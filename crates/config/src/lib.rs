@@ -25,7 +25,7 @@ mod units;
 
 pub use built_in::{ConfigKind, built_in_names, built_in_of_kind};
 pub use check::within;
-pub use compare::Change;
+pub use compare::ConfigChange;
 pub use resolve::MAX_FILE_BYTES;
 pub use settings::*;
 pub use syntax::{flatten, parse_toml};

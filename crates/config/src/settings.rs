@@ -16,22 +16,22 @@ pub struct Config {
     pub game: String,
     pub seed: u64,
     pub frames: Frames,
-    pub env: Env,
-    pub actor: Actor,
-    pub replay: Replay,
-    pub network: Network,
-    pub learner: Learner,
+    pub env: EnvConfig,
+    pub actor: ActorConfig,
+    pub replay: ReplayConfig,
+    pub network: NetworkConfig,
+    pub learner: LearnerConfig,
     /// The keys of each head that was added to the built-in ones, under its name.
     #[serde(default, skip_serializing_if = "Table::is_empty")]
     pub heads: Table,
-    pub bonus: Bonus,
-    pub exploration: Exploration,
-    pub checkpoint: Checkpoint,
-    pub log: Log,
+    pub bonus: BonusConfig,
+    pub exploration: ExplorationConfig,
+    pub checkpoint: CheckpointConfig,
+    pub log: LogConfig,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Env {
+pub struct EnvConfig {
     pub sticky: f64,
     pub frame_skip: u32,
     pub max_episode_frames: u32,
@@ -39,7 +39,7 @@ pub struct Env {
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Actor {
+pub struct ActorConfig {
     pub envs: usize,
     pub threads: usize,
     pub warmup_steps: Steps,
@@ -49,15 +49,15 @@ pub struct Actor {
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Replay {
+pub struct ReplayConfig {
     pub capacity: u64,
     pub placement: Placement,
     pub wait: Wait,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Network {
-    pub encoder: Encoder,
+pub struct NetworkConfig {
+    pub encoder: EncoderKind,
     pub channels: i64,
     pub features: i64,
     pub norm: Norm,
@@ -65,7 +65,7 @@ pub struct Network {
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Learner {
+pub struct LearnerConfig {
     pub batch: usize,
     pub update_every_steps: Steps,
     pub target_every_steps: Steps,
@@ -77,7 +77,7 @@ pub struct Learner {
     pub td_weight: f64,
     pub sr_weight: f64,
     pub recons_weight: f64,
-    pub optimiser: Optimiser,
+    pub optimiser: OptimiserKind,
     pub learning_rate: f64,
     pub rmsprop_decay: f64,
     pub rmsprop_epsilon: f64,
@@ -90,7 +90,7 @@ pub struct Learner {
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Bonus {
+pub struct BonusConfig {
     /// `none`, or the name of a bonus that the network or the actor provides.
     pub kind: String,
     pub beta: f64,
@@ -100,7 +100,7 @@ pub struct Bonus {
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Exploration {
+pub struct ExplorationConfig {
     /// The name of a rule that the actor provides.
     pub kind: String,
     /// That rule's own keys, under its name.
@@ -109,7 +109,7 @@ pub struct Exploration {
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Checkpoint {
+pub struct CheckpointConfig {
     pub every_frames: Frames,
     pub every_seconds: u64,
     pub keep: usize,
@@ -117,7 +117,7 @@ pub struct Checkpoint {
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Log {
+pub struct LogConfig {
     pub every_frames: Frames,
     pub image_every_frames: Frames,
 }
@@ -139,7 +139,7 @@ choices! {
     /// Whether a step waits for its episode's end before it is replayed: always, or only for a Monte-Carlo return.
     Wait { Always, Auto }
     /// The convolutions: the thesis's, or those of Mnih et al. 2015.
-    Encoder { Thesis, Nature }
+    EncoderKind { Thesis, Nature }
     /// The norm that the features are divided by, and that the SR bonus takes of ψ.
     Norm { L2, L1, None }
     /// The penalty on the TD error.
@@ -147,7 +147,7 @@ choices! {
     /// Whether the SR's target starts with φ(s′) or φ(s).
     SrFeature { Next, Current }
     /// What turns gradients into steps.
-    Optimiser { RmsProp, Adam }
+    OptimiserKind { RmsProp, Adam }
     /// The dtype of activations. Master weights are always float32.
     Precision { Auto, Bf16, Float32 }
 }
@@ -172,7 +172,7 @@ impl Config {
     }
 }
 
-impl Actor {
+impl ActorConfig {
     /// ε after `steps` steps of training.
     pub fn epsilon(&self, steps: Steps) -> f64 {
         if steps >= self.epsilon_steps {

@@ -5,7 +5,7 @@ use std::path::Path;
 use anyhow::{Context, Result};
 use srex_config::Config;
 use srex_learner::{Device, Model};
-use srex_runs::Weights;
+use srex_runs::WeightsFile;
 
 use crate::{ConfigSpec, Notify};
 
@@ -24,7 +24,7 @@ pub struct TrainedAgent {
 impl TrainedAgent {
     /// Loads a weights file, or the latest one of a run's folder. `sets` (`KEY=VALUE`) change the config stored in it.
     pub fn load(path: &Path, sets: &[String], device: &Device, notify: Notify) -> Result<TrainedAgent> {
-        let weights = Weights::read(path)?;
+        let weights = WeightsFile::read(path)?;
         let stored =
             Config::from_toml(&weights.config).with_context(|| format!("in the config of {}", path.display()))?;
         // The training machine's threads and precision do not carry over, and no replay limits the episodes' length.

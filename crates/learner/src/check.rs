@@ -108,7 +108,7 @@ pub fn compare_with_the_cpu(config: &Config, device: &Device) -> Result<Comparis
 /// The config to train with on a device: this one if its tuned path agrees there with the plain one, and otherwise one
 /// without CUDA graphs, fused kernels or both. `warn` hears what was given up, and why. The CPU is not checked.
 pub fn checked_path(config: &Config, device: &Device, warn: &mut dyn FnMut(String)) -> Config {
-    let srex_config::Learner { graph, fused, .. } = config.learner;
+    let srex_config::LearnerConfig { graph, fused, .. } = config.learner;
     if *device == Device::Cpu || !(graph || fused) {
         return config.clone();
     }

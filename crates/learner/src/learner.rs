@@ -1,7 +1,7 @@
 //! Training: deciding and updating. On a GPU each call queues its work and returns at once.
 
 use anyhow::{Context, Result};
-use srex_compute::{Compute, CudaGraph, Device, Download, Frames, guarded, to_vec};
+use srex_compute::{Compute, CudaGraph, Device, Download, FrameBatch, guarded, to_vec};
 use srex_config::Config;
 use srex_network::Spec;
 use srex_replay::{Row, Sample, StateRows};
@@ -29,7 +29,7 @@ pub struct Learner {
     // The graphs read and write the tensors below, so those are only ever changed in place.
     pub(crate) optimiser: Optimiser,
     pub(crate) buffer: BatchBuffer,
-    states: Frames,
+    states: FrameBatch,
     /// Each metric's sum over the unreported updates.
     pub(crate) metric_sums: Tensor,
     /// The last `Decisions`, then `metric_sums`.

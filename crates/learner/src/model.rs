@@ -3,7 +3,7 @@
 use anyhow::Result;
 use rand::SeedableRng;
 use rand_xoshiro::Xoshiro256PlusPlus;
-use srex_compute::{Compute, Device, Frames, Kernels, Options, guarded, to_vec};
+use srex_compute::{Compute, Device, FrameBatch, Kernels, Options, guarded, to_vec};
 use srex_config::{Config, Precision};
 use srex_network::{Inference, Network, Spec};
 use srex_spaces::ACTIONS;
@@ -120,7 +120,7 @@ impl Model {
         })
     }
 
-    pub(crate) fn infer_frames(&self, frames: &Frames) -> Inference {
+    pub(crate) fn infer_frames(&self, frames: &FrameBatch) -> Inference {
         self.network.infer(&self.compute, &self.online.read, &self.target.read, frames)
     }
 
@@ -129,9 +129,9 @@ impl Model {
         self.target.refresh();
     }
 
-    fn frames(&self, states: &[u8]) -> Frames {
+    fn frames(&self, states: &[u8]) -> FrameBatch {
         let store = Tensor::from_slice(states).view([-1, SIDE, SIDE]).to_device(self.compute.device());
         let rows = Tensor::arange(store.size()[0], (Kind::Int64, store.device())).view([-1, STACK]);
-        Frames { store, rows }
+        FrameBatch { store, rows }
     }
 }

@@ -2,7 +2,7 @@
 
 use anyhow::{Context, Result};
 use srex_compute::{Compute, Parameter, Rule, guarded, to_vec};
-use srex_config::Optimiser as Method;
+use srex_config::OptimiserKind;
 use srex_network::{ParamId, Spec};
 use tch::Tensor;
 
@@ -14,7 +14,7 @@ const STEPS: &str = "steps";
 const ADAM_BETAS: [f64; 2] = [0.9, 0.999];
 
 pub struct Optimiser {
-    settings: srex_config::Learner,
+    settings: srex_config::LearnerConfig,
     /// For each trained parameter, as in `AVERAGES`.
     averages: Vec<Option<[Tensor; 2]>>,
     /// Adam's count of steps. It stops growing at 2²⁴, long after it has ceased to matter.
@@ -22,8 +22,8 @@ pub struct Optimiser {
 }
 
 impl Optimiser {
-    pub fn new(compute: &Compute, settings: &srex_config::Learner, specs: &[Spec], params: &Params) -> Optimiser {
-        let is_adam = settings.optimiser == Method::Adam;
+    pub fn new(compute: &Compute, settings: &srex_config::LearnerConfig, specs: &[Spec], params: &Params) -> Optimiser {
+        let is_adam = settings.optimiser == OptimiserKind::Adam;
         // TensorFlow's RMSProp starts its mean square at 1.
         let square = |weight: &Tensor| if is_adam { weight.zeros_like() } else { weight.ones_like() };
         let averages = |(spec, weight): (&Spec, &Tensor)| spec.trained.then(|| [weight.zeros_like(), square(weight)]);
@@ -36,7 +36,7 @@ impl Optimiser {
 
     /// One step. The host never waits for the device.
     pub fn apply_gradients(&self, compute: &Compute, params: &Params, gradients: &[(ParamId, Tensor)]) {
-        let srex_config::Learner { learning_rate: rate, max_gradient_norm, .. } = self.settings;
+        let srex_config::LearnerConfig { learning_rate: rate, max_gradient_norm, .. } = self.settings;
         let scale = (max_gradient_norm > 0.0).then(|| {
             let norm = |tensor: &Tensor| tensor.view([-1]).linalg_norm(2, 0, true, compute.master_dtype());
             let norms: Vec<Tensor> = gradients.iter().map(|(_, gradient)| norm(gradient)).collect();

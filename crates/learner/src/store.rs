@@ -1,7 +1,7 @@
 //! The replay's pixels: a ring of frames, on the device when it fits there and on the host otherwise.
 
 use anyhow::Result;
-use srex_compute::{Compute, Frames, guarded, require_host_memory, upload, upload_with, with_host_bytes};
+use srex_compute::{Compute, FrameBatch, guarded, require_host_memory, upload, upload_with, with_host_bytes};
 use srex_config::Placement;
 use srex_replay::{Replay, Row};
 use srex_spaces::PIXELS;
@@ -18,7 +18,7 @@ pub struct Store {
 
 impl Store {
     /// `reserve` is the device's memory to leave for other work.
-    pub fn new(compute: &Compute, config: &srex_config::Replay, reserve: u64) -> Result<Store> {
+    pub fn new(compute: &Compute, config: &srex_config::ReplayConfig, reserve: u64) -> Result<Store> {
         let (capacity, fix) = (config.capacity, "Lower replay.capacity.");
         let (what, bytes) = (format!("a replay of {capacity} steps"), capacity * PIXELS as u64);
         let bookkeeping = capacity * Replay::SLOT_BYTES;
@@ -62,18 +62,18 @@ impl Store {
     }
 
     /// Tensors through which the device sees `each` frames for each of `samples`. `show` chooses the frames.
-    pub fn window(&self, compute: &Compute, samples: usize, each: usize) -> Frames {
+    pub fn window(&self, compute: &Compute, samples: usize, each: usize) -> FrameBatch {
         let (count, device) = ((samples * each) as i64, compute.device());
         let store = if self.staged {
             Tensor::zeros([count, SIDE, SIDE], (Kind::Uint8, device))
         } else {
             self.ring.shallow_clone()
         };
-        Frames { store, rows: Tensor::arange(count, (Kind::Int64, device)).view([-1, each as i64]) }
+        FrameBatch { store, rows: Tensor::arange(count, (Kind::Int64, device)).view([-1, each as i64]) }
     }
 
     /// Makes a window show the frames in these rows, after the work already queued.
-    pub fn show(&self, window: &Frames, rows: &[Row]) {
+    pub fn show(&self, window: &FrameBatch, rows: &[Row]) {
         if !self.staged {
             return upload_with(&window.rows, |room: &mut [i64]| {
                 assert_eq!(room.len(), rows.len());

@@ -1,12 +1,12 @@
 //! A batch of steps on the device.
 
-use srex_compute::Frames;
+use srex_compute::FrameBatch;
 use tch::Tensor;
 
 /// B steps from the replay. The tensors are in the master dtype: float32, or float64 in tests.
 pub struct Batch {
     /// Each sample's frames. The four from [`Batch::STATE`] on are s, and those from [`Batch::NEXT_STATE`] on are s′.
-    pub frames: Frames,
+    pub frames: FrameBatch,
     /// Where in `frames` the state starts that the n-step return bootstraps from. That is s′ if n is 1.
     pub bootstrap_state: i64,
     /// One-hot, `[B, 18]`. The rest are `[B]`.

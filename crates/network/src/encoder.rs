@@ -1,7 +1,7 @@
 //! The encoder: from a state's frames to its features φ.
 
-use srex_compute::{Compute, Frames, Power, Window};
-use srex_config::{Encoder as Convolutions, Norm};
+use srex_compute::{Compute, FrameBatch, Power, Window};
+use srex_config::{EncoderKind, Norm};
 use srex_spaces::shape::STACK;
 use tch::Tensor;
 
@@ -57,10 +57,10 @@ fn thesis_convolutions(builder: &mut Builder, channels: i64) -> Vec<Layer> {
 }
 
 impl Encoder {
-    pub fn new(builder: &mut Builder, config: &srex_config::Network) -> Encoder {
+    pub fn new(builder: &mut Builder, config: &srex_config::NetworkConfig) -> Encoder {
         let (mut layers, block, side) = match config.encoder {
-            Convolutions::Thesis => (thesis_convolutions(builder, config.channels), 2, 10),
-            Convolutions::Nature => (nature_convolutions(builder, "", [STACK, config.channels], RELU), 4, 7),
+            EncoderKind::Thesis => (thesis_convolutions(builder, config.channels), 2, 10),
+            EncoderKind::Nature => (nature_convolutions(builder, "", [STACK, config.channels], RELU), 4, 7),
         };
         layers.push(builder.dense("features", [side * side * config.channels, config.features], RELU));
         let norm = match config.norm {
@@ -72,7 +72,7 @@ impl Encoder {
     }
 
     /// What the first layer reads of the states made of each sample's four frames from its `first` on.
-    pub fn input(&self, compute: &Compute, frames: &Frames, first: i64) -> Tensor {
+    pub fn input(&self, compute: &Compute, frames: &FrameBatch, first: i64) -> Tensor {
         compute.gather(frames, first, self.block)
     }
 
@@ -87,12 +87,12 @@ impl Encoder {
     }
 
     /// φ of the states from each sample's frame `first` on, with nothing kept for a backward pass.
-    pub fn phi(&self, compute: &Compute, weights: &Weights, frames: &Frames, first: i64) -> Tensor {
+    pub fn phi(&self, compute: &Compute, weights: &Weights, frames: &FrameBatch, first: i64) -> Tensor {
         self.normalise(compute, &self.unnormalised(compute, weights, &self.input(compute, frames, first)))
     }
 
     /// Encodes the states from each sample's frame `first` on, with the online weights.
-    pub fn forward(&self, &Pass { compute, online, .. }: &Pass, frames: &Frames, first: i64) -> Encoding {
+    pub fn forward(&self, &Pass { compute, online, .. }: &Pass, frames: &FrameBatch, first: i64) -> Encoding {
         let trace = self.layers.forward(compute, online, &self.input(compute, frames, first));
         Encoding { phi: self.normalise(compute, trace.output()), trace }
     }

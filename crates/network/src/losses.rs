@@ -1,6 +1,6 @@
 //! The losses, each with its gradient. Tensors are in the master dtype unless a function says otherwise.
 
-use srex_compute::{Compute, Frames, TdInput};
+use srex_compute::{Compute, FrameBatch, TdInput};
 use srex_config::Penalty;
 use srex_spaces::shape::{SIDE, STACK};
 use tch::{Reduction, Tensor};
@@ -47,7 +47,7 @@ pub fn squared_loss(prediction: &Tensor, target: &Tensor, weight: f64) -> Loss {
 }
 
 /// The mean squared error, in grey levels, of `prediction` `[B, 84, 84, 1]` against the newest frame of s′.
-pub fn recons_loss(compute: &Compute, prediction: &Tensor, frames: &Frames, weight: f64) -> Loss {
+pub fn recons_loss(compute: &Compute, prediction: &Tensor, frames: &FrameBatch, weight: f64) -> Loss {
     let each = weight / (prediction.size()[0] * SIDE * SIDE) as f64;
     let (gradient, losses) = compute.pixel_error(prediction, frames, STACK, each);
     Loss { value: losses.sum(None), gradient }
@@ -103,7 +103,7 @@ mod tests {
     #[test]
     fn reconstruction_is_of_the_newest_frame_in_grey_levels() {
         let store = Tensor::from_slice(&[0u8, 1, 2, 3, 4]).view([5, 1, 1]).repeat([1, SIDE, SIDE]);
-        let frames = Frames { store, rows: Tensor::from_slice2(&[[0i64, 0, 0, 1, 2], [0, 1, 2, 3, 4]]) };
+        let frames = FrameBatch { store, rows: Tensor::from_slice2(&[[0i64, 0, 0, 1, 2], [0, 1, 2, 3, 4]]) };
         let prediction = Tensor::ones([2, SIDE, SIDE, 1], tch::kind::FLOAT_CPU);
         for compute in both_ways() {
             // Against frames of 2 and 4 the errors are −1 and −3, so the mean square is 5.

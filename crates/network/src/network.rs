@@ -1,7 +1,7 @@
 //! The network that a config describes: what it says about states, and its gradients on a batch.
 
 use anyhow::Result;
-use srex_compute::{Compute, Frames, Power, Streams};
+use srex_compute::{Compute, FrameBatch, Power, Streams};
 use srex_config::Config;
 use tch::Tensor;
 
@@ -80,7 +80,7 @@ impl Network {
     }
 
     /// The values, bonus and outputs of the states made of each sample's first four frames.
-    pub fn infer(&self, compute: &Compute, online: &Weights, target: &Weights, frames: &Frames) -> Inference {
+    pub fn infer(&self, compute: &Compute, online: &Weights, target: &Weights, frames: &FrameBatch) -> Inference {
         let (input, streams) = (self.encoder.input(compute, frames, Batch::STATE), Streams::new(compute));
         let novelty = streams.fork(&(), |()| {
             let psi_norm = self.successor.as_ref().map(|head| {
@@ -107,7 +107,7 @@ impl Network {
     }
 
     /// φ, and ψ if `with_psi`, of the states made of each sample's first four frames.
-    pub fn features(&self, compute: &Compute, weights: &Weights, frames: &Frames, with_psi: bool) -> Features {
+    pub fn features(&self, compute: &Compute, weights: &Weights, frames: &FrameBatch, with_psi: bool) -> Features {
         let features = self.encoder.unnormalised(compute, weights, &self.encoder.input(compute, frames, Batch::STATE));
         let head = self.successor.as_ref().filter(|_| with_psi);
         let psi = head.map(|head| head.psi(compute, weights, &features).to_kind(compute.master_dtype()));
@@ -115,7 +115,13 @@ impl Network {
     }
 
     /// The frames predicted to follow one-hot actions, `[N, 84, 84, 1]` in grey levels, if there is a decoder.
-    pub fn predict(&self, compute: &Compute, weights: &Weights, frames: &Frames, action: &Tensor) -> Option<Tensor> {
+    pub fn predict(
+        &self,
+        compute: &Compute,
+        weights: &Weights,
+        frames: &FrameBatch,
+        action: &Tensor,
+    ) -> Option<Tensor> {
         let decoder = self.decoder.as_ref()?;
         Some(decoder.predict(compute, weights, &self.encoder.phi(compute, weights, frames, Batch::STATE), action))
     }

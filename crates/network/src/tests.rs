@@ -1,6 +1,6 @@
 use rand::SeedableRng;
 use rand_xoshiro::Xoshiro256PlusPlus;
-use srex_compute::{Compute, Device, Frames, Kernels, Options, to_vec};
+use srex_compute::{Compute, Device, FrameBatch, Kernels, Options, to_vec};
 use srex_config::{Config, ConfigKind, built_in_of_kind};
 use srex_spaces::shape::ACTIONS;
 use tch::{Kind, Tensor};
@@ -35,7 +35,7 @@ fn batch(dtype: Kind) -> Batch {
     let rows = Tensor::from_slice2(&[[0i64, 1, 2, 3, 4], [6, 6, 6, 5, 2], [3, 1, 4, 0, 6]]);
     let column = |values: [f64; 3]| Tensor::from_slice(&values).to_kind(dtype);
     Batch {
-        frames: Frames { store: store.view([7, 84, 84]), rows },
+        frames: FrameBatch { store: store.view([7, 84, 84]), rows },
         bootstrap_state: Batch::NEXT_STATE,
         action: Tensor::from_slice(&[3i64, 17, 3]).one_hot(ACTIONS).to_kind(dtype),
         game_reward: column([0.0, -1.0, 0.0]),

@@ -14,7 +14,7 @@ use srex_input::read_text;
 use crate::disk::{Digest, PARTIAL, cannot_write, numbered, rename, sync_folder, with_suffix, write_file};
 use crate::replay_writer::{self, Segment};
 use crate::tensors::{TextMetadata, read_arrays, write_arrays};
-use crate::{Arrays, CHECKPOINT_FORMAT, WEIGHTS, Weights, check_format, tensorboard};
+use crate::{Arrays, CHECKPOINT_FORMAT, WEIGHTS, WeightsFile, check_format, tensorboard};
 
 const MANIFEST: &str = "manifest.json";
 const OPTIMISER: &str = "optimiser.safetensors";
@@ -108,8 +108,8 @@ impl Checkpoint {
         &self.manifest.config
     }
 
-    pub fn weights(&self) -> Result<Weights> {
-        Weights::read(&self.path.join(WEIGHTS))
+    pub fn weights(&self) -> Result<WeightsFile> {
+        WeightsFile::read(&self.path.join(WEIGHTS))
     }
 
     pub fn optimiser(&self) -> Result<Arrays> {
@@ -144,7 +144,7 @@ impl Draft {
     pub fn write(
         run: &Path,
         mut manifest: Manifest,
-        weights: &Weights,
+        weights: &WeightsFile,
         optimiser: &Arrays,
         state: &impl Serialize,
     ) -> Result<Draft> {

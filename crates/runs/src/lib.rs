@@ -4,14 +4,14 @@
 //! - [`Folder`] finds, makes and locks a run's folder.
 //! - [`Recorder`] writes everything while a run trains: the logs, the replay's frames and the checkpoints.
 //! - [`Checkpoint`] is one that was read back, with its checksums verified.
-//! - [`Weights`] is a file of the networks' arrays, with the config that describes them.
+//! - [`WeightsFile`] is a file of the networks' arrays, with the config that describes them.
 //!
 //! ```
-//! use srex_runs::{Arrays, Checkpoint, CheckpointContents, Folder, Recorder, Weights};
+//! use srex_runs::{Arrays, Checkpoint, CheckpointContents, Folder, Recorder, WeightsFile};
 //!
 //! let (run, notify) = (tempfile::tempdir()?, &mut |notice: &str| eprintln!("{notice}"));
 //! let mut recorder = Recorder::start(Folder::create(run.path(), 1000)?, None, 0, 100, 2, notify)?;
-//! let weights = Weights { arrays: Arrays::new(), config: "seed = 1".into(), frames: 400 };
+//! let weights = WeightsFile { arrays: Arrays::new(), config: "seed = 1".into(), frames: 400 };
 //! let (optimiser, milestones, positions) = Default::default();
 //! recorder.save(CheckpointContents { weights, optimiser, state: 7, budget: 1000, milestones, positions })?;
 //! recorder.wait()?;
@@ -43,7 +43,7 @@ pub use last_save::LastSave;
 pub use recorder::{CheckpointContents, Recorder};
 pub use tensorboard::TensorBoardWriter;
 pub use tensors::{Arrays, TensorData, read_metadata, write_tensors};
-pub use weights::{WEIGHTS, Weights};
+pub use weights::{WEIGHTS, WeightsFile};
 
 /// The version of a run's folder and of weights files that this release writes.
 pub const FORMAT: u64 = 1;

@@ -12,11 +12,11 @@ use srex_input::format_count;
 use crate::checkpoint::{self, Draft, Manifest};
 use crate::disk::{SharedFile, cannot_write};
 use crate::replay_writer::ReplayWriter;
-use crate::{Arrays, Checkpoint, EpisodeLog, Folder, Status, TensorBoardWriter, WEIGHTS, Weights, replace_file};
+use crate::{Arrays, Checkpoint, EpisodeLog, Folder, Status, TensorBoardWriter, WEIGHTS, WeightsFile, replace_file};
 
 /// What a checkpoint holds beside the replay's frames and the logs.
 pub struct CheckpointContents<S> {
-    pub weights: Weights,
+    pub weights: WeightsFile,
     pub optimiser: Arrays,
     pub state: S,
     pub budget: u64,

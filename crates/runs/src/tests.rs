@@ -12,7 +12,7 @@ fn arrays(value: f32) -> Arrays {
 }
 
 fn contents(frames: u64) -> CheckpointContents<u64> {
-    let weights = Weights { arrays: arrays(frames as f32), config: "seed = 1\n".into(), frames };
+    let weights = WeightsFile { arrays: arrays(frames as f32), config: "seed = 1\n".into(), frames };
     CheckpointContents {
         weights,
         optimiser: arrays(-1.0),
@@ -71,7 +71,7 @@ fn a_checkpoint_gives_back_what_went_in_and_old_ones_go() {
     let (folder, checkpoint, reports) = open(run.path()).unwrap();
     assert_eq!((checkpoint.state::<u64>().unwrap(), reports.len()), (50, 0));
     assert_eq!((checkpoint.weights().unwrap(), checkpoint.optimiser().unwrap()), (contents(50).weights, arrays(-1.0)));
-    assert_eq!(Weights::read(run.path()).unwrap(), contents(50).weights);
+    assert_eq!(WeightsFile::read(run.path()).unwrap(), contents(50).weights);
     assert_eq!(folder.status().unwrap(), Status { frames: 50, budget: 100, finished: false, diverged: false });
     let mut frames = Vec::new();
     let mut take = |first, pixels: &[u8]| {
@@ -125,7 +125,7 @@ fn values_that_are_not_finite_never_replace_a_checkpoint() {
     recorder.save(CheckpointContents { optimiser: arrays(f32::NAN), ..contents(60) }).unwrap();
     assert!(recorder.wait().unwrap_err().to_string().contains("w is NaN or infinite"));
     drop(recorder);
-    assert_eq!((open(run.path()).unwrap().1.frames(), Weights::read(run.path()).unwrap().frames), (50, 50));
+    assert_eq!((open(run.path()).unwrap().1.frames(), WeightsFile::read(run.path()).unwrap().frames), (50, 50));
     assert_eq!(Status::read(run.path()).unwrap(), Some(Status { diverged: true, ..Status::new(50, 100) }));
 }
 
@@ -159,7 +159,7 @@ fn newer_formats_are_refused_and_not_taken_for_damage() {
 
     let (path, metadata) = (run.path().join(WEIGHTS), [("format_version".to_owned(), "3".to_owned())].into());
     replace_file(&path, |out| write_tensors(out, &[("w", &[1], TensorData::U8(&[0]))], &metadata)).unwrap();
-    newer(Weights::read(&path).unwrap_err());
+    newer(WeightsFile::read(&path).unwrap_err());
 }
 
 #[test]

@@ -13,7 +13,7 @@ pub const WEIGHTS: &str = "weights.safetensors";
 const WHAT: &str = "weights file";
 
 #[derive(Clone, Debug, PartialEq)]
-pub struct Weights {
+pub struct WeightsFile {
     pub arrays: Arrays,
     /// The text of `config.toml`.
     pub config: String,
@@ -21,13 +21,13 @@ pub struct Weights {
     pub frames: u64,
 }
 
-impl Weights {
+impl WeightsFile {
     /// Reads a weights file, or the latest one of a run's folder.
-    pub fn read(path: &Path) -> Result<Weights> {
+    pub fn read(path: &Path) -> Result<WeightsFile> {
         if path.is_dir() {
             let hint = "A run writes it at each checkpoint, and keeps a copy in that checkpoint's folder.";
             ensure!(path.join(WEIGHTS).is_file(), "the folder {} has no {WEIGHTS}\n{hint}", path.display());
-            return Weights::read(&path.join(WEIGHTS));
+            return WeightsFile::read(&path.join(WEIGHTS));
         }
         let mut metadata = read_metadata(path, WHAT)?;
         let lacks = |key| format!("{} is not a weights file of srex: its metadata has no {key}", path.display());
@@ -35,7 +35,7 @@ impl Weights {
         check_format(number("format_version")?, FORMAT, path)?;
         let frames = number("frames").unwrap_or(0);
         let config = metadata.remove("config").with_context(|| lacks("config"))?;
-        Ok(Weights { arrays: read_arrays(path, WHAT)?, config, frames })
+        Ok(WeightsFile { arrays: read_arrays(path, WHAT)?, config, frames })
     }
 
     /// Writes the file whole or not at all.

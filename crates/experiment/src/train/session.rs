@@ -7,7 +7,7 @@ use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 use srex_actor::{Diverged, Trainer, TrainerState};
 use srex_config::{Config, Frames};
-use srex_runs::{Checkpoint, CheckpointContents, Folder, Recorder, Status, Weights};
+use srex_runs::{Checkpoint, CheckpointContents, Folder, Recorder, Status, WeightsFile};
 use srex_spaces::PIXELS;
 
 use super::metrics_logger::MetricsLogger;
@@ -114,7 +114,7 @@ impl Session {
         self.recorder.wait()?;
         let (learner, stats) = (self.trainer.learner(), self.trainer.stats());
         let contents = CheckpointContents {
-            weights: Weights {
+            weights: WeightsFile {
                 arrays: learner.model().weights()?,
                 config: self.config.to_toml(),
                 frames: stats.frames.0,

@@ -1,7 +1,7 @@
 //! Three updates of the full network in float64, against those of a PyTorch implementation.
 
 use serde_json::Value;
-use srex_compute::Frames;
+use srex_compute::FrameBatch;
 use srex_replay::{NStep, Sample, Step};
 use tch::Tensor;
 
@@ -42,8 +42,10 @@ fn three_updates_match_to_eight_digits() {
     for (n, update) in updates.iter().enumerate() {
         let pixels = noise(200 + n as u64, 20);
         let rows = Tensor::arange(20, tch::kind::INT64_CPU).view([4, 5]);
-        let bonus =
-            learner.model().infer_frames(&Frames { store: Tensor::from_slice(&pixels).view([20, 84, 84]), rows }).bonus;
+        let bonus = learner
+            .model()
+            .infer_frames(&FrameBatch { store: Tensor::from_slice(&pixels).view([20, 84, 84]), rows })
+            .bonus;
         (0..4).for_each(|row| assert_close(bonus.double_value(&[row as i64]), &update["bonus"][row], "the bonus"));
 
         learner.store(0, &pixels).unwrap();

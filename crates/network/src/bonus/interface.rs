@@ -1,6 +1,6 @@
 //! What a bonus on the device is given, and what it must do.
 
-use srex_compute::{Compute, Frames};
+use srex_compute::{Compute, FrameBatch};
 use tch::Tensor;
 
 use crate::batch::Batch;
@@ -12,7 +12,7 @@ pub struct BonusInput<'a> {
     pub compute: &'a Compute,
     pub online: &'a Weights,
     /// Each state's four frames, oldest first.
-    pub frames: &'a Frames,
+    pub frames: &'a FrameBatch,
     /// ‖ψ(s; θ⁻)‖, `[N]`, if the network has successor features.
     pub psi_norm: Option<&'a Tensor>,
 }

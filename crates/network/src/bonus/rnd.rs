@@ -3,7 +3,7 @@
 
 use anyhow::Result;
 use serde::Deserialize;
-use srex_compute::{Compute, Frames, space_to_depth};
+use srex_compute::{Compute, FrameBatch, space_to_depth};
 use srex_config::{Config, within};
 use tch::Tensor;
 use srex_spaces::shape::{SIDE, STACK};
@@ -67,7 +67,7 @@ pub fn build(builder: &mut Builder, config: &Config) -> Result<Box<dyn DeviceBon
 }
 
 /// Each state's newest frame in 0..1: `[B, 1, 84, 84]`, in the master dtype.
-fn newest(compute: &Compute, frames: &Frames) -> Tensor {
+fn newest(compute: &Compute, frames: &FrameBatch) -> Tensor {
     frames.select(STACK - 1, 1).to_kind(compute.master_dtype()) / 255.0
 }
 

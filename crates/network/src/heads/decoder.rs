@@ -22,7 +22,7 @@ pub struct Decoder {
 
 impl Decoder {
     pub fn new(builder: &mut Builder, config: &Config) -> Decoder {
-        let srex_config::Network { channels, features, tail_channels: tail, .. } = config.network;
+        let srex_config::NetworkConfig { channels, features, tail_channels: tail, .. } = config.network;
         let gate = builder.dense("gate", [features, 2 * features], RELU);
         let action = builder.dense("action", [ACTIONS, 2 * features], LINEAR);
         let mix = builder.dense("mix", [2 * features, features], LINEAR);

@@ -26,7 +26,7 @@ impl ValueHead {
         let layer = builder.dense("q", [config.network.features, ACTIONS], LINEAR);
         // The gaps between actions' values are far smaller than bf16 can hold.
         builder.weight_of(layer).in_compute_dtype = false;
-        let srex_config::Learner { tau, td_penalty: penalty, td_weight: weight, .. } = config.learner;
+        let srex_config::LearnerConfig { tau, td_penalty: penalty, td_weight: weight, .. } = config.learner;
         let (loss, mean) = (builder.metric("loss/td"), builder.metric("value/q"));
         ValueHead { layers: Stack(vec![layer]), tau, penalty, weight, loss, mean }
     }
