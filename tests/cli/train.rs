@@ -61,7 +61,12 @@ fn tensorboard_reads_every_point_up_to_a_signal() {
 #[test]
 fn every_agent_trains_and_the_pytorch_page_gives_its_values() {
     let agents = srex_config::built_in_of_kind(srex_config::ConfigKind::Agent);
-    let others = [&["network.encoder=nature"][..], &["network.norm=none"]].map(|sets| ("sr", sets));
+    let others = [
+        &["network.encoder=nature"][..],
+        &["network.norm=none"],
+        &["network.encoder=small", "network.norm=layer", "network.dueling=true"],
+    ]
+    .map(|sets| ("sr", sets));
     let (home, mut arguments) = (tempfile::tempdir().unwrap(), vec![repository("docs/pytorch.md")]);
     for (agent, sets) in agents.map(|agent| (agent, &[][..])).chain(others) {
         let folder = home.path().join(format!("{agent} {}", sets.join(" ")));

@@ -124,8 +124,9 @@ extern "C" const char* srex_run_block(const char* name, bool in_bf16, unsigned b
     const Arguments given{values, sizes, count};
 #define TRY(kernel) \
     if (std::strcmp(name, #kernel) == 0) return in_bf16 ? call(bf16::kernel, given) : call(float32::kernel, given);
-    TRY(gather) TRY(activate) TRY(activate_backward) TRY(normalise) TRY(normalise_backward) TRY(fold) TRY(unfold)
-    TRY(spread) TRY(spread_backward) TRY(pixel_error) TRY(td_loss) TRY(sr_loss) TRY(rmsprop) TRY(adam)
+    TRY(gather) TRY(gather_halved) TRY(activate) TRY(activate_backward) TRY(normalise) TRY(normalise_backward)
+    TRY(fold) TRY(unfold) TRY(spread) TRY(spread_backward) TRY(pixel_error) TRY(td_loss) TRY(sr_loss)
+    TRY(rmsprop) TRY(adam)
     return "no kernel has that name";
 } catch (...) {
     return "a kernel ran out of memory";

@@ -104,6 +104,28 @@ KERNEL gather(const unsigned char* frames, unsigned frame_count, const long long
     }
 }
 
+// An item is one row of one halved frame.
+KERNEL gather_halved(const unsigned char* frames, unsigned frame_count, const long long* rows, unsigned row_stride,
+                     unsigned first, const float* mean, float scale, Activation* out, unsigned items) {
+    constexpr unsigned HALF = SIDE / 2, FRAMES = 2, BLOCK = 3, CELLS = HALF / BLOCK, CHANNELS = FRAMES * BLOCK * BLOCK;
+    FOR_EACH(i, items) {
+        const unsigned y = i % HALF, frame = i / HALF % FRAMES, sample = i / (HALF * FRAMES);
+        const unsigned char* top = frame_at(frames, frame_count, rows[sample * row_stride + first + frame]) + 2 * y * SIDE;
+        float values[HALF];
+#pragma unroll
+        for (unsigned x = 0; x < HALF; x++) {
+            const int sum = top[2 * x] + top[2 * x + 1] + top[SIDE + 2 * x] + top[SIDE + 2 * x + 1];
+            values[x] = (sum * 0.25f - mean[y * HALF + x]) * scale;
+        }
+        Activation* cells = out + ((Offset)sample * CELLS + y / BLOCK) * CELLS * CHANNELS + (frame * BLOCK + y % BLOCK) * BLOCK;
+#pragma unroll
+        for (unsigned cell = 0; cell < CELLS; cell++) {
+#pragma unroll
+            for (unsigned k = 0; k < BLOCK; k++) put(cells[cell * CHANNELS + k], values[cell * BLOCK + k]);
+        }
+    }
+}
+
 KERNEL activate(Pack<Activation>* y, const Pack<float>* bias, unsigned packs, unsigned row_packs, float slope) {
     FOR_EACH(i, packs) {
         Pack<Activation> pack = y[i];

@@ -50,6 +50,23 @@ impl Compute {
         out
     }
 
+    /// Each sample's two frames from its `first` on, averaged to 42×42, less `mean` and times `scale`. They are in the
+    /// compute dtype, and laid out by `space_to_depth` with a block of 3.
+    pub fn gather_halved(&self, frames: &FrameBatch, first: i64, mean: &Tensor, scale: f64) -> Tensor {
+        let dtype = self.compute_dtype();
+        let Some(launcher) = &self.launcher else {
+            return plain::gather_halved(frames, first, mean, scale).to_kind(dtype);
+        };
+        let ((stored, batch, stride), half) = (frames.sizes(first + 1), SIDE / 2);
+        assert_eq!(mean.size(), [half, half]);
+        let (out, items) = (self.empty(&[batch, half / 3, half / 3, 2 * 3 * 3], dtype), batch * 2 * half);
+        let source =
+            [Data(&frames.store, Uint8), Count(stored), Data(&frames.rows, Int64), Count(stride), Count(first)];
+        let rest = [Data(mean, Float), Real(scale), Data(&out, dtype), Count(items)];
+        unsafe { launcher.launch(self, c"gather_halved", launcher.blocks(items), &[&source[..], &rest].concat()) };
+        out
+    }
+
     /// Adds `bias` along the last axis, then multiplies what is negative by `slope`: 0 is ReLU, 1 is linear.
     pub fn activate(&self, y: Tensor, bias: &Tensor, slope: f64) -> Tensor {
         let Some((launcher, row_packs)) = self.packed(&y) else { return plain::activate(&y, bias, slope) };

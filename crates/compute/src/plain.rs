@@ -24,6 +24,11 @@ pub fn gather(frames: &FrameBatch, first: i64, block: i64, dtype: Kind) -> Tenso
     space_to_depth(&frames.select(first, STACK), block).to_kind(dtype) / 255.0
 }
 
+pub fn gather_halved(frames: &FrameBatch, first: i64, mean: &Tensor, scale: f64) -> Tensor {
+    let halved = frames.select(first, 2).to_kind(mean.kind()).avg_pool2d(2, 2, 0, false, true, None);
+    space_to_depth(&((halved - mean) * scale), 3)
+}
+
 pub fn activate(y: &Tensor, bias: &Tensor, slope: f64) -> Tensor {
     let sum = y + bias;
     if slope == 1.0 { sum } else { sum.where_self(&sum.gt(0.0), &(&sum * slope)) }.to_kind(y.kind())

@@ -17,6 +17,15 @@ const MOST_PIECES: i64 = 16;
 pub struct Window {
     pub stride: i64,
     pub padding: i64,
+    /// The fewest samples that the CPU convolves in one call. It decides the order of sums, and so the bits.
+    pub piece: i64,
+}
+
+impl Window {
+    /// For a convolution that is large enough to be worth a call for every few samples.
+    pub fn new(stride: i64, padding: i64) -> Window {
+        Window { stride, padding, piece: 4 }
+    }
 }
 
 /// `[B, H, W, C]` as the `[B, C, H, W]` that libtorch takes, with no copy.
@@ -68,7 +77,8 @@ impl Compute {
 
     /// The gradient of `convolve`'s weight, given that of its output.
     pub fn weight_gradient(&self, dy: &Tensor, x: &Tensor, weight: &Tensor, window: Window) -> Tensor {
-        let pieces = self.cut(dy).into_iter().zip(self.cut(x)).map(|(dy, x)| [dy, x, weight.shallow_clone()]);
+        let pieces =
+            self.cut(dy, window).into_iter().zip(self.cut(x, window)).map(|(dy, x)| [dy, x, weight.shallow_clone()]);
         let parts = self.map(pieces.collect(), |[dy, x, weight]| gradient(&dy, &x, &weight, window, true));
         parts
             .into_iter()
@@ -77,8 +87,9 @@ impl Compute {
             .to_kind(weight.kind())
     }
 
-    fn convolution(&self, x: &Tensor, weight: &Tensor, Window { stride, padding }: Window, transposed: bool) -> Tensor {
-        let pieces = self.cut(x).into_iter().map(|x| [planar(&x), planar(weight)]);
+    fn convolution(&self, x: &Tensor, weight: &Tensor, window: Window, transposed: bool) -> Tensor {
+        let Window { stride, padding, .. } = window;
+        let pieces = self.cut(x, window).into_iter().map(|x| [planar(&x), planar(weight)]);
         let mut parts = self.map(pieces.collect(), |[x, weight]| {
             channels_last(&x.convolution(
                 &weight,
@@ -95,8 +106,9 @@ impl Compute {
     }
 
     /// A batch in the pieces that are convolved apart.
-    fn cut(&self, batch: &Tensor) -> Vec<Tensor> {
+    fn cut(&self, batch: &Tensor, window: Window) -> Vec<Tensor> {
         let samples = batch.size()[0];
-        batch.split(if self.device().is_cuda() { samples } else { divide_up(samples, MOST_PIECES).max(4) }, 0)
+        batch
+            .split(if self.device().is_cuda() { samples } else { divide_up(samples, MOST_PIECES).max(window.piece) }, 0)
     }
 }

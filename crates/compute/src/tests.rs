@@ -28,6 +28,7 @@ fn outputs(c: &Compute) -> Vec<(String, Tensor)> {
         FrameBatch { store: (noise(c, &[7, 84, 84], master_dtype, 1.0) * 127.9 + 128.0).to_kind(Kind::Uint8), rows };
     add("gather", c.gather(&frames, 0, 2));
     add("gather", c.gather(&frames, 1, 4));
+    add("gather_halved", c.gather_halved(&frames, 3, &(noise(c, &[42, 42], master_dtype, 17.0) * 99.0), 0.125));
     for (shape, slope) in [(&[3, 19, 19, 24][..], 0.0), (&[5, 200], 0.01), (&[2, 21, 21, 64], 1.0), (&[3, 8], 0.0)] {
         let y = c.activate(
             noise(c, shape, compute_dtype, 2.0),
@@ -161,8 +162,7 @@ fn adam_corrects_its_averages() {
 #[test]
 fn products_are_right_and_have_the_same_bits_on_any_number_of_threads() {
     let products = |threads| {
-        let (c, window) =
-            (compute(&Device::Cpu, Kind::Float, Kernels::Fused, threads), Window { stride: 2, padding: 2 });
+        let (c, window) = (compute(&Device::Cpu, Kind::Float, Kernels::Fused, threads), Window::new(2, 2));
         let make = |shape: &[i64]| noise(&c, shape, Kind::Float, 1.0);
         let (x, weight, dy) = (make(&[11, 20, 20, 16]), make(&[8, 6, 6, 16]), make(&[11, 10, 10, 8]));
         let (y, dx) = (c.convolve(&x, &weight, window), c.convolve_transposed(&dy, &weight, window));

@@ -70,8 +70,8 @@ impl Config {
         let tail = network.tail_channels;
         ensure!(tail == 1 || tail % 8 == 0, "network.tail_channels is {tail}, but it must be 1 or a multiple of 8");
         ensure!(
-            network.encoder != EncoderKind::Nature || network.channels % 16 == 0,
-            "network.channels is {}, but the nature encoder needs a multiple of 16",
+            network.encoder == EncoderKind::Thesis || network.channels % 16 == 0,
+            "network.channels is {}, but the nature and small encoders need a multiple of 16",
             network.channels
         );
         ensure!(

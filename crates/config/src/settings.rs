@@ -61,6 +61,7 @@ pub struct NetworkConfig {
     pub channels: i64,
     pub features: i64,
     pub norm: Norm,
+    pub dueling: bool,
     pub tail_channels: i64,
 }
 
@@ -72,6 +73,7 @@ pub struct LearnerConfig {
     pub gamma: f64,
     pub tau: f64,
     pub n_step: u8,
+    pub double_q: bool,
     pub td_penalty: Penalty,
     pub sr_feature: SrFeature,
     pub td_weight: f64,
@@ -138,10 +140,10 @@ choices! {
     Placement { Auto, Device, Host }
     /// Whether a step waits for its episode's end before it is replayed: always, or only for a Monte-Carlo return.
     Wait { Always, Auto }
-    /// The convolutions: the thesis's, or those of Mnih et al. 2015.
-    EncoderKind { Thesis, Nature }
-    /// The norm that the features are divided by, and that the SR bonus takes of ψ.
-    Norm { L2, L1, None }
+    /// The convolutions: the thesis's, those of Mnih et al. 2015, or two on halved frames.
+    EncoderKind { Thesis, Nature, Small }
+    /// The norm that the features are divided by, and that the SR bonus takes of ψ; or a layer norm instead.
+    Norm { L2, L1, Layer, None }
     /// The penalty on the TD error.
     Penalty { Huber, Squared }
     /// Whether the SR's target starts with φ(s′) or φ(s).

@@ -41,6 +41,7 @@ impl BatchBuffer {
             n_step_reward,
             n_step_discount,
             mc_return,
+            action_mask: None,
         };
         BatchBuffer { batch, numbers, stride, gamma: config.learner.gamma }
     }

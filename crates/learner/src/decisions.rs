@@ -15,6 +15,8 @@ pub struct Decisions {
     pub bonus: Vec<f32>,
     /// The outputs that the network's heads declare, by name: a row of values for each state.
     pub outputs: BTreeMap<String, Vec<f32>>,
+    /// The actions that the agent may take, in order.
+    pub legal_actions: Vec<u8>,
 }
 
 impl Decisions {
@@ -27,17 +29,18 @@ impl Decisions {
         [q, bonus].iter().chain(&outputs).map(|values| values.reshape([-1])).collect()
     }
 
-    pub(crate) fn unflatten(network: &Network, mut values: &[f32]) -> Decisions {
+    pub(crate) fn unflatten(network: &Network, legal_actions: &[u8], mut values: &[f32]) -> Decisions {
         let states = values.len() / Decisions::width(network);
         let mut take = |width: usize| values.split_off(..states * width).expect("the widths add up");
         let (q, bonus) = (take(ACTIONS).as_chunks().0.to_vec(), take(1).to_vec());
         let outputs = network.outputs().iter().map(|(name, width)| (name.clone(), take(*width).to_vec())).collect();
-        Decisions { q, bonus, outputs }
+        Decisions { q, bonus, outputs, legal_actions: legal_actions.to_vec() }
     }
 
-    /// The first of the actions with the highest value in a state.
+    /// The first of the legal actions with the highest value in a state.
     pub fn greedy(&self, state: usize) -> u8 {
-        let q = &self.q[state];
-        (1..ACTIONS).fold(0, |best, action| if q[action] > q[best] { action } else { best }) as u8
+        let q = |action: u8| self.q[state][usize::from(action)];
+        let better = |best, action| if q(action) > q(best) { action } else { best };
+        self.legal_actions.iter().copied().reduce(better).expect("some action is legal")
     }
 }

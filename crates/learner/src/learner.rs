@@ -5,7 +5,7 @@ use srex_compute::{Compute, CudaGraph, Device, Download, FrameBatch, guarded, to
 use srex_config::Config;
 use srex_network::Spec;
 use srex_replay::{Row, Sample, StateRows};
-use srex_spaces::STACK;
+use srex_spaces::{ACTIONS, STACK};
 use tch::Tensor;
 
 use crate::batch::BatchBuffer;
@@ -26,6 +26,8 @@ pub struct Learner {
     store: Store,
     /// The updates since the last decision.
     unreported_updates: u32,
+    /// Whether `centre_inputs` has looked at the present weights.
+    centred: bool,
     // The graphs read and write the tensors below, so those are only ever changed in place.
     pub(crate) optimiser: Optimiser,
     pub(crate) buffer: BatchBuffer,
@@ -67,6 +69,7 @@ impl Learner {
                 deciding: CudaGraph::default(),
                 updating: CudaGraph::default(),
                 unreported_updates: 0,
+                centred: false,
                 optimiser: Optimiser::new(compute, &config.learner, network.specs(), online),
                 buffer: BatchBuffer::new(compute, &store, config),
                 states: store.window(compute, config.actor.envs, STACK),
@@ -80,6 +83,30 @@ impl Learner {
 
     pub fn model(&self) -> &Model {
         &self.model
+    }
+
+    /// Keeps the greedy choice and the TD target to these actions. Call it before the first update.
+    pub fn restrict_actions(&mut self, legal: &[u8]) -> Result<()> {
+        self.model.restrict_actions(legal)?;
+        let (compute, mask) =
+            (&self.model.compute, |action| if legal.contains(&action) { 0.0 } else { f32::NEG_INFINITY });
+        let mask: Vec<f32> = (0..ACTIONS as u8).map(mask).collect();
+        let on_device = || Tensor::from_slice(&mask).to_kind(compute.master_dtype()).to_device(compute.device());
+        self.buffer.batch.action_mask = guarded(|| mask.contains(&f32::NEG_INFINITY).then(on_device))?;
+        Ok(())
+    }
+
+    /// Gives an encoder that subtracts a mean frame, and has none yet, the mean of the frames stored so far. Before
+    /// the first decision, those are the warm-up's.
+    pub(crate) fn centre_inputs(&mut self) {
+        let Model { network, online, target, .. } = &self.model;
+        if !std::mem::replace(&mut self.centred, true)
+            && let Some(id) = network.mean_frame()
+            && to_vec(&online.master[id]).iter().all(|&grey| grey == 0.0)
+        {
+            let halved = self.store.mean_frame().unsqueeze(0).avg_pool2d(2, 2, 0, false, true, None).squeeze_dim(0);
+            [online, target].into_iter().for_each(|params| overwrite(&params.master[id], &halved));
+        }
     }
 
     /// Whether the replay's pixels are in the host's memory.
@@ -100,9 +127,10 @@ impl Learner {
     /// Starts the network on each emulator's state, with the weights as the updates so far leave them.
     pub fn decide(&mut self, states: &[StateRows]) -> Result<Pending> {
         guarded(|| {
+            self.centre_inputs();
             self.store.show(&self.states, states.as_flattened());
             self.deciding.run(&self.model.compute, || {
-                let mut parts = Decisions::flatten(self.model.infer_frames(&self.states));
+                let mut parts = Decisions::flatten(self.model.infer_frames(&self.states, true));
                 parts.push(self.metric_sums.shallow_clone());
                 overwrite(&self.answer, &Tensor::cat(&parts, 0));
                 let _ = self.metric_sums.zero_();
@@ -120,15 +148,16 @@ impl Learner {
         for (name, &sum) in network.metrics().iter().zip(sums) {
             metrics.record_sum(name, sum.into(), pending.updates.into());
         }
-        Ok((Decisions::unflatten(network, decisions), metrics))
+        Ok((Decisions::unflatten(network, &self.model.legal_actions, decisions), metrics))
     }
 
     /// One step of the optimiser on a batch.
     pub fn update(&mut self, samples: &[Sample]) -> Result<()> {
         self.unreported_updates += 1;
         guarded(|| {
+            self.centre_inputs();
             self.buffer.upload(&self.store, samples);
-            let Model { compute, network, online, target } = &self.model;
+            let Model { compute, network, online, target, .. } = &self.model;
             self.updating.run(compute, || {
                 let gradients = network.gradients(compute, [&online.read, &target.read], &self.buffer.batch);
                 self.optimiser.apply_gradients(compute, online, &gradients.of_parameters);
@@ -162,6 +191,7 @@ impl Learner {
     /// Takes over what `Model::weights` and `optimiser` gave, on any device.
     pub fn restore(&mut self, weights: &Arrays, optimiser: &Arrays) -> Result<()> {
         self.model.load(weights)?;
+        self.centred = false;
         self.optimiser.import(self.model.network.specs(), optimiser)?;
         let stored: Vec<_> = self.model.network.metrics().iter().map(|name| unreported(optimiser, name)).collect();
         let [_, updates] = stored.iter().flatten().next().context("it has no metrics")?;

@@ -1,6 +1,6 @@
 //! θ and θ⁻ on a device, and what they say about states given as pixels.
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use rand::SeedableRng;
 use rand_xoshiro::Xoshiro256PlusPlus;
 use srex_compute::{Compute, Device, FrameBatch, Kernels, Options, guarded, to_vec};
@@ -21,6 +21,7 @@ pub struct Model {
     pub(crate) network: Network,
     pub(crate) online: Params,
     pub(crate) target: Params,
+    pub(crate) legal_actions: Vec<u8>,
 }
 
 /// The online network's features of N states, a row of `network.features` values each.
@@ -72,7 +73,14 @@ impl Model {
             let copy = master.iter().map(Tensor::copy).collect();
             (Params::new(&compute, network.specs(), master), Params::new(&compute, network.specs(), copy))
         })?;
-        Ok(Model { compute, network, online, target })
+        Ok(Model { compute, network, online, target, legal_actions: (0..ACTIONS as u8).collect() })
+    }
+
+    /// Keeps the greedy choice to these actions. The network still has a value for all 18.
+    pub fn restrict_actions(&mut self, legal: &[u8]) -> Result<()> {
+        self.legal_actions.retain(|action| legal.contains(action));
+        ensure!(!self.legal_actions.is_empty(), "no action is left to take");
+        Ok(())
     }
 
     /// θ, and θ⁻ under `target.`, in PyTorch's layouts.
@@ -97,8 +105,9 @@ impl Model {
     }
 
     pub fn infer(&self, states: &[u8]) -> Result<Decisions> {
-        let values = guarded(|| to_vec(&Tensor::cat(&Decisions::flatten(self.infer_frames(&self.frames(states))), 0)))?;
-        Ok(Decisions::unflatten(&self.network, &values))
+        let values =
+            guarded(|| to_vec(&Tensor::cat(&Decisions::flatten(self.infer_frames(&self.frames(states), false)), 0)))?;
+        Ok(Decisions::unflatten(&self.network, &self.legal_actions, &values))
     }
 
     pub fn represent(&self, states: &[u8], with_psi: bool) -> Result<Representation> {
@@ -120,8 +129,8 @@ impl Model {
         })
     }
 
-    pub(crate) fn infer_frames(&self, frames: &FrameBatch) -> Inference {
-        self.network.infer(&self.compute, &self.online.read, &self.target.read, frames)
+    pub(crate) fn infer_frames(&self, frames: &FrameBatch, training: bool) -> Inference {
+        self.network.infer(&self.compute, [&self.online.read, &self.target.read], frames, training)
     }
 
     pub(crate) fn copy_target(&self) {

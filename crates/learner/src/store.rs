@@ -12,6 +12,8 @@ pub struct Store {
     /// `[capacity + 1, 84, 84]`. The last row is black.
     ring: Tensor,
     capacity: u64,
+    /// The rows that have been written.
+    filled: u64,
     /// Whether the frames wanted are picked on the host and copied over, and not read in place.
     staged: bool,
 }
@@ -33,7 +35,7 @@ impl Store {
         guarded(|| {
             let ring = Tensor::empty([capacity as i64 + 1, SIDE, SIDE], (Kind::Uint8, device));
             let _ = ring.get(capacity as i64).zero_();
-            Store { ring, capacity, staged: !in_place }
+            Store { ring, capacity, filled: 0, staged: !in_place }
         })
     }
 
@@ -42,14 +44,23 @@ impl Store {
     }
 
     /// Writes consecutive frames, the first of which has the number `first`.
-    pub fn write(&self, first: u64, mut pixels: &[u8]) {
+    pub fn write(&mut self, first: u64, mut pixels: &[u8]) {
         let mut row = first % self.capacity;
         while !pixels.is_empty() {
             let count = (pixels.len() / PIXELS).min((self.capacity - row) as usize);
             let (now, later) = pixels.split_at(count * PIXELS);
             upload(&self.ring.narrow(0, row as i64, count as i64), now);
+            self.filled = self.filled.max(row + count as u64);
             (row, pixels) = (0, later);
         }
+    }
+
+    /// The mean of the frames held: `[84, 84]`, in float64 on the host. Its sum is exact, and so the same on any device.
+    pub fn mean_frame(&self) -> Tensor {
+        let pieces = self.ring.narrow(0, 0, self.filled as i64).split(1024, 0);
+        let sum =
+            pieces.iter().map(|piece| piece.sum_dim_intlist(0, false, Kind::Int64)).reduce(|sum, part| sum + part);
+        sum.expect("a split has a piece").to_device(Device::Cpu).to_kind(Kind::Double) / self.filled.max(1) as f64
     }
 
     /// The frames in these rows, on the host.

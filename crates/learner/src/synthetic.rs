@@ -5,7 +5,7 @@ use std::time::Instant;
 use anyhow::Result;
 use rand::{Rng, RngCore, SeedableRng};
 use rand_xoshiro::Xoshiro256PlusPlus;
-use srex_compute::Device;
+use srex_compute::{Device, guarded};
 use srex_config::Config;
 use srex_replay::{Sample, StateRows, Step};
 use srex_spaces::{ACTIONS, PIXELS};
@@ -33,6 +33,7 @@ impl SyntheticLearner {
             frame.iter_mut().for_each(|grey| *grey >>= k % 4);
         }
         learner.store(0, &pixels)?;
+        guarded(|| learner.centre_inputs())?;
         Ok(SyntheticLearner { learner, rng, batch: config.learner.batch, envs: config.actor.envs })
     }
 

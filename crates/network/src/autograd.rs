@@ -123,8 +123,7 @@ pub(crate) fn learn(
         return None;
     }
     let own: Vec<usize> = heads.iter().flat_map(|head| head.parameters.clone()).collect();
-    let followed = |(k, weight): (usize, &Tensor)| if own.contains(&k) { leaf(weight) } else { weight.shallow_clone() };
-    let online = Weights(pass.online.0.iter().enumerate().map(followed).collect());
+    let online = pass.online.followed_by_autograd(|k| own.contains(&k));
     let features = RefCell::new([(Batch::STATE, (leaf(phi), None))].into());
     let input = HeadInput { batch, online, target: pass.target, pass, encoder, features };
     let loss = |head: &WeightedHead| {

@@ -22,6 +22,8 @@ pub struct Batch {
     /// γⁿ, or 0 if the episode ends within those steps.
     pub n_step_discount: Tensor,
     pub mc_return: Tensor,
+    /// `[18]`: 0 for each action that the agent may take and −∞ for the others, unless it may take all.
+    pub action_mask: Option<Tensor>,
 }
 
 impl Batch {

@@ -2,19 +2,27 @@
 
 use srex_compute::{Compute, FrameBatch, Power, Window};
 use srex_config::{EncoderKind, Norm};
-use srex_spaces::shape::STACK;
+use srex_spaces::shape::{SIDE, STACK};
 use tch::Tensor;
 
 use crate::builder::Builder;
-use crate::layer::{Layer, RELU, Stack, Trace};
-use crate::params::Weights;
+use crate::layer::{LINEAR, Layer, RELU, Stack, Trace};
+use crate::params::{Init, ParamId, Weights};
 use crate::pass::Pass;
 
 pub struct Encoder {
     layers: Stack,
-    /// The stride of the first convolution.
-    block: i64,
-    pub norm: Option<Power>,
+    input: Input,
+    norm: Norm,
+}
+
+/// How a state's frames reach the first convolution.
+#[derive(Clone, Copy)]
+enum Input {
+    /// All four, in blocks of that convolution's stride.
+    Blocks(i64),
+    /// The two newest at 42×42, less the mean frame in this parameter.
+    Halved(ParamId),
 }
 
 /// One pass through the encoder, with what its backward pass needs.
@@ -38,7 +46,7 @@ pub fn nature_convolutions(
     [inputs, channels]: [i64; 2],
     slope: f64,
 ) -> Vec<Layer> {
-    let window = |stride| Window { stride, padding: 0 };
+    let window = |stride| Window::new(stride, 0);
     vec![
         builder.first_conv(&format!("{prefix}conv1"), [inputs, channels / 2], 8, 4, slope),
         builder.conv(&format!("{prefix}conv2"), [channels / 2, channels], 4, window(2), slope),
@@ -48,7 +56,7 @@ pub fn nature_convolutions(
 
 /// The thesis's convolutions, from blocks of 2 to `[B, 10, 10, channels]`.
 fn thesis_convolutions(builder: &mut Builder, channels: i64) -> Vec<Layer> {
-    let window = Window { stride: 2, padding: 2 };
+    let window = Window::new(2, 2);
     vec![
         builder.first_conv("conv1", [STACK, channels], 6, 2, RELU),
         builder.conv("conv2", [channels, channels], 6, window, RELU),
@@ -56,24 +64,63 @@ fn thesis_convolutions(builder: &mut Builder, channels: i64) -> Vec<Layer> {
     ]
 }
 
+/// The small convolutions, from blocks of 3 to `[B, 6, 6, channels]`.
+fn small_convolutions(builder: &mut Builder, channels: i64) -> Vec<Layer> {
+    let first = builder.first_conv("conv1", [2, channels / 2], 6, 3, RELU);
+    let second = builder.conv("conv2", [channels / 2, channels], 3, Window::new(2, 0), RELU);
+    [first, second].map(|layer| layer.in_pieces_of(64)).into()
+}
+
 impl Encoder {
     pub fn new(builder: &mut Builder, config: &srex_config::NetworkConfig) -> Encoder {
-        let (mut layers, block, side) = match config.encoder {
-            EncoderKind::Thesis => (thesis_convolutions(builder, config.channels), 2, 10),
-            EncoderKind::Nature => (nature_convolutions(builder, "", [STACK, config.channels], RELU), 4, 7),
+        let (mut layers, input, side) = match config.encoder {
+            EncoderKind::Thesis => (thesis_convolutions(builder, config.channels), Input::Blocks(2), 10),
+            EncoderKind::Nature => {
+                (nature_convolutions(builder, "", [STACK, config.channels], RELU), Input::Blocks(4), 7)
+            }
+            EncoderKind::Small => {
+                let layers = small_convolutions(builder, config.channels);
+                (layers, Input::Halved(builder.statistic("input.mean", &[SIDE / 2, SIDE / 2], 0.0)), 6)
+            }
         };
-        layers.push(builder.dense("features", [side * side * config.channels, config.features], RELU));
-        let norm = match config.norm {
+        let (shape, has_layer_norm) = ([side * side * config.channels, config.features], config.norm == Norm::Layer);
+        layers.push(builder.dense("features", shape, if has_layer_norm { LINEAR } else { RELU }));
+        if config.encoder == EncoderKind::Small {
+            for &layer in &layers {
+                let weight = builder.weight_of(layer);
+                weight.init = Init::by_fan_in(&weight.shape, 1.0);
+            }
+        }
+        layers.extend(has_layer_norm.then(|| builder.layer_norm("layer_norm", config.features, RELU)));
+        Encoder { layers: Stack(layers), input, norm: config.norm }
+    }
+
+    /// The parameter that holds the mean frame, in an encoder that subtracts one.
+    pub fn mean_frame(&self) -> Option<ParamId> {
+        if let Input::Halved(mean) = self.input { Some(mean) } else { None }
+    }
+
+    /// The norm that φ is divided by.
+    pub fn power(&self) -> Option<Power> {
+        match self.norm {
             Norm::L1 => Some(Power::One),
             Norm::L2 => Some(Power::Two),
-            Norm::None => None,
-        };
-        Encoder { layers: Stack(layers), block, norm }
+            Norm::Layer | Norm::None => None,
+        }
     }
 
     /// What the first layer reads of the states made of each sample's four frames from its `first` on.
-    pub fn input(&self, compute: &Compute, frames: &FrameBatch, first: i64) -> Tensor {
-        compute.gather(frames, first, self.block)
+    pub fn input(&self, compute: &Compute, weights: &Weights, frames: &FrameBatch, first: i64) -> Tensor {
+        match self.input {
+            Input::Blocks(block) => compute.gather(frames, first, block),
+            Input::Halved(mean) => compute.gather_halved(frames, first + STACK - 2, &weights[mean], 1.0 / 32.0),
+        }
+    }
+
+    /// The features that ψ sums, from those before they are normalised and from φ. Under a layer norm they are scaled
+    /// to unit length, so that ‖ψ‖ and β mean what they do for the thesis's φ.
+    pub fn summed_by_sr(&self, compute: &Compute, features: &Tensor, phi: &Tensor) -> Tensor {
+        if self.norm == Norm::Layer { compute.normalise(features, Power::Two) } else { phi.shallow_clone() }
     }
 
     /// The features before they are normalised, with nothing kept for a backward pass.
@@ -83,23 +130,24 @@ impl Encoder {
 
     /// φ, in the master dtype.
     pub fn normalise(&self, compute: &Compute, features: &Tensor) -> Tensor {
-        self.norm.map_or_else(|| features.to_kind(compute.master_dtype()), |power| compute.normalise(features, power))
+        self.power()
+            .map_or_else(|| features.to_kind(compute.master_dtype()), |power| compute.normalise(features, power))
     }
 
     /// φ of the states from each sample's frame `first` on, with nothing kept for a backward pass.
     pub fn phi(&self, compute: &Compute, weights: &Weights, frames: &FrameBatch, first: i64) -> Tensor {
-        self.normalise(compute, &self.unnormalised(compute, weights, &self.input(compute, frames, first)))
+        self.normalise(compute, &self.unnormalised(compute, weights, &self.input(compute, weights, frames, first)))
     }
 
     /// Encodes the states from each sample's frame `first` on, with the online weights.
     pub fn forward(&self, &Pass { compute, online, .. }: &Pass, frames: &FrameBatch, first: i64) -> Encoding {
-        let trace = self.layers.forward(compute, online, &self.input(compute, frames, first));
+        let trace = self.layers.forward(compute, online, &self.input(compute, online, frames, first));
         Encoding { phi: self.normalise(compute, trace.output()), trace }
     }
 
     /// Adds the layers' gradients to the pass, given that of φ.
     pub fn backward(&self, pass: &Pass, encoding: &Encoding, dphi: &Tensor) {
-        let dfeatures = match self.norm {
+        let dfeatures = match self.power() {
             Some(power) => pass.compute.normalise_backward(encoding.unnormalised(), &dphi.contiguous(), power),
             None => dphi.to_kind(pass.compute.compute_dtype()).contiguous(),
         };

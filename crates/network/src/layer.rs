@@ -11,6 +11,7 @@ use crate::pass::Pass;
 pub const RELU: f64 = 0.0;
 pub const LINEAR: f64 = 1.0;
 
+const LAYER_NORM_EPSILON: f64 = 1e-5;
 const TAPS: i64 = THIN_WIDTH * THIN_WIDTH;
 
 #[derive(Clone, Copy, Debug)]
@@ -23,6 +24,8 @@ enum Form {
     Thin(i64),
     /// A transposed convolution from one channel to one, with this padding.
     Spread(i64),
+    /// Each row less its mean and over its standard deviation, times a weight for each column.
+    LayerNorm,
 }
 
 /// A linear map, a bias and an activation.
@@ -60,7 +63,7 @@ impl Builder {
 
     /// An unpadded convolution of an input that `space_to_depth` has rearranged in blocks of the `stride`.
     pub(crate) fn first_conv(&mut self, name: &str, channels: [i64; 2], width: i64, stride: i64, slope: f64) -> Layer {
-        let layer = self.conv(name, channels, width, Window { stride: 1, padding: 0 }, slope);
+        let layer = self.conv(name, channels, width, Window::new(1, 0), slope);
         self.weight_of(layer).block = Some(stride);
         layer
     }
@@ -71,9 +74,15 @@ impl Builder {
         let form = match (inputs, outputs) {
             (1, 1) => Form::Spread(padding),
             (_, 1) => Form::Thin(padding),
-            _ => Form::Deconv(Window { stride: 2, padding }, side),
+            _ => Form::Deconv(Window::new(2, padding), side),
         };
         self.layer(name, form, &[inputs, outputs, THIN_WIDTH, THIN_WIDTH], outputs, LINEAR)
+    }
+
+    pub(crate) fn layer_norm(&mut self, name: &str, width: i64, slope: f64) -> Layer {
+        let weight = self.parameter(&format!("{name}.weight"), &[width], Init::Constant(1.0));
+        let bias = self.parameter(&format!("{name}.bias"), &[width], Init::Constant(0.0));
+        Layer { form: Form::LayerNorm, weight, bias, slope }
     }
 
     pub(crate) fn weight_of(&mut self, layer: Layer) -> &mut Spec {
@@ -94,7 +103,22 @@ fn sum_rows(rows: &Tensor) -> Tensor {
     if rows.size()[0] == 1 { rows.squeeze_dim(0) } else { rows.sum_dim_intlist(0, false, None) }
 }
 
+/// Each row of `[B, N]` with a mean of 0 and a variance of 1, and one over each row's standard deviation.
+fn standardise(compute: &Compute, x: &Tensor) -> (Tensor, Tensor) {
+    let (rows, none) = (x.to_kind(compute.master_dtype()), None::<&Tensor>);
+    let (standardised, _, inverse_deviation) = rows.native_layer_norm(x.size()[1], none, none, LAYER_NORM_EPSILON);
+    (standardised, inverse_deviation)
+}
+
 impl Layer {
+    /// Has the CPU convolve at least this many samples in a call, which pays for a small convolution.
+    pub fn in_pieces_of(mut self, samples: i64) -> Layer {
+        if let Form::Conv(window) = &mut self.form {
+            window.piece = samples;
+        }
+        self
+    }
+
     pub fn forward(&self, compute: &Compute, weights: &Weights, x: &Tensor) -> Tensor {
         let (weight, bias) = (&weights[self.weight], &weights[self.bias]);
         let product = match self.form {
@@ -106,6 +130,7 @@ impl Layer {
                 return compute.fold(&taps.view([-1, x.size()[1], x.size()[2], TAPS]), bias, padding);
             }
             Form::Spread(padding) => return compute.spread(x, weight, bias, padding),
+            Form::LayerNorm => (standardise(compute, x).0 * weight).to_kind(x.kind()),
         };
         compute.activate(product, bias, self.slope)
     }
@@ -126,7 +151,7 @@ impl Layer {
                 (dz, bias_rows, None)
             }
         };
-        let dx = to_input.then(|| spread_dx.unwrap_or_else(|| self.input_gradient(compute, weight, &dz)).view_as(x));
+        let dx = to_input.then(|| spread_dx.unwrap_or_else(|| self.input_gradient(compute, weight, x, &dz)).view_as(x));
         let x = x.shallow_clone();
         pass.fork(move |pass| {
             pass.add_gradient(self.weight, self.weight_gradient(pass.compute, &pass.online[self.weight], &x, &dz));
@@ -135,12 +160,18 @@ impl Layer {
         dx
     }
 
-    fn input_gradient(&self, compute: &Compute, weight: &Tensor, dz: &Tensor) -> Tensor {
+    fn input_gradient(&self, compute: &Compute, weight: &Tensor, x: &Tensor, dz: &Tensor) -> Tensor {
         match self.form {
             Form::Dense => compute.matmul(dz, weight),
             Form::Conv(window) => compute.convolve_transposed(dz, weight, window),
             Form::Deconv(window, _) => compute.convolve(dz, weight, window),
             Form::Thin(_) => compute.matmul(dz, &weight.view([-1, TAPS]).tr()),
+            Form::LayerNorm => {
+                let ((standardised, inverse_deviation), scaled) = (standardise(compute, x), dz * weight);
+                let along = (&scaled * &standardised).mean_dim(1, true, None);
+                ((&scaled - scaled.mean_dim(1, true, None) - standardised * along) * inverse_deviation)
+                    .to_kind(x.kind())
+            }
             Form::Spread(_) => unreachable!("its kernel gives both gradients"),
         }
     }
@@ -156,6 +187,7 @@ impl Layer {
                 parts.sum_dim_intlist(0, false, compute.master_dtype()).to_kind(weight.kind())
             }
             Form::Spread(_) => sum_rows(dz),
+            Form::LayerNorm => sum_rows(&(standardise(compute, x).0 * dz)),
         };
         gradient.view_as(weight)
     }

@@ -14,7 +14,7 @@ use crate::heads;
 use crate::heads::decoder::Decoder;
 use crate::heads::successor::{SuccessorHead, SuccessorTarget};
 use crate::heads::values::ValueHead;
-use crate::params::{Spec, Weights};
+use crate::params::{ParamId, Spec, Weights};
 use crate::pass::{Gradients, Pass};
 
 /// An encoder and its heads. It holds no values: θ and θ⁻ are `Weights` passed to it.
@@ -74,21 +74,35 @@ impl Network {
         &self.declared.outputs
     }
 
+    /// The parameter, `[42, 42]`, that should hold the mean of the frames, if the encoder subtracts one.
+    pub fn mean_frame(&self) -> Option<ParamId> {
+        self.encoder.mean_frame()
+    }
+
     /// Whether the config's bonus is one that the network computes.
     pub fn has_bonus(&self) -> bool {
         self.bonus.is_some()
     }
 
-    /// The values, bonus and outputs of the states made of each sample's first four frames.
-    pub fn infer(&self, compute: &Compute, online: &Weights, target: &Weights, frames: &FrameBatch) -> Inference {
-        let (input, streams) = (self.encoder.input(compute, frames, Batch::STATE), Streams::new(compute));
+    /// The values, bonus and outputs of the states made of each sample's first four frames. `training` says that
+    /// the agent is about to act in them, so that a bonus may learn from them.
+    pub fn infer(
+        &self,
+        compute: &Compute,
+        [online, target]: [&Weights; 2],
+        frames: &FrameBatch,
+        training: bool,
+    ) -> Inference {
+        let (input, streams) = (self.encoder.input(compute, online, frames, Batch::STATE), Streams::new(compute));
         let novelty = streams.fork(&(), |()| {
             let psi_norm = self.successor.as_ref().map(|head| {
                 let psi = head.psi(compute, target, &self.encoder.unnormalised(compute, target, &input));
-                psi.linalg_norm(self.encoder.norm.unwrap_or(Power::Two) as i64, 1, false, compute.master_dtype())
+                psi.linalg_norm(self.encoder.power().unwrap_or(Power::Two) as i64, 1, false, compute.master_dtype())
             });
             let bonus = match &self.bonus {
-                Some(bonus) => bonus.value(&BonusInput { compute, online, frames, psi_norm: psi_norm.as_ref() }),
+                Some(bonus) => {
+                    bonus.value(&BonusInput { compute, online, frames, psi_norm: psi_norm.as_ref(), training })
+                }
                 None => Tensor::zeros([input.size()[0]], (compute.master_dtype(), compute.device())),
             };
             (bonus, psi_norm)
@@ -108,7 +122,8 @@ impl Network {
 
     /// φ, and ψ if `with_psi`, of the states made of each sample's first four frames.
     pub fn features(&self, compute: &Compute, weights: &Weights, frames: &FrameBatch, with_psi: bool) -> Features {
-        let features = self.encoder.unnormalised(compute, weights, &self.encoder.input(compute, frames, Batch::STATE));
+        let features =
+            self.encoder.unnormalised(compute, weights, &self.encoder.input(compute, weights, frames, Batch::STATE));
         let head = self.successor.as_ref().filter(|_| with_psi);
         let psi = head.map(|head| head.psi(compute, weights, &features).to_kind(compute.master_dtype()));
         Features { phi: self.encoder.normalise(compute, &features), psi }
@@ -132,7 +147,8 @@ impl Network {
         let (pass, encoder) = (Pass::new(compute, [online, target], self.metrics().len()), &self.encoder);
         let encode_by_target = |state| {
             pass.fork(move |_| {
-                let features = encoder.unnormalised(compute, target, &encoder.input(compute, &batch.frames, state));
+                let features =
+                    encoder.unnormalised(compute, target, &encoder.input(compute, target, &batch.frames, state));
                 (encoder.normalise(compute, &features), features)
             })
         };
@@ -147,10 +163,14 @@ impl Network {
                 if head.first_state == Batch::NEXT_STATE { next.clone() } else { encode_by_target(head.first_state) };
             pass.fork(move |_| {
                 let psi_next = head.psi(compute, target, &next.wait().1);
-                SuccessorTarget { phi: first.wait().0.shallow_clone(), psi_next }
+                let (phi, features) = first.wait();
+                SuccessorTarget { phi: encoder.summed_by_sr(compute, features, phi), psi_next }
             })
         });
-        let q_next = pass.fork(move |_| self.values.q(compute, target, &bootstrap.wait().0));
+        let q_next = pass.fork(move |pass| {
+            let online_phi = || encoder.phi(compute, online, &batch.frames, batch.bootstrap_state);
+            self.values.q_to_bootstrap(pass, batch, &bootstrap.wait().0, online_phi)
+        });
         if let Some(bonus) = &self.bonus {
             pass.fork(|pass| bonus.learn(pass, batch));
         }

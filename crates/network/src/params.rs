@@ -19,6 +19,11 @@ pub enum Init {
 }
 
 impl Init {
+    /// Uniform within `gain` over the root of the inputs to each output, which a weight's sizes but the first give.
+    pub fn by_fan_in(shape: &[i64], gain: f64) -> Init {
+        Init::Uniform(gain / (shape[1..].iter().product::<i64>() as f64).sqrt())
+    }
+
     /// Xavier-uniform, for a weight whose first two sizes are its outputs and inputs, in either order.
     pub fn xavier(shape: &[i64]) -> Init {
         Init::Uniform((6.0 / ((shape[0] + shape[1]) * shape[2..].iter().product::<i64>()) as f64).sqrt())
@@ -76,6 +81,13 @@ impl Spec {
 
 /// A tensor for each parameter, arranged and in the dtype that layers read.
 pub struct Weights(pub Vec<Tensor>);
+
+impl Weights {
+    /// The same values, with autograd following those at the places that `chosen` accepts.
+    pub(crate) fn followed_by_autograd(&self, chosen: impl Fn(usize) -> bool) -> Weights {
+        Weights(self.0.iter().enumerate().map(|(k, weight)| weight.detach().set_requires_grad(chosen(k))).collect())
+    }
+}
 
 impl Index<ParamId> for Weights {
     type Output = Tensor;

@@ -44,6 +44,7 @@ fn batch(dtype: Kind) -> Batch {
         n_step_reward: column([0.5, -1.0, 0.0]),
         n_step_discount: column([0.9, 0.0, 0.9]),
         mc_return: column([30.0, -1.0, 0.2]),
+        action_mask: None,
     }
 }
 
@@ -110,7 +111,7 @@ fn a_head_with_only_a_loss_trains_itself_and_the_encoder() {
 
 #[test]
 fn fused_passes_track_the_plain_one_for_every_agent() {
-    for agent in built_in_of_kind(ConfigKind::Agent) {
+    for agent in built_in_of_kind(ConfigKind::Agent).chain(["cpu", "cpu+cts"]) {
         let network = network(agent, NARROW);
         let pass = |compute_dtype, kernels| {
             let compute = cpu(compute_dtype, kernels);
@@ -140,6 +141,8 @@ fn agents_have_only_the_heads_that_they_use() {
     assert_eq!(count("no-recons"), encoder_and_q + successor);
     assert_eq!(count("no-sr"), 22_020_920 - successor);
     assert_eq!(count("dqn"), 1_693_362);
+    // Two convolutions, the mean frame, the dense layer, the layer norm and the dueling head.
+    assert_eq!(count("cpu+cts"), 1168 + 4640 + 1764 + 295_168 + 512 + 4883);
 }
 
 #[test]
@@ -167,6 +170,9 @@ fn the_bonus_takes_the_norm_of_the_features_and_is_finite_at_zero() {
             |(spec, tensor): (&Spec, &Tensor)| tensor.full_like(if spec.name == "sr2.bias" { psi } else { 0.0 });
         let online = weights(&network, &compute, 1);
         let target = Weights(network.specs().iter().zip(&online.0).map(constant).collect());
-        assert_eq!(to_vec(&network.infer(&compute, &online, &target, &batch(Kind::Float).frames).bonus), [bonus; 3]);
+        assert_eq!(
+            to_vec(&network.infer(&compute, [&online, &target], &batch(Kind::Float).frames, true).bonus),
+            [bonus; 3]
+        );
     }
 }

@@ -9,7 +9,7 @@ pub use self::interface::{HostBonus, HostBonusInput};
 
 type Build = fn(&Config) -> Result<Box<dyn HostBonus>>;
 
-registry!(BONUSES: Build = []);
+registry!(BONUSES: Build = [cts]);
 
 /// Builds the bonus that `bonus.kind` names, if it is one of these.
 pub fn build(config: &Config) -> Result<Option<Box<dyn HostBonus>>> {

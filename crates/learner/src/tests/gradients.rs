@@ -3,11 +3,12 @@
 use srex_config::{ConfigKind, built_in_of_kind};
 use srex_network::Weights;
 use srex_replay::{NStep, Sample, Step};
+use srex_spaces::PIXELS;
 use tch::Tensor;
 
 use super::{config, exact_learner, gradients_of, noise, samples};
-use crate::Learner;
 use crate::check::{movement, relative_error};
+use crate::{Device, Learner};
 
 const SMALL: &[&str] = &["network.channels=16", "network.features=16", "learner.batch=3", "learner.learning_rate=0.01"];
 
@@ -18,6 +19,7 @@ fn learner(name: &str, sets: &[&str]) -> Learner {
     config.heads.clear();
     let mut learner = exact_learner(&config);
     learner.store(0, &noise(1, 64)).unwrap();
+    learner.centre_inputs();
     learner
 }
 
@@ -25,7 +27,9 @@ fn learner(name: &str, sets: &[&str]) -> Learner {
 #[test]
 fn updates_apply_the_automatic_gradients_for_every_agent() {
     let agents = built_in_of_kind(ConfigKind::Agent).map(|agent| (agent, &[][..]));
-    for (agent, sets) in agents.chain([("text", &["learner.n_step=3"][..])]) {
+    for (agent, sets) in agents
+        .chain([("text", &["learner.n_step=3"][..]), ("cpu", &["learner.optimiser=rmsprop", "learner.double_q=true"])])
+    {
         let mut learner = learner(agent, sets);
         for n in 0..3 {
             let (model, specs) = (learner.model(), learner.model().network.specs());
@@ -94,5 +98,43 @@ fn an_n_step_target_bootstraps_from_its_last_state_and_the_sr_from_the_next() {
         let n_step = NStep { state: [20, 30, 40, 50], steps, reward: 0.75, terminated: false, truncated };
         let ([taken, best], [td, sr]) = losses(Sample { n_step, ..first });
         assert!((td - (0.75 + discount * best - taken).powi(2)).abs() < 1e-6 && sr == sr_of_one_step, "{steps}");
+    }
+}
+
+#[test]
+fn the_td_target_takes_the_legal_action_that_the_right_network_prefers() {
+    // With no weights into q, each network's values are its biases. θ⁻ prefers actions 3, 2, 1 and θ prefers 0, 1, 2.
+    let target = |double_q: bool, legal: &[u8]| {
+        let sets =
+            ["learner.gamma=1", "learner.tau=0", "learner.td_penalty=squared", &format!("learner.double_q={double_q}")];
+        let mut learner = learner("mmc", &sets);
+        let mut weights = learner.model().weights().unwrap();
+        for (prefix, values) in [("", [9.0, 8.0, 7.0, 6.0]), ("target.", [1.0, 2.0, 3.0, 4.0])] {
+            weights.get_mut(&format!("{prefix}q.weight")).unwrap().1.fill(0.0);
+            weights.get_mut(&format!("{prefix}q.bias")).unwrap().1[..4].copy_from_slice(&values);
+        }
+        learner.restore(&weights, &learner.optimiser().unwrap()).unwrap();
+        learner.restrict_actions(legal).unwrap();
+        learner.update(&[Sample::of_one_step([1; 5], Step { action: 17, ..Step::default() }, 0.0); 3]).unwrap();
+        let pending = learner.decide(&[[0; 4]; 4]).unwrap();
+        let (decisions, metrics) = learner.receive(pending).unwrap();
+        (metrics.mean("loss/td").unwrap().sqrt(), decisions.greedy(0))
+    };
+    let all = Vec::from_iter(0..18);
+    assert_eq!([target(false, &all), target(true, &all)], [(4.0, 0), (1.0, 0)]);
+    assert_eq!([target(false, &[1, 2, 17]), target(true, &[1, 2, 17])], [(3.0, 1), (2.0, 1)]);
+}
+
+#[test]
+fn the_small_encoder_is_centred_once_on_the_frames_stored() {
+    let mut learner = Learner::new(&config("cpu+mmc", &["learner.batch=3"]), &Device::Cpu).unwrap();
+    let striped = (0..PIXELS).map(|pixel| 40 * (pixel % 2) as u8);
+    learner.store(0, &striped.chain([100; PIXELS]).collect::<Vec<u8>>()).unwrap();
+    for _ in 0..2 {
+        learner.decide(&[[0; 4]; 4]).unwrap();
+        let weights = learner.model().weights().unwrap();
+        assert!(["input.mean", "target.input.mean"].iter().all(|name| weights[*name].1 == [60.0; PIXELS / 4]));
+        learner.store(2, &[255; PIXELS]).unwrap();
+        learner.restore(&weights, &learner.optimiser().unwrap()).unwrap();
     }
 }

@@ -9,6 +9,8 @@ use crate::*;
 
 const EAGER: &[&str] = &["learner.precision=float32", "learner.fused=false", "learner.graph=false"];
 const NARROW: &[&str] = &["network.channels=16", "network.features=32", "learner.batch=6"];
+/// In a smaller batch, a single unit that bf16 moves across ReLU's corner can be a fifth of a gradient.
+const FOR_BF16: &[&str] = &["network.channels=16", "network.features=32", "learner.batch=24"];
 const ADAM: &[&str] = &["learner.optimiser=adam", "learner.n_step=3", "learner.max_gradient_norm=1"];
 
 struct Subject {
@@ -99,15 +101,16 @@ const IN_BF16: Tolerance = Tolerance { losses: 0.02, tensors: 0.25, in_step: tru
 
 #[test]
 fn fused_updates_track_eager_float32_ones_on_the_cpu() {
-    for (precision, tolerance) in [("learner.precision=float32", IN_FLOAT32), ("learner.precision=bf16", IN_BF16)] {
-        let subject = |sets| Subject::new(&Device::Cpu, "sr", &[NARROW, sets]);
+    let cases = [("learner.precision=float32", NARROW, IN_FLOAT32), ("learner.precision=bf16", FOR_BF16, IN_BF16)];
+    for (precision, size, tolerance) in cases {
+        let subject = |sets| Subject::new(&Device::Cpu, "sr", &[size, sets]);
         assert_tracks(subject(&[precision]), subject(EAGER), tolerance);
     }
 }
 
 #[test]
 fn threads_the_replays_placement_and_a_restore_change_no_bit() {
-    for (agent, optimiser) in [("sr", &[][..]), ("rnd", &[]), ("sr", ADAM)] {
+    for (agent, optimiser) in [("sr", &[][..]), ("rnd", &[]), ("sr", ADAM), ("pixelcnn", &[]), ("cpu+cts", &[])] {
         let subject = |sets: &[&str]| Subject::new(&Device::Cpu, agent, &[NARROW, optimiser, sets]);
         let (mut unbroken, mut first) = (subject(&[]), subject(&["actor.threads=1"]));
         let mut second = subject(&["actor.threads=3", "replay.placement=host", "seed=9"]);
@@ -178,8 +181,8 @@ fn gpu() -> Device {
 }
 
 /// The settings of the network's size. The mock GPU computes on the CPU, and is too slow for the full one.
-fn size() -> &'static [&'static str] {
-    if std::env::var_os("SREX_FULL_SIZE").is_some() { &[] } else { NARROW }
+fn size(narrow: &'static [&'static str]) -> &'static [&'static str] {
+    if std::env::var_os("SREX_FULL_SIZE").is_some() { &[] } else { narrow }
 }
 
 #[test]
@@ -187,7 +190,11 @@ fn size() -> &'static [&'static str] {
 fn gpu_graphed_bf16_updates_track_eager_float32_ones() {
     let gpu = gpu();
     for agent in built_in_of_kind(ConfigKind::Agent) {
-        assert_tracks(Subject::new(&gpu, agent, &[size()]), Subject::new(&gpu, agent, &[size(), EAGER]), IN_BF16);
+        assert_tracks(
+            Subject::new(&gpu, agent, &[size(FOR_BF16)]),
+            Subject::new(&gpu, agent, &[size(FOR_BF16), EAGER]),
+            IN_BF16,
+        );
     }
 }
 
@@ -196,8 +203,8 @@ fn gpu_graphed_bf16_updates_track_eager_float32_ones() {
 fn gpu_graphed_float32_updates_track_the_cpus() {
     let gpu = gpu();
     for optimiser in [&[][..], &[ADAM, &["learner.learning_rate=1e-5"]].concat()] {
-        let tuned = Subject::new(&gpu, "sr", &[size(), optimiser, &["learner.precision=float32"]]);
-        assert_tracks(tuned, Subject::new(&Device::Cpu, "sr", &[size(), optimiser, EAGER]), IN_FLOAT32);
+        let tuned = Subject::new(&gpu, "sr", &[size(NARROW), optimiser, &["learner.precision=float32"]]);
+        assert_tracks(tuned, Subject::new(&Device::Cpu, "sr", &[size(NARROW), optimiser, EAGER]), IN_FLOAT32);
     }
 }
 
@@ -205,9 +212,9 @@ fn gpu_graphed_float32_updates_track_the_cpus() {
 #[ignore = "needs a GPU"]
 fn gpu_graphs_streams_and_a_host_replay_change_no_bit() {
     let (gpu, deterministic) = (gpu(), &["learner.deterministic=true"][..]);
-    let right = Subject::new(&gpu, "sr", &[size(), deterministic, &["learner.graph=false"]]).train(0..40);
+    let right = Subject::new(&gpu, "sr", &[size(NARROW), deterministic, &["learner.graph=false"]]).train(0..40);
     for placement in ["replay.placement=device", "replay.placement=host"] {
-        assert_eq!(Subject::new(&gpu, "sr", &[size(), deterministic, &[placement]]).train(0..40), right);
+        assert_eq!(Subject::new(&gpu, "sr", &[size(NARROW), deterministic, &[placement]]).train(0..40), right);
     }
 }
 
@@ -215,7 +222,7 @@ fn gpu_graphs_streams_and_a_host_replay_change_no_bit() {
 #[ignore = "needs a GPU"]
 fn gpu_batches_in_flight_together_give_what_they_do_in_turn() {
     let gpu = gpu();
-    let subject = |sets: &[&str]| Subject::new(&gpu, "sr", &[size(), &["learner.deterministic=true"], sets]);
+    let subject = |sets: &[&str]| Subject::new(&gpu, "sr", &[size(NARROW), &["learner.deterministic=true"], sets]);
     let mut in_turn = subject(&["learner.graph=false"]);
     let (right, _) = in_turn.train(0..24).remove(23);
     for placement in ["replay.placement=device", "replay.placement=host"] {
@@ -235,8 +242,8 @@ fn gpu_rows_past_four_gigabytes_are_read() {
 #[ignore = "needs a GPU"]
 fn gpu_state_moves_to_the_cpu_and_back() {
     let gpu = gpu();
-    let [mut first, mut last] = [(); 2].map(|()| Subject::new(&gpu, "sr", &[NARROW]));
-    let mut between = Subject::new(&Device::Cpu, "sr", &[NARROW]);
+    let [mut first, mut last] = [(); 2].map(|()| Subject::new(&gpu, "sr", &[FOR_BF16]));
+    let mut between = Subject::new(&Device::Cpu, "sr", &[FOR_BF16]);
     first.train(0..5);
     between.take_over(&first);
     last.take_over(&between);

@@ -15,6 +15,8 @@ pub struct BonusInput<'a> {
     pub frames: &'a FrameBatch,
     /// ‖ψ(s; θ⁻)‖, `[N]`, if the network has successor features.
     pub psi_norm: Option<&'a Tensor>,
+    /// Whether these are states of training, each seen once, and not of an evaluation.
+    pub training: bool,
 }
 
 /// A measure of novelty. Both methods are recorded in CUDA graphs, so they must keep all their state in parameters and

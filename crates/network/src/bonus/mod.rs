@@ -10,7 +10,7 @@ use crate::builder::Builder;
 
 type Build = fn(&mut Builder, &Config) -> Result<Box<dyn DeviceBonus>>;
 
-registry!(BONUSES: Build = [sr, rnd]);
+registry!(BONUSES: Build = [sr, rnd, pixelcnn]);
 
 /// Builds the bonus that `bonus.kind` names, if it is one of these.
 pub fn build(builder: &mut Builder, config: &Config) -> Result<Option<Box<dyn DeviceBonus>>> {

@@ -5,8 +5,8 @@ use anyhow::Result;
 use serde::Deserialize;
 use srex_compute::{Compute, FrameBatch, space_to_depth};
 use srex_config::{Config, within};
-use tch::Tensor;
 use srex_spaces::shape::{SIDE, STACK};
+use tch::Tensor;
 
 use super::interface::{BonusInput, DeviceBonus};
 use crate::batch::Batch;
@@ -96,7 +96,11 @@ impl DeviceBonus for Distillation {
         blend(self.pixel_square, &pixels.square().mean_dim([0, 1].as_slice(), false, None));
         let input = self.whiten(compute, online, &pixels);
         let trace = self.predictor.forward(compute, online, &input);
-        let loss = squared_loss(trace.output(), &self.fixed.apply(compute, online, &input).to_kind(compute.master_dtype()), 1.0);
+        let loss = squared_loss(
+            trace.output(),
+            &self.fixed.apply(compute, online, &input).to_kind(compute.master_dtype()),
+            1.0,
+        );
         self.predictor.backward_to_weights(pass, &trace, loss.gradient.to_kind(compute.compute_dtype()));
         blend(self.error_mean, &loss.value);
         pass.log(self.loss, &loss.value);

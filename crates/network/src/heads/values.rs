@@ -9,11 +9,13 @@ use crate::batch::Batch;
 use crate::builder::{Builder, MetricId};
 use crate::layer::{LINEAR, Stack};
 use crate::losses;
-use crate::params::Weights;
+use crate::params::{Init, Weights};
 use crate::pass::Pass;
 
 pub struct ValueHead {
     layers: Stack,
+    dueling: bool,
+    double_q: bool,
     tau: f64,
     penalty: Penalty,
     weight: f64,
@@ -23,27 +25,64 @@ pub struct ValueHead {
 
 impl ValueHead {
     pub fn new(builder: &mut Builder, config: &Config) -> ValueHead {
-        let layer = builder.dense("q", [config.network.features, ACTIONS], LINEAR);
+        let dueling = config.network.dueling;
+        let layer = builder.dense("q", [config.network.features, ACTIONS + i64::from(dueling)], LINEAR);
+        if dueling {
+            let weight = builder.weight_of(layer);
+            weight.init = Init::by_fan_in(&weight.shape, 0.1);
+        }
         // The gaps between actions' values are far smaller than bf16 can hold.
         builder.weight_of(layer).in_compute_dtype = false;
-        let srex_config::LearnerConfig { tau, td_penalty: penalty, td_weight: weight, .. } = config.learner;
+        let srex_config::LearnerConfig { tau, double_q, td_penalty: penalty, td_weight: weight, .. } = config.learner;
         let (loss, mean) = (builder.metric("loss/td"), builder.metric("value/q"));
-        ValueHead { layers: Stack(vec![layer]), tau, penalty, weight, loss, mean }
+        ValueHead { layers: Stack(vec![layer]), dueling, double_q, tau, penalty, weight, loss, mean }
     }
 
     /// From `[B, F]` to `[B, 18]`, in the master dtype.
     pub fn q(&self, compute: &Compute, weights: &Weights, phi: &Tensor) -> Tensor {
-        self.layers.apply(compute, weights, phi)
+        self.combine(&self.layers.apply(compute, weights, phi))
+    }
+
+    /// q from the layer's output. A dueling head gives the state's value and then each action's advantage.
+    fn combine(&self, output: &Tensor) -> Tensor {
+        if !self.dueling {
+            return output.shallow_clone();
+        }
+        let advantages = output.narrow(1, 1, ACTIONS);
+        output.narrow(1, 0, 1) - advantages.mean_dim(1, true, None) + advantages
+    }
+
+    /// Values by θ⁻ whose largest in each row is the one to bootstrap from. Double Q leaves only that of the action
+    /// which θ prefers. The two φ are of the batch's bootstrap state.
+    pub fn q_to_bootstrap(
+        &self,
+        pass: &Pass,
+        batch: &Batch,
+        target_phi: &Tensor,
+        online_phi: impl Fn() -> Tensor,
+    ) -> Tensor {
+        let legal = |q: Tensor| batch.action_mask.iter().fold(q, |q, mask| q + mask);
+        let q = self.q(pass.compute, pass.target, target_phi);
+        if !self.double_q {
+            return legal(q);
+        }
+        q.gather(1, &legal(self.q(pass.compute, pass.online, &online_phi())).argmax(1, true), false)
     }
 
     /// Adds the head's gradients to the pass, and returns that of φ. `q_next` holds the values to bootstrap from.
     pub fn learn(&self, pass: &Pass, batch: &Batch, phi: &Tensor, q_next: &Forked<Tensor>) -> Tensor {
         let trace = self.layers.forward(pass.compute, pass.online, phi);
         let Batch { action, n_step_reward: reward, n_step_discount: discount, mc_return, .. } = batch;
-        let input = TdInput { q: trace.output(), action, q_next: q_next.wait(), reward, discount, mc_return };
+        let input =
+            TdInput { q: &self.combine(trace.output()), action, q_next: q_next.wait(), reward, discount, mc_return };
         let (loss, mean) = losses::td_loss(pass.compute, input, self.tau, self.penalty, self.weight);
         pass.log(self.loss, &loss.value);
         pass.log(self.mean, &mean);
-        self.layers.backward(pass, &trace, loss.gradient)
+        let dq = loss.gradient;
+        let doutput = match self.dueling {
+            true => Tensor::cat(&[dq.sum_dim_intlist(1, true, None), &dq - dq.mean_dim(1, true, None)], 1),
+            false => dq,
+        };
+        self.layers.backward(pass, &trace, doutput)
     }
 }

@@ -21,8 +21,8 @@ const METHOD: [&str; 4] = [
     "A curve is the mean over runs, in a band of one standard deviation. It is dashed where some runs have ended. \
      Rings are published scores. On a map, colour is the logarithm of the visits of all runs, from blue to yellow.",
     "Published scores are from chapter 6 of M. C. Machado's thesis, Efficient Exploration in Reinforcement Learning \
-     through Time-Based Representations (2019): 10 seeds, but 4 for no-recons and no-sr. It quotes dqn, mmc-cts, \
-     mmc-pixelcnn and rnd from other work.",
+     through Time-Based Representations (2019): 10 seeds, but 4 for no-recons and no-sr. It quotes dqn, cts, \
+     pixelcnn and rnd from other work.",
 ];
 
 /// All its text is plain, for each format to escape.

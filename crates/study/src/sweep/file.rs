@@ -14,8 +14,9 @@ const RESERVED: [&str; 4] = ["array", "wrap", "parsable", "no-requeue"];
 pub(super) const MAX_RUNS: u64 = 10_000;
 
 /// The files of `sweeps/`, for users who have no checkout.
-const BUILT_IN: [(&str, &str); 4] = [
+const BUILT_IN: [(&str, &str); 5] = [
     ("main", include_str!("../../../../sweeps/main.toml")),
+    ("pseudo-counts", include_str!("../../../../sweeps/pseudo-counts.toml")),
     ("baselines", include_str!("../../../../sweeps/baselines.toml")),
     ("norms", include_str!("../../../../sweeps/norms.toml")),
     ("ablations", include_str!("../../../../sweeps/ablations.toml")),
@@ -195,7 +196,7 @@ mod tests {
             let file = SweepFile::read(Path::new(name)).unwrap();
             file.jobs(Path::new("out"), |game| Ok(game.to_owned())).unwrap().len()
         };
-        assert_eq!(BUILT_IN.map(runs), [120, 120, 120, 16]);
+        assert_eq!(BUILT_IN.map(runs), [120, 120, 120, 16, 120]);
     }
 
     #[test]
