@@ -1,87 +1,18 @@
-//! The binary on the mock GPU of `tests/mock-cuda`, which fails a command that breaks one of CUDA's rules.
+//! A GPU that is there and cannot be used.
 
 use std::fs;
 use std::path::Path;
-use std::process::Command;
 use std::time::{Duration, Instant};
 
-use rayon::prelude::*;
 use serde_json::Value;
-use srex_config::built_in_names;
 
-use crate::harness::{Outcome, json, refuse, run, srex, succeed};
-use crate::training::{episodes, place, repository};
+use super::{on_mock, srex_on_mock, succeed_on_gpu, train};
+use crate::harness::{json, refuse, run, srex, succeed};
+use crate::training::place;
 
 const OLD_DRIVER: (&str, &str) = ("MOCK_CUDA_DRIVER", "12040");
 const CU126: &str = "pip install torch==2.11.0+cu126 --index-url";
 const LOUD: &str = "warning: running on the CPU, since the GPU cannot be used";
-const NARROW: [&str; 4] = ["--set", "network.channels=16", "--set", "network.features=16"];
-
-fn on_mock(program: &str) -> Command {
-    let mut command = Command::new(repository("tests/mock-cuda/run"));
-    command.arg(program).env_remove("CUDA_VISIBLE_DEVICES");
-    command
-}
-
-fn srex_on_mock() -> Command {
-    on_mock(env!("CARGO_BIN_EXE_srex"))
-}
-
-/// Trains a narrow network with a built-in config, on the schedule of `smoke`.
-fn train(config: &str, folder: &Path, frames: u64) -> Command {
-    let mut command = srex_on_mock();
-    command.args(["train", "--config", config, "--config", "smoke", "--frames", &frames.to_string()]).args(NARROW);
-    command.args(["--set", "learner.deterministic=true", "--set", "replay.capacity=400", "--run-dir"]).arg(folder);
-    command
-}
-
-/// Runs a command that must succeed on the GPU, with nothing to warn of.
-#[track_caller]
-fn succeed_on_gpu(command: &mut Command) -> Outcome {
-    let outcome = run(command);
-    let used_gpu = outcome.stderr.contains("contexts on GPU 0");
-    assert!(outcome.status == Some(0) && used_gpu && !outcome.stderr.contains("warning"), "{command:?}: {outcome:?}");
-    outcome
-}
-
-/// How often each CUDA graph was replayed, by the mock's closing counts.
-fn graph_replays(outcome: &Outcome) -> Vec<u64> {
-    let counts = outcome.stderr.lines().filter(|line| line.ends_with(": launches"));
-    counts.map(|line| line.split_whitespace().nth(1).unwrap().parse().unwrap()).collect()
-}
-
-#[test]
-#[ignore = "tests/on-mock-gpu runs it"]
-fn every_built_in_config_trains_with_graphs_and_continues_as_if_unbroken() {
-    built_in_names().collect::<Vec<_>>().into_par_iter().for_each(|config| {
-        let ((_guard, broken), (_other_guard, whole)) = (place(), place());
-        succeed_on_gpu(&mut train(config, &broken, 1100));
-        succeed_on_gpu(&mut train(config, &broken, 2200));
-        let replays = graph_replays(&succeed_on_gpu(&mut train(config, &whole, 2200)));
-        // Of the 110 decisions and 27 updates, a few come before their graphs are captured.
-        let graphs_with = |least| replays.iter().filter(|&&count| count >= least).count();
-        assert!(graphs_with(100) >= 1 && graphs_with(20) >= 2, "{config}: {replays:?}");
-        let weights = |folder: &Path| fs::read(folder.join("weights.safetensors")).unwrap();
-        assert!(weights(&broken) == weights(&whole), "{config}: the weights differ");
-        assert!(episodes(&whole).len() > 4);
-        assert_eq!(episodes(&broken), episodes(&whole), "{config}");
-    });
-}
-
-#[test]
-#[ignore = "tests/on-mock-gpu runs it"]
-fn a_run_moves_between_devices_and_is_evaluated() {
-    let (guard, folder) = place();
-    succeed_on_gpu(train("fast", &folder, 1100).args(["--set", "replay.placement=host"]));
-    succeed(train("fast", &folder, 1300).args(["--device", "cpu"]));
-    // A card with no bf16.
-    succeed_on_gpu(train("fast", &folder, 1800).env("MOCK_CUDA_CAPABILITY", "75"));
-    let video = guard.path().join("play.gif");
-    let mut eval = srex_on_mock();
-    eval.arg("eval").arg(&folder).args(["--episodes", "2", "--json", "--video"]).arg(&video);
-    let result: Value = serde_json::from_str(&succeed_on_gpu(&mut eval).stdout).unwrap();
-    assert!(result["mean"].is_number() && fs::read(video).unwrap().starts_with(b"GIF"), "{result}");
-}
 
 #[test]
 #[ignore = "tests/on-mock-gpu runs it"]

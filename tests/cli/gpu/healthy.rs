@@ -1,0 +1,81 @@
+//! A GPU that works.
+
+use std::fs;
+use std::path::Path;
+
+use rayon::prelude::*;
+use serde_json::Value;
+use srex_config::built_in_names;
+
+use super::{counts, srex_on_mock, succeed_on_gpu, train};
+use crate::harness::succeed;
+use crate::training::{episodes, place};
+
+#[test]
+#[ignore = "tests/on-mock-gpu runs it"]
+fn every_built_in_config_trains_with_graphs_and_continues_as_if_unbroken() {
+    built_in_names().collect::<Vec<_>>().into_par_iter().for_each(|config| {
+        let ((_guard, broken), (_other_guard, whole)) = (place(), place());
+        succeed_on_gpu(&mut train(config, &broken, 1100));
+        succeed_on_gpu(&mut train(config, &broken, 2200));
+        let replays = counts(&succeed_on_gpu(&mut train(config, &whole, 2200)), ": launches");
+        // Of the 110 decisions and 27 updates, a few come before their graphs are captured.
+        let graphs_with = |least| replays.iter().filter(|&&count| count >= least).count();
+        assert!(graphs_with(100) >= 1 && graphs_with(20) >= 2, "{config}: {replays:?}");
+        let weights = |folder: &Path| fs::read(folder.join("weights.safetensors")).unwrap();
+        assert!(weights(&broken) == weights(&whole), "{config}: the weights differ");
+        assert!(episodes(&whole).len() > 4);
+        assert_eq!(episodes(&broken), episodes(&whole), "{config}");
+    });
+}
+
+#[test]
+#[ignore = "tests/on-mock-gpu runs it"]
+fn a_run_moves_between_devices_and_is_evaluated() {
+    let (guard, folder) = place();
+    succeed_on_gpu(train("fast", &folder, 1100).args(["--set", "replay.placement=host"]));
+    succeed(train("fast", &folder, 1300).args(["--device", "cpu"]));
+    // A card with no bf16.
+    succeed_on_gpu(train("fast", &folder, 1800).env("MOCK_CUDA_CAPABILITY", "75"));
+    let video = guard.path().join("play.gif");
+    let mut eval = srex_on_mock();
+    eval.arg("eval").arg(&folder).args(["--episodes", "2", "--json", "--video"]).arg(&video);
+    let result: Value = serde_json::from_str(&succeed_on_gpu(&mut eval).stdout).unwrap();
+    assert!(result["mean"].is_number() && fs::read(video).unwrap().starts_with(b"GIF"), "{result}");
+}
+
+#[test]
+#[ignore = "tests/on-mock-gpu runs it"]
+fn the_default_run_fits_ten_gigabytes_in_few_nodes_with_one_wait_to_a_tick() {
+    let (guard, folder) = place();
+    let trace = guard.path().join("trace");
+    // The default's sizes, with episodes that end soon so that updates begin, and no arithmetic.
+    let mut command = srex_on_mock();
+    command.args(["train", "--frames", "19200", "--set", "actor.warmup_steps=1280"]);
+    command.args(["--set", "env.max_episode_frames=40", "--run-dir"]).arg(folder);
+    command.envs([("MOCK_CUDA_MIB", "10000"), ("MOCK_CUDA_COMPUTE", "0"), ("MOCK_CUDA_CHECK", "0")]);
+    let outcome = succeed_on_gpu(command.env("MOCK_CUDA_TRACE", &trace));
+    assert!(!outcome.stderr.contains("in the host's memory"), "{outcome:?}");
+    assert!(counts(&outcome, "most MiB allocated on the device")[0] > 7000);
+    let nodes = counts(&outcome, ": nodes");
+    assert!(nodes.len() == 4 && nodes.iter().all(|&count| count <= 110), "{nodes:?}");
+
+    // A tick replays one graph for its decisions and one for each of its 4 updates.
+    let trace = fs::read_to_string(trace).unwrap();
+    let is_replay = |line: &&str| line.starts_with("direct") && line.contains("\tgraph ");
+    let lines: Vec<&str> = trace.lines().rev().skip_while(|line| !is_replay(line)).collect();
+    let start = lines.iter().enumerate().filter(|(_, line)| is_replay(line)).nth(20 * 5).unwrap().0;
+    assert_eq!(lines[..start].iter().filter(|line| line.starts_with("wait\t")).count(), 20);
+}
+
+#[test]
+#[ignore = "tests/on-mock-gpu runs it"]
+fn float32_products_stay_float32_whatever_the_environment_says() {
+    let (guard, folder) = place();
+    let trace = guard.path().join("trace");
+    let mut command = train("fast", &folder, 500);
+    command.args(["--set", "learner.precision=float32"]).env("TORCH_ALLOW_TF32_CUBLAS_OVERRIDE", "1");
+    succeed_on_gpu(command.env("MOCK_CUDA_TRACE", &trace).env("MOCK_CUDA_COMPUTE", "0"));
+    let trace = fs::read_to_string(trace).unwrap();
+    assert!(trace.contains("sgemm") && !trace.contains("TF32"));
+}
