@@ -19,7 +19,7 @@ pub fn assert_ends_as_if_unbroken(broken: &Path, sets: &[&str]) {
     let sets = [sets, &[&budget]].concat();
     succeed(&mut tiny(broken, &sets));
     succeed(&mut tiny(&whole, &sets));
-    for file in ["config.toml", "weights.safetensors", "positions.csv"] {
+    for file in ["config.toml", "weights.safetensors", "positions.csv", "rooms.csv", "rooms/1.png"] {
         assert!(fs::read(broken.join(file)).unwrap() == fs::read(whole.join(file)).unwrap(), "{file} differs");
     }
     assert!(episodes(&whole).len() > 4);
@@ -151,6 +151,9 @@ fn a_run_of_format_1_is_evaluated_and_continued() {
     let ((continued, said), (whole, _)) = (train(&copy), train(&fresh));
     assert!(said.contains("Continuing from the checkpoint at 1100 frames"), "{said}");
     assert_eq!(fs::read(copy.join("positions.csv")).unwrap(), fs::read(fresh.join("positions.csv")).unwrap());
+    let rooms = [&copy, &fresh].map(|run| fs::read_to_string(run.join("rooms.csv")).unwrap());
+    assert_eq!(rooms, ["room,frames\n1,\n", "room,frames\n1,0\n"]);
+    assert!(copy.join("rooms/1.png").exists());
     assert_eq!(episodes(&copy).len(), 9);
     for ((name, (_, found)), (_, right)) in continued.arrays.iter().zip(whole.arrays.values()) {
         assert!(found.iter().zip(right).all(|(found, right)| (found - right).abs() < 1e-4), "{name}");

@@ -23,6 +23,7 @@ mod evaluate;
 mod exploration;
 mod protocol;
 mod random;
+mod rooms;
 mod stats;
 #[cfg(test)]
 mod tests;
@@ -34,5 +35,6 @@ pub use collector::{Collector, Transition};
 pub use evaluate::{Evaluation, Moment, Played};
 pub use exploration::{Choice, ExplorationRule};
 pub use protocol::protocol;
+pub use rooms::ReachedRoom;
 pub use stats::{Episode, RunStats};
 pub use trainer::{Diverged, Tick, Trainer, TrainerState};

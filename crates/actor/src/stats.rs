@@ -7,6 +7,8 @@ use srex_atari::{End, Outcome, Position};
 use srex_config::{Frames, Steps};
 use srex_learner::Metrics;
 
+use crate::rooms::{ReachedRoom, RoomScreens};
+
 /// A run's score is the mean over this many training episodes.
 const SCORED_EPISODES: usize = 100;
 /// The intrinsic reward, before β.
@@ -65,6 +67,11 @@ pub struct RunStats {
     /// The steps that ended at each room, x and y.
     pub visits: BTreeMap<[u8; 3], u64>,
     rooms: BTreeSet<u8>,
+    /// The frames at which each of `rooms` was first reached. Checkpoints of format 1 have neither this nor screens.
+    #[serde(default)]
+    room_frames: BTreeMap<u8, Frames>,
+    #[serde(default)]
+    pub(crate) room_screens: RoomScreens,
     scores: VecDeque<i64>,
     running: Vec<OpenEpisode>,
     /// Since the last report.
@@ -83,6 +90,15 @@ impl RunStats {
     /// The mean score of the last 100 episodes.
     pub fn score(&self) -> Option<f64> {
         (!self.scores.is_empty()).then(|| srex_stats::mean(self.scores.iter().map(|&score| score as f64)))
+    }
+
+    /// The rooms reached, by number.
+    pub fn rooms(&self) -> impl Iterator<Item = ReachedRoom<'_>> {
+        self.rooms.iter().map(|&number| ReachedRoom {
+            number,
+            frames: self.room_frames.get(&number).copied(),
+            screen: self.room_screens.get(number),
+        })
     }
 
     /// Counts one emulator's step, with the reward that is learned from it. Episodes that end in the warm-up are not
@@ -108,12 +124,18 @@ impl RunStats {
             return None;
         }
         self.steps.0 += 1;
-        self.frames.0 += u64::from(outcome.frames);
         if let Some(Position { room, x, y }) = at {
             *self.visits.entry([room, x, y]).or_default() += 1;
-            self.rooms.insert(room);
+            self.reach(room, self.frames);
         }
+        self.frames.0 += u64::from(outcome.frames);
         ended.map(|(end, running)| self.finish(end, running))
+    }
+
+    fn reach(&mut self, room: u8, frames: Frames) {
+        if self.rooms.insert(room) {
+            self.room_frames.insert(room, frames);
+        }
     }
 
     fn finish(&mut self, end: End, running: OpenEpisode) -> Episode {
@@ -123,7 +145,8 @@ impl RunStats {
             self.scores.pop_front();
         }
         self.scores.push_back(score);
-        self.rooms.extend(&rooms);
+        // Any that is new was reached in the warm-up.
+        rooms.iter().for_each(|&room| self.reach(room, Frames(0)));
         let rooms = (!rooms.is_empty()).then_some((rooms.len(), self.rooms.len()));
         let (number, frames, truncated) = (self.episodes, self.frames, end == End::Truncated);
         Episode { number, frames, score, length, steps, truncated, clipped_return, bonus_return, rooms }

@@ -37,6 +37,8 @@ fn the_score_the_clipped_sum_and_the_bonus_are_kept_apart() {
     assert_eq!((episode.length, episode.truncated, episode.rooms), (Frames(15), false, Some((2, 2))));
     assert_eq!(step(0, 3, Some(End::Truncated)).map(|next| (next.truncated, next.rooms)), Some((true, Some((1, 3)))));
     assert_eq!((stats.score(), stats.visits[&[1, 7, 9]]), (Some(200.0), 2));
+    let reached: Vec<_> = stats.rooms().map(|room| (room.number, room.frames.unwrap().0)).collect();
+    assert_eq!(reached, [(1, 0), (2, 5), (3, 15)]);
 }
 
 #[test]

@@ -239,6 +239,11 @@ impl Trainer {
                 self.exploration[env].end_episode();
             }
         }
+        let pool = &self.collector.pool;
+        for env in 0..pool.envs() {
+            let Some(at) = self.game.position(pool.ram(env)) else { break };
+            self.stats.room_screens.step(env, at.room, pool.outcome(env), || pool.screen_rgb(env));
+        }
         Ok(())
     }
 

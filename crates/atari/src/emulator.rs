@@ -29,10 +29,11 @@ pub enum Core {
 }
 
 /// A picture of the screen: `height` rows of `width` pixels, three bytes each. The height depends on the game.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Screen {
     pub width: usize,
     pub height: usize,
+    #[serde(with = "serde_bytes")]
     pub pixels: Vec<u8>,
 }
 

@@ -7,7 +7,7 @@ use srex_spaces::PIXELS;
 
 use crate::emulator::scramble;
 use crate::worker_pool::{WorkerPool, panic_error};
-use crate::{Action, Env, Observation, Outcome, Protocol, Ram, Rom, Snapshot};
+use crate::{Action, Env, Observation, Outcome, Protocol, Ram, Rom, Screen, Snapshot};
 
 /// How many environments each thread loads between two reports of progress.
 const LOADS_PER_THREAD: usize = 8;
@@ -148,6 +148,12 @@ impl Pool {
     /// The RAM after the last step, before any reset.
     pub fn ram(&self, index: usize) -> &Ram {
         &self.results[index].ram
+    }
+
+    /// What an environment shows, after any reset. No step may be under way.
+    pub fn screen_rgb(&self, index: usize) -> Screen {
+        self.assert_idle();
+        self.workers.item(index).env.screen_rgb()
     }
 
     /// Saves every environment. No step may be under way.

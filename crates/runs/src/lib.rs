@@ -12,8 +12,8 @@
 //! let (run, notify) = (tempfile::tempdir()?, &mut |notice: &str| eprintln!("{notice}"));
 //! let mut recorder = Recorder::start(Folder::create(run.path(), 1000)?, None, 0, 100, 2, notify)?;
 //! let weights = WeightsFile { arrays: Arrays::new(), config: "seed = 1".into(), frames: 400 };
-//! let (optimiser, milestones, positions) = Default::default();
-//! recorder.save(CheckpointContents { weights, optimiser, state: 7, budget: 1000, milestones, positions })?;
+//! let (optimiser, milestones, positions, rooms) = Default::default();
+//! recorder.save(CheckpointContents { weights, optimiser, state: 7, budget: 1000, milestones, positions, rooms })?;
 //! recorder.wait()?;
 //!
 //! let checkpoint = Checkpoint::latest(run.path(), notify)?.expect("one was saved");
@@ -29,6 +29,7 @@ mod folder;
 mod last_save;
 mod recorder;
 mod replay_writer;
+mod rooms;
 mod tensorboard;
 mod tensors;
 #[cfg(test)]
@@ -41,6 +42,7 @@ pub use episodes::EpisodeLog;
 pub use folder::{Folder, Status};
 pub use last_save::LastSave;
 pub use recorder::{CheckpointContents, Recorder};
+pub use rooms::RoomRecord;
 pub use tensorboard::TensorBoardWriter;
 pub use tensors::{Arrays, TensorData, read_metadata, write_tensors};
 pub use weights::{WEIGHTS, WeightsFile};

@@ -12,6 +12,7 @@ use srex_input::format_count;
 use crate::checkpoint::{self, Draft, Manifest};
 use crate::disk::{SharedFile, cannot_write};
 use crate::replay_writer::ReplayWriter;
+use crate::rooms::{self, RoomRecord};
 use crate::{Arrays, Checkpoint, EpisodeLog, Folder, Status, TensorBoardWriter, WEIGHTS, WeightsFile, replace_file};
 
 /// What a checkpoint holds beside the replay's frames and the logs.
@@ -24,6 +25,7 @@ pub struct CheckpointContents<S> {
     pub milestones: Vec<u64>,
     /// Visits to each room, x and y, in a game that has them.
     pub positions: Vec<([u8; 3], u64)>,
+    pub rooms: Vec<RoomRecord>,
 }
 
 /// Writes a run's logs, its replay and its checkpoints.
@@ -144,7 +146,7 @@ impl<S: Serialize> CheckpointContents<S> {
         checkpoint::prune(run, keep, replay_end)
     }
 
-    /// Writes the files that users read: the weights, those of any milestones, and the positions.
+    /// Writes the files that users read: the weights, those of any milestones, the positions and the rooms.
     fn publish(&self, run: &Path) -> Result<()> {
         for &milestone in &self.milestones {
             let folder = run.join("milestones");
@@ -156,6 +158,9 @@ impl<S: Serialize> CheckpointContents<S> {
                 writeln!(out, "room,x,y,visits")?;
                 self.positions.iter().try_for_each(|([room, x, y], visits)| writeln!(out, "{room},{x},{y},{visits}"))
             })?;
+        }
+        if !self.rooms.is_empty() {
+            rooms::write(run, &self.rooms)?;
         }
         self.weights.write(&run.join(WEIGHTS))
     }

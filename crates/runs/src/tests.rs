@@ -20,6 +20,7 @@ fn contents(frames: u64) -> CheckpointContents<u64> {
         budget: 100,
         milestones: vec![],
         positions: vec![],
+        rooms: vec![],
     }
 }
 

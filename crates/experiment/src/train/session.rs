@@ -5,9 +5,10 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
-use srex_actor::{Diverged, Trainer, TrainerState};
+use srex_actor::{Diverged, ReachedRoom, Trainer, TrainerState};
 use srex_config::{Config, Frames};
-use srex_runs::{Checkpoint, CheckpointContents, Folder, Recorder, Status, WeightsFile};
+use srex_media::Picture;
+use srex_runs::{Checkpoint, CheckpointContents, Folder, Recorder, RoomRecord, Status, WeightsFile};
 use srex_spaces::PIXELS;
 
 use super::metrics_logger::MetricsLogger;
@@ -124,6 +125,7 @@ impl Session {
             budget: self.config.frames.0,
             milestones: self.new_milestones().collect(),
             positions: stats.visits.clone().into_iter().collect(),
+            rooms: stats.rooms().map(room_record).collect(),
         };
         self.recorder.save(contents)?;
         self.saved = (Instant::now(), stats.frames);
@@ -148,6 +150,11 @@ impl Session {
         let passed = self.saved.1.0 + 1..=self.trainer.stats().frames.0;
         self.config.checkpoint.milestones.iter().map(|frames| frames.0).filter(move |frames| passed.contains(frames))
     }
+}
+
+fn room_record(ReachedRoom { number, frames, screen }: ReachedRoom) -> RoomRecord {
+    let png = screen.map(|screen| Picture::rgb(screen.width, screen.height, &screen.pixels[..]).png());
+    RoomRecord { number, frames: frames.map(|frames| frames.0), png }
 }
 
 /// Returns the time trained so far.

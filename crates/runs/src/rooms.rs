@@ -1,0 +1,36 @@
+//! `rooms.csv` and `rooms/ROOM.png`: when each room was first reached, and how it looks.
+
+use std::fs;
+use std::path::Path;
+
+use anyhow::Result;
+
+use crate::disk::{cannot_write, numbered, replace_file};
+
+/// What is kept of a room that a run has reached.
+pub struct RoomRecord {
+    pub number: u8,
+    /// The run's frames when it was first reached, if they are known.
+    pub frames: Option<u64>,
+    pub png: Option<Vec<u8>>,
+}
+
+pub(crate) fn write(run: &Path, rooms: &[RoomRecord]) -> Result<()> {
+    let folder = run.join("rooms");
+    fs::create_dir_all(&folder).map_err(cannot_write(&folder))?;
+    // A start that was killed may have reached rooms that the one after it has not.
+    for (number, path) in numbered(&folder, "", ".png")? {
+        if !rooms.iter().any(|room| u64::from(room.number) == number && room.png.is_some()) {
+            fs::remove_file(&path).map_err(cannot_write(&path))?;
+        }
+    }
+    for (number, png) in rooms.iter().filter_map(|room| Some((room.number, room.png.as_ref()?))) {
+        replace_file(&folder.join(format!("{number}.png")), |out| out.write_all(png))?;
+    }
+    replace_file(&run.join("rooms.csv"), |out| {
+        writeln!(out, "room,frames")?;
+        rooms.iter().try_for_each(|RoomRecord { number, frames, .. }| {
+            writeln!(out, "{number},{}", frames.map(|frames| frames.to_string()).unwrap_or_default())
+        })
+    })
+}
