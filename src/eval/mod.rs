@@ -1,32 +1,37 @@
 //! `srex eval`: plays episodes with a run's weights.
 
 mod recording;
+mod scores;
 
-use std::path::PathBuf;
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result};
-use indicatif::ProgressBar;
-use serde_json::json;
-use srex_actor::{Evaluation, Played};
+use anyhow::{Context, Result, anyhow};
+use srex_actor::Evaluation;
 use srex_atari::Game;
-use srex_config::Config;
-use srex_experiment::TrainedAgent;
+use srex_experiment::{TrainedAgent, usage};
 use srex_input::{count_in, parse_count};
-use srex_learner::DeviceChoice;
+use srex_learner::{Device, DeviceChoice};
+use srex_runs::{EvaluationLog, WeightsFile};
 
 use crate::output::{self, notice, notify};
 use recording::EpisodeRecording;
+use scores::Scores;
 
 /// Play episodes with trained weights, and give the mean score
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   srex eval runs/venture --episodes 100
+  srex eval runs/venture --milestones --episodes 30
   srex eval runs/venture/milestones/weights-50M.safetensors --video play.gif
   srex eval runs/venture --episodes 1 --epsilon 0 --set env.sticky=0 --trace episode.safetensors")]
 pub struct Args {
     /// A run's folder, or a weights file
     #[arg(value_name = "RUN_DIR|WEIGHTS")]
     weights: PathBuf,
+    /// Play with each of the run's milestones too, and keep the results in its evaluations.csv
+    #[arg(long)]
+    milestones: bool,
     /// How many episodes to play
     #[arg(long, value_name = "N", default_value = "10", value_parser = count_in::<usize>(1..=1_000_000))]
     episodes: usize,
@@ -45,7 +50,7 @@ pub struct Args {
     /// The game's ROM, under any file name [default: found by the game's name]
     #[arg(long, value_name = "FILE")]
     rom: Option<PathBuf>,
-    /// Write the first episode as a GIF, with the values and the bonus beside the game
+    /// Write the first episode as a .gif, or with ffmpeg as an .mp4, with the values and the bonus beside the game
     #[arg(long, value_name = "FILE")]
     video: Option<PathBuf>,
     /// Write each step of the first episode as safetensors
@@ -62,48 +67,68 @@ fn chance(text: &str) -> Result<f64> {
 
 pub fn run(args: Args) -> Result<()> {
     let device = args.device.find(&mut notify)?;
-    let TrainedAgent { model, config, frames } = TrainedAgent::load(&args.weights, &args.sets, &device, &mut notify)?;
-    let rom = srex_experiment::find_rom(Game::parse(&config.game)?, args.rom.as_deref())?;
-    let mut recording = EpisodeRecording::new(args.video.clone(), args.trace.clone(), config.env.frame_skip)?;
-    notice(format_args!("Playing {} with weights trained for {frames} frames, on {device}.", config.game));
-
-    let protocol = srex_actor::protocol(&config.env);
-    let evaluation = Evaluation {
-        model: &model,
-        rom: &rom,
-        protocol,
-        seed: args.seed,
-        epsilon: args.epsilon,
-        threads: config.threads(),
+    let mut recording = EpisodeRecording::new(args.video.clone(), args.trace.clone())?;
+    let (earlier, log) = if args.milestones { (args.earlier_milestones()?, args.log()?) } else { (Vec::new(), None) };
+    let (mut results, mut kept) = (Vec::new(), Ok(()));
+    for path in earlier.iter().chain([&args.weights]) {
+        let result = args.play(path, &device, (*path == args.weights).then_some(&mut recording))?;
+        if let Some(log) = &log {
+            kept = kept.and_then(|()| log.replace(result.rows(), &mut notify));
+        }
+        results.push(result);
+    }
+    let latest = results.last().expect("the latest weights are always played");
+    let text = match (args.milestones, args.json) {
+        (false, false) => latest.text(),
+        (false, true) => format!("{}\n", latest.json()),
+        (true, false) => scores::table(&results),
+        (true, true) => format!("{}\n", scores::json(&results)),
     };
-    let bar = ProgressBar::new(args.episodes as u64);
-    let played =
-        evaluation.play(args.episodes, &mut |moment| recording.add(moment), &mut |done| bar.set_position(done as u64));
-    bar.finish_and_clear();
-    // A failure to write the scores must not lose the video and the trace, nor the other way round.
-    let printed = output::print(&summary(&args, &config, frames, &played?));
-    recording.finish(&config).and(printed)
+    // A failure to write one of the scores, the video and the trace must not lose the others.
+    let printed = output::print(&text);
+    recording.finish(&latest.config).and(printed).and(kept)
 }
 
-fn summary(args: &Args, config: &Config, frames: u64, played: &[Played]) -> String {
-    let scores: Vec<i64> = played.iter().map(|episode| episode.score).collect();
-    let summary = srex_stats::Summary::of(&scores.iter().map(|&score| score as f64).collect::<Vec<_>>());
-    let (mean, interval) = (summary.mean, summary.interval());
-    if args.json {
-        let lengths: Vec<u64> = played.iter().map(|episode| episode.frames).collect();
-        let truncated: Vec<bool> = played.iter().map(|episode| episode.truncated).collect();
-        let report = json!({
-            "game": config.game, "trained_frames": frames, "seed": args.seed, "epsilon": args.epsilon,
-            "scores": scores, "lengths": lengths, "cut_off": truncated, "mean": mean, "interval": interval,
-        });
-        return format!("{report}\n");
+impl Args {
+    /// The files of the run's milestones, but for one that is the latest weights too.
+    fn earlier_milestones(&self) -> Result<Vec<PathBuf>> {
+        if !self.weights.is_dir() {
+            let path = self.weights.display();
+            return Err(usage(anyhow!("--milestones needs a run's folder, and {path} is not one")));
+        }
+        // Milestones that one step passes together have the same weights.
+        let (mut seen, mut files) = (BTreeSet::from([WeightsFile::read(&self.weights)?.frames]), Vec::new());
+        for (_, file) in srex_runs::milestones(&self.weights)? {
+            if seen.insert(WeightsFile::read(&file)?.frames) {
+                files.push(file);
+            }
+        }
+        Ok(files)
     }
-    let interval = interval.map(|[low, high]| format!(" (95% interval {low:.1} to {high:.1})")).unwrap_or_default();
-    let scores: Vec<String> = scores.iter().map(i64::to_string).collect();
-    format!(
-        "{}: mean score {mean:.1}{interval}, with ε = {}\nscores: {}\n",
-        config.game,
-        args.epsilon,
-        scores.join(" ")
-    )
+
+    /// Where the episodes are kept, unless they are of another game, mode or difficulty than the run's.
+    fn log(&self) -> Result<Option<EvaluationLog>> {
+        let mut keys = self.sets.iter().filter_map(|set| set.split('=').next()).map(str::trim);
+        if let Some(key) = keys.find(|key| ["game", "env.mode", "env.difficulty"].contains(key)) {
+            notice(format_args!("note: {key} is set, so the results are not kept in the run's evaluations.csv."));
+            return Ok(None);
+        }
+        EvaluationLog::open(&self.weights).map(Some)
+    }
+
+    fn play(&self, weights: &Path, device: &Device, mut recording: Option<&mut EpisodeRecording>) -> Result<Scores> {
+        let TrainedAgent { mut model, config, frames } = TrainedAgent::load(weights, &self.sets, device, &mut notify)?;
+        let rom = srex_experiment::find_rom(Game::parse(&config.game)?, self.rom.as_deref())?;
+        notice(format_args!("Playing {} with weights trained for {frames} frames, on {device}.", config.game));
+        let (&Args { seed, epsilon, episodes, .. }, protocol) = (self, srex_actor::protocol(&config.env));
+        let mut evaluation =
+            Evaluation { model: &mut model, rom: &rom, protocol, seed, epsilon, threads: config.threads() };
+        let mut progress = crate::progress::reporter();
+        let played = evaluation.play(
+            episodes,
+            &mut |moment| recording.as_mut().map_or(Ok(()), |recording| recording.add(moment, protocol.frame_skip)),
+            &mut |done| progress("Playing episodes", done as u64, episodes as u64),
+        )?;
+        Ok(Scores { config, frames, seed, epsilon, played })
+    }
 }

@@ -17,7 +17,6 @@ pub struct EpisodeRecording {
     /// The video begins with the first screen, which gives its size.
     video_path: Option<PathBuf>,
     video: Option<(Video, Dashboard)>,
-    frame_skip: u32,
     trace: Option<(PathBuf, EpisodeTrace)>,
 }
 
@@ -47,25 +46,23 @@ fn check_trace_path(path: &Path) -> Result<()> {
 }
 
 impl EpisodeRecording {
-    pub fn new(video_path: Option<PathBuf>, trace_path: Option<PathBuf>, frame_skip: u32) -> Result<EpisodeRecording> {
+    pub fn new(video_path: Option<PathBuf>, trace_path: Option<PathBuf>) -> Result<EpisodeRecording> {
+        video_path.as_deref().map(Video::check).transpose()?;
         trace_path.as_deref().map(check_trace_path).transpose()?;
-        Ok(EpisodeRecording {
-            video_path,
-            video: None,
-            frame_skip,
-            trace: trace_path.map(|path| (path, EpisodeTrace::default())),
-        })
+        Ok(EpisodeRecording { video_path, video: None, trace: trace_path.map(|path| (path, EpisodeTrace::default())) })
     }
 
-    pub fn add(&mut self, moment: Moment) -> Result<()> {
-        let Moment { observation, screen, ram, score, q, bonus, action, reward } = moment;
+    pub fn add(&mut self, moment: Moment, frame_skip: u32) -> Result<()> {
+        let Moment { observation, screen, ram, score, q, legal_actions, bonus, action, reward } = moment;
         if let Some(path) = self.video_path.take() {
             let dashboard = Dashboard::new(screen.width, screen.height);
             let (width, height) = dashboard.size();
             self.video =
-                Some((Video::create(path, width, height, FRAMES_PER_SECOND / f64::from(self.frame_skip))?, dashboard));
+                Some((Video::create(path, width, height, FRAMES_PER_SECOND / f64::from(frame_skip))?, dashboard));
         }
         if let Some((video, dashboard)) = &mut self.video {
+            let shown = |(action, &value)| if legal_actions.contains(&action) { value } else { f32::NAN };
+            let q = &(0..).zip(q).map(shown).collect::<Vec<_>>();
             video.push(dashboard.draw(&screen.pixels, &Reading { score, q, action: action.index().into(), bonus }))?;
         }
         if let Some((_, trace)) = &mut self.trace {

@@ -71,6 +71,7 @@ pub fn run(args: Args) -> Result<()> {
         .jobs(&out, |name| Ok(parse_game(name)?.id().to_owned()))
         .with_context(|| format!("in the sweep file {}", args.file.display()));
     let jobs = jobs.map_err(exit::usage)?;
+    jobs.iter().try_for_each(|job| srex_actor::Trainer::check(&job.config)).map_err(exit::usage)?;
     jobs.iter().try_for_each(Job::check_unchanged).map_err(exit::usage)?;
     let print = if args.status || args.json { output::print } else { output::print_summary };
     if args.status {

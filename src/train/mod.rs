@@ -4,12 +4,13 @@ mod progress;
 mod watchdog;
 
 use std::path::PathBuf;
-use std::time::Duration;
+use std::time::{Duration, SystemTime};
 
 use anyhow::Result;
-use srex_experiment::{Interrupted, RunPlan, Session, Stop};
+use srex_experiment::{Interrupted, RunPlan, Session, Source, Stop};
 use srex_input::{parse_count, parse_duration};
-use srex_learner::DeviceChoice;
+use srex_learner::{Device, DeviceChoice};
+use srex_runs::{OriginKind, StartRecord};
 
 use progress::RunProgress;
 use watchdog::{Watchdog, stopped_while_starting};
@@ -25,6 +26,9 @@ use crate::settings::Settings;
   srex train --config thesis+mmc --game venture --seed 3 --run-dir runs/venture
   srex train --run-dir runs/venture --frames 200M --time-limit 9m
   srex train --config smoke --set bonus.beta=0.05
+  srex train --config fast+ale-v5 --game breakout
+  srex train --init runs/freeway --set env.mode=1 --run-dir runs/freeway-mode-1
+  srex train --fork runs/venture --set bonus.beta=0 --frames 150M --run-dir runs/venture-no-bonus
 
 SIGINT, SIGTERM, SIGUSR1, SIGUSR2, SIGXCPU and --time-limit save the run and exit with 75. To continue it, give
 its folder as --run-dir. Without --run-dir, each command starts a new run.")]
@@ -49,6 +53,12 @@ pub struct Args {
     /// The run's folder. A run that is already there is continued [default: a new folder under checkpoints/]
     #[arg(long, value_name = "DIR")]
     run_dir: Option<PathBuf>,
+    /// Start a new run from these weights, on any game. With no --config, it has their settings
+    #[arg(long, value_name = "RUN_DIR|WEIGHTS", conflicts_with = "fork")]
+    init: Option<PathBuf>,
+    /// Start a new run from a copy of this one's whole state. Settings that affect learning may change
+    #[arg(long, value_name = "RUN_DIR")]
+    fork: Option<PathBuf>,
 }
 
 pub fn run(args: Args) -> Result<()> {
@@ -57,7 +67,8 @@ pub fn run(args: Args) -> Result<()> {
     // A limit of 0 asks for one step and a checkpoint, so the watchdog does not enforce it.
     let watchdog = Watchdog::start(signals.or_after(args.time_limit.filter(|limit| !limit.is_zero())))?;
     let spec = args.settings.clone().flag("seed", args.seed).flag("frames", args.frames).spec();
-    let plan = RunPlan::make(&spec, args.rom.as_deref(), args.run_dir.as_deref(), &mut notify)?;
+    let plan =
+        RunPlan::make_from(args.source().as_ref(), &spec, args.rom.as_deref(), args.run_dir.as_deref(), &mut notify)?;
     if let Some(finished) = plan.finished() {
         return print_summary(&(finished + "\n"));
     }
@@ -67,6 +78,7 @@ pub fn run(args: Args) -> Result<()> {
         Some(Interrupted(reason)) => stopped_while_starting(reason).into(),
         None => error,
     })?;
+    start_record(&session, &device).append(session.path())?;
     let mut progress = RunProgress::announce(&session, &device, args.device)?;
     session.step()?;
     drop(watchdog);
@@ -94,7 +106,23 @@ pub fn run(args: Args) -> Result<()> {
     print_summary(&format!("Trained for {} frames. {score}. The run is in {folder}\n", stats.frames.0))
 }
 
+fn start_record(session: &Session, device: &Device) -> StartRecord {
+    StartRecord {
+        time: humantime::format_rfc3339_seconds(SystemTime::now()).to_string(),
+        frames: session.trainer.stats().frames.0,
+        version: env!("CARGO_PKG_VERSION").to_owned(),
+        commit: Some(env!("SREX_COMMIT").to_owned()).filter(|commit| !commit.is_empty()),
+        device: device.to_string(),
+        command: std::env::args_os().map(|word| word.to_string_lossy().into_owned()).collect(),
+    }
+}
+
 impl Args {
+    fn source(&self) -> Option<Source> {
+        let source = |kind, path: &Option<PathBuf>| path.clone().map(|path| Source { kind, path });
+        source(OriginKind::Init, &self.init).or(source(OriginKind::Fork, &self.fork))
+    }
+
     /// Says where a saved run stands, and gives the command that continues it.
     fn stopped(&self, session: &Session) -> Result<Stopped> {
         let stats = session.trainer.stats();

@@ -20,7 +20,11 @@ pub fn assert_ends_as_if_unbroken(broken: &Path, sets: &[&str]) {
     succeed(&mut tiny(broken, &sets));
     succeed(&mut tiny(&whole, &sets));
     for file in ["config.toml", "weights.safetensors", "positions.csv", "rooms.csv", "rooms/1.png"] {
-        assert!(fs::read(broken.join(file)).unwrap() == fs::read(whole.join(file)).unwrap(), "{file} differs");
+        // Only Montezuma's Revenge has rooms.
+        let is_expected =
+            !sets.iter().any(|set| set.starts_with("game=")) || ["config.toml", "weights.safetensors"].contains(&file);
+        let [found, right] = [broken, &whole].map(|run| fs::read(run.join(file)).ok());
+        assert!(found == right && found.is_some() == is_expected, "{file} differs");
     }
     assert!(episodes(&whole).len() > 4);
     assert_eq!(episodes(broken), episodes(&whole));

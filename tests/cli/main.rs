@@ -3,12 +3,15 @@
 mod completions;
 mod continuation;
 mod emulator;
+mod evaluating;
 mod faults;
+mod forks;
 mod gpu;
 mod harness;
 mod layout;
 mod manual;
 mod options;
+mod protocols;
 mod report;
 mod setup;
 mod starting;

@@ -239,6 +239,6 @@ fn a_bad_options_file_is_refused_and_the_video_is_left_alone() {
     }
     refuse(&mut replay(folder.path(), &video), &["cannot read", "options.safetensors"]);
     refuse(replay(FIXTURE, &video).args(["--option", "4"]), &["there is no option 4", "0 to 3"]);
-    refuse(&mut replay(FIXTURE, &video.with_extension("mp4")), &["ends in .gif"]);
+    refuse(&mut replay(FIXTURE, &video.with_extension("avi")), &["ends in .gif"]);
     assert_eq!((fs::read(&video).unwrap(), fs::read_dir(&folder).unwrap().count()), (b"kept".to_vec(), 2));
 }

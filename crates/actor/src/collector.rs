@@ -32,13 +32,13 @@ impl Collector {
         &self.replay
     }
 
-    /// Stores each emulator's first frame and returns them, unless the replay has frames already.
+    /// Stores each emulator's first frame and returns them, unless episodes are under way already.
     pub fn begin(&mut self, learner: &mut Learner) -> Result<&[u8]> {
-        if self.replay.arrived() > 0 {
+        if !self.replay.is_between_episodes() {
             return Ok(&[]);
         }
+        learner.store(self.replay.arrived(), self.pool.observations())?;
         (0..self.pool.envs()).for_each(|env| self.replay.begin(env));
-        learner.store(0, self.pool.observations())?;
         Ok(self.pool.observations())
     }
 
@@ -78,7 +78,9 @@ impl Collector {
         let mut steps = Vec::with_capacity(transitions.len());
         for (env, (transition, intrinsic_reward)) in transitions.into_iter().zip(rewards).enumerate() {
             let Outcome { reward, end, .. } = transition.outcome;
-            let (terminated, truncated) = (end == Some(End::Terminated), end == Some(End::Truncated));
+            // To the replay, a life that ends the return is an episode. The next begins with this one's last frame.
+            let terminated = end == Some(End::Terminated) || pool.life_ended_return(env);
+            let truncated = end == Some(End::Truncated) && !terminated;
             let (action, game_reward) = (transition.action.index(), reward as f32);
             let step = Step { action, game_reward, intrinsic_reward, terminated, truncated };
             replay.step(env, step);

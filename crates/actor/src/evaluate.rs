@@ -1,5 +1,7 @@
 //! Playing episodes with fixed weights.
 
+use std::collections::BTreeSet;
+
 use anyhow::Result;
 use rand::Rng;
 use rand_xoshiro::Xoshiro256PlusPlus;
@@ -16,7 +18,8 @@ const SIDE_BY_SIDE: usize = 32;
 
 /// How to play. Episode n depends on the seed and on n, but not on how many episodes there are.
 pub struct Evaluation<'a> {
-    pub model: &'a Model,
+    /// It is kept to the protocol's actions from the first episode on.
+    pub model: &'a mut Model,
     pub rom: &'a Rom,
     pub protocol: Protocol,
     pub seed: u64,
@@ -24,11 +27,13 @@ pub struct Evaluation<'a> {
     pub threads: usize,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Played {
     pub score: i64,
     pub frames: u64,
     pub truncated: bool,
+    /// The rooms visited. Empty in a game whose rooms are not known.
+    pub rooms: BTreeSet<u8>,
 }
 
 /// One step of the first episode: the state acted on, what the agent made of it, and the reward that followed.
@@ -39,6 +44,8 @@ pub struct Moment<'a> {
     /// Before this step.
     pub score: i64,
     pub q: &'a [f32],
+    /// The values of any other action mean nothing.
+    pub legal_actions: &'a [u8],
     /// Before β. A bonus on the host is not part of the weights, and shows as 0.
     pub bonus: f32,
     pub action: Action,
@@ -61,12 +68,13 @@ impl Player {
         self.last.is_none_or(|(_, outcome)| outcome.end.is_none())
     }
 
-    fn step(&mut self, epsilon: f64, greedy: u8) -> Result<()> {
-        let action = epsilon_greedy(&mut self.rng, epsilon, greedy);
+    fn step(&mut self, epsilon: f64, legal: &[u8], greedy: u8) -> Result<()> {
+        let action = epsilon_greedy(&mut self.rng, epsilon, legal, greedy);
         let outcome = self.env.step(action)?;
         self.played.score += i64::from(outcome.reward);
         self.played.frames += u64::from(outcome.frames);
         self.played.truncated = outcome.end == Some(End::Truncated);
+        self.played.rooms.extend(self.env.game().position(self.env.ram()).map(|at| at.room));
         self.last = Some((action, outcome));
         self.state.push(self.env.observation());
         Ok(())
@@ -75,13 +83,13 @@ impl Player {
 
 impl Evaluation<'_> {
     /// Plays `episodes`. `progress` is told how many have ended.
-    pub fn play(&self, episodes: usize, watch: &mut Watch, progress: &mut dyn FnMut(usize)) -> Result<Vec<Played>> {
+    pub fn play(&mut self, episodes: usize, watch: &mut Watch, progress: &mut dyn FnMut(usize)) -> Result<Vec<Played>> {
         let threads =
             rayon::ThreadPoolBuilder::new().num_threads(self.threads.min(episodes).min(SIDE_BY_SIDE)).build()?;
         let (mut streams, mut played) = (streams(self.seed), Vec::new());
-        let (rom, protocol) = (self.rom, &self.protocol);
+        let (rom, protocol) = (self.rom, self.protocol);
         let start = |mut rng: Xoshiro256PlusPlus| {
-            let env = Env::new(rom, protocol, rng.random())?;
+            let env = Env::new(rom, &protocol, rng.random())?;
             let state = FrameStack::starting_with(env.observation());
             Ok(Player { env, rng, state, played: Played::default(), last: None })
         };
@@ -89,12 +97,13 @@ impl Evaluation<'_> {
             let rngs: Vec<_> = streams.by_ref().take(SIDE_BY_SIDE.min(episodes - played.len())).collect();
             let mut players: Vec<Player> =
                 threads.install(|| rngs.into_par_iter().map(start).collect::<Result<_>>())?;
+            self.model.restrict_actions(&Vec::from_iter(players[0].env.actions().into_iter().map(u8::from)))?;
             while players.iter().any(Player::is_playing) {
                 let watched = played.is_empty() && players[0].is_playing();
                 self.step(&threads, &mut players, if watched { Some(watch) } else { None })?;
                 progress(played.len() + players.iter().filter(|player| !player.is_playing()).count());
             }
-            played.extend(players.iter().map(|player| player.played));
+            played.extend(players.into_iter().map(|player| player.played));
         }
         Ok(played)
     }
@@ -107,11 +116,15 @@ impl Evaluation<'_> {
         let before =
             watch.map(|watch| (watch, playing[0].env.screen_rgb(), *playing[0].env.ram(), playing[0].played.score));
         threads.install(|| {
-            playing.par_iter_mut().enumerate().try_for_each(|(k, player)| player.step(epsilon, decisions.greedy(k)))
+            playing
+                .par_iter_mut()
+                .enumerate()
+                .try_for_each(|(k, player)| player.step(epsilon, &decisions.legal_actions, decisions.greedy(k)))
         })?;
         let Some((watch, screen, ram, score)) = before else { return Ok(()) };
         let (action, Outcome { reward, .. }) = playing[0].last.expect("it has just stepped");
         let observation = &states[(STACK - 1) * PIXELS..STACK * PIXELS];
-        watch(Moment { observation, screen, ram, score, q: &decisions.q[0], bonus: decisions.bonus[0], action, reward })
+        let (q, legal_actions, bonus) = (&decisions.q[0], &decisions.legal_actions, decisions.bonus[0]);
+        watch(Moment { observation, screen, ram, score, q, legal_actions, bonus, action, reward })
     }
 }

@@ -31,6 +31,11 @@ impl RoomScreens {
         self.screens.get(&room)
     }
 
+    /// For when the emulators start afresh.
+    pub fn forget_stays(&mut self) {
+        self.stays.clear();
+    }
+
     /// Follows an emulator's step, which ended in `room`. `screen` is called at most once for each room.
     pub fn step(&mut self, env: usize, room: u8, outcome: Outcome, screen: impl FnOnce() -> Screen) {
         // An emulator whose episode has ended already shows the next one.

@@ -28,7 +28,7 @@ pub struct Episode {
     pub truncated: bool,
     /// The sum of the game's rewards, each clipped to ±1.
     pub clipped_return: i64,
-    /// The sum of what the intrinsic rewards added to those.
+    /// The sum of what the intrinsic rewards added to the rewards that are learned from.
     pub bonus_return: f64,
     /// The rooms visited in it, and in the run so far, in a game that has rooms.
     pub rooms: Option<(usize, usize)>,
@@ -87,6 +87,12 @@ impl RunStats {
         RunStats { running: vec![OpenEpisode::default(); envs], ..RunStats::default() }
     }
 
+    /// Forgets the episodes under way.
+    pub(crate) fn abandon_episodes(&mut self) {
+        self.running.fill(OpenEpisode::default());
+        self.room_screens.forget_stays();
+    }
+
     /// The mean score of the last 100 episodes.
     pub fn score(&self) -> Option<f64> {
         (!self.scores.is_empty()).then(|| srex_stats::mean(self.scores.iter().map(|&score| score as f64)))
@@ -101,13 +107,13 @@ impl RunStats {
         })
     }
 
-    /// Counts one emulator's step, with the reward that is learned from it. Episodes that end in the warm-up are not
-    /// listed.
+    /// Counts one emulator's step, with what the intrinsic reward added to it. Episodes that end in the warm-up are
+    /// not listed.
     pub(crate) fn step(
         &mut self,
         env: usize,
         outcome: Outcome,
-        learning_reward: f32,
+        bonus: f64,
         at: Option<Position>,
         warm_up: bool,
     ) -> Option<Episode> {
@@ -116,7 +122,7 @@ impl RunStats {
         running.length.0 += u64::from(outcome.frames);
         running.steps.0 += 1;
         running.clipped_return += i64::from(outcome.reward.signum());
-        running.bonus_return += f64::from(learning_reward) - f64::from(outcome.reward.signum());
+        running.bonus_return += bonus;
         running.rooms.extend(at.map(|at| at.room));
         let ended = outcome.end.map(|end| (end, std::mem::take(running)));
         if warm_up {

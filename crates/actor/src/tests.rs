@@ -1,3 +1,5 @@
+use std::collections::BTreeSet;
+
 use serde::{Deserialize, Serialize};
 use srex_atari::{Action, End, Game, Outcome, Position, Rom};
 use srex_config::{Config, Frames, Steps};
@@ -29,7 +31,7 @@ fn the_score_the_clipped_sum_and_the_bonus_are_kept_apart() {
     let mut stats = RunStats::new(1);
     let mut step = |reward, room, end| {
         let at = Some(Position { room, x: 7, y: 9 });
-        stats.step(0, Outcome { reward, frames: 5, end }, if reward == 0 { 0.25 } else { 1.0 }, at, false)
+        stats.step(0, Outcome { reward, frames: 5, end }, if reward == 0 { 0.25 } else { 0.0 }, at, false)
     };
     assert_eq!((step(100, 1, None), step(0, 2, None)), (None, None));
     let episode = step(300, 1, Some(End::Terminated)).unwrap();
@@ -183,8 +185,59 @@ fn a_policy_that_never_moves_ends_at_the_cap() {
         actions.push(moment.action.index());
         Ok(())
     };
-    let played =
-        Evaluation { model: &model, rom, protocol, seed: 0, epsilon: 0.0, threads: 1 }.play(2, &mut watch, &mut |_| ());
-    assert_eq!(played.unwrap(), [Played { score: 0, frames: 1000, truncated: true }; 2]);
+    let played = Evaluation { model: &mut model, rom, protocol, seed: 0, epsilon: 0.0, threads: 1 }.play(
+        2,
+        &mut watch,
+        &mut |_| (),
+    );
+    assert_eq!(played.unwrap(), vec![Played { score: 0, frames: 1000, truncated: true, rooms: [].into() }; 2]);
     assert_eq!(actions, [0; 200]);
+}
+
+#[test]
+fn warm_up_training_and_evaluation_take_every_minimal_action_and_no_other() {
+    let config = config(&["env.actions=minimal", "actor.epsilon_steps=0", "actor.epsilon_end=0.5"]);
+    let (rom, mut model) = (&rom("freeway"), Model::new(&config, &Device::Cpu).unwrap());
+    // Fire, which Freeway lacks, has the highest value.
+    let mut weights = model.weights().unwrap();
+    weights.get_mut("q.bias").unwrap().1[1] = 100.0;
+    let mut trainer = Trainer::new(&config, rom, &Device::Cpu).unwrap();
+    trainer.load_weights(&weights).unwrap();
+    train_until(&mut trainer, 200);
+    let replay = trainer.collector.replay();
+    let trained: Vec<u8> = (0..replay.arrived()).filter_map(|frame| Some(replay.get(frame)?.step.action)).collect();
+
+    let mut played = Vec::new();
+    let mut watch = |moment: Moment| {
+        played.push(moment.action.index());
+        Ok(())
+    };
+    model.load(&weights).unwrap();
+    let protocol = protocol(&config.env);
+    let mut evaluation = Evaluation { model: &mut model, rom, protocol, seed: 0, epsilon: 0.5, threads: 1 };
+    evaluation.play(1, &mut watch, &mut |_| ()).unwrap();
+    for actions in [&trained[..200], &trained[200..], &played] {
+        assert_eq!(BTreeSet::from_iter(actions), [&0, &2, &5].into());
+    }
+}
+
+#[test]
+fn a_lost_life_ends_the_return_but_not_the_scored_episode() {
+    // Random play of Space Invaders, which has three lives, up to the end of one game.
+    let play = |more: &[&str]| {
+        let random = ["actor.envs=1", "actor.warmup_steps=0", "actor.epsilon_end=1", "env.max_episode_frames=18k"];
+        let plain = ["bonus.beta=0", "learner.gamma=1", "learner.update_every_steps=1M"];
+        let config = config(&[&random[..], &plain, more].concat());
+        let mut trainer = Trainer::new(&config, &rom("space_invaders"), &Device::Cpu).unwrap();
+        let episode = std::iter::repeat_with(|| trainer.tick().unwrap()).find_map(|mut tick| tick.episodes.pop());
+        let replay = trainer.collector.replay();
+        let samples: Vec<_> = (0..replay.arrived()).filter_map(|frame| replay.get(frame)).collect();
+        let returns = samples.split_inclusive(|sample| sample.step.terminated).map(|steps| steps[0].mc_return);
+        (episode.unwrap(), returns.collect::<Vec<f64>>())
+    };
+    let (episode, whole) = play(&[]);
+    assert!(whole == [episode.clipped_return as f64] && episode.score > 2 * episode.clipped_return);
+    let (same, lives) = play(&["env.life_loss=terminal", "learner.clip_rewards=false"]);
+    assert_eq!((&same, lives.iter().sum::<f64>()), (&episode, episode.score as f64));
+    assert_eq!(lives.iter().filter(|&&score| score > 0.0).count(), 3, "{lives:?}");
 }

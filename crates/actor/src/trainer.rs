@@ -23,6 +23,7 @@ use crate::stats::{BONUS_METRIC, Episode, RunStats};
 pub struct Trainer {
     config: Config,
     game: Game,
+    legal_actions: Vec<u8>,
     pub(crate) collector: Collector,
     learner: Learner,
     /// One for each emulator.
@@ -95,17 +96,18 @@ impl Trainer {
         loaded: &mut dyn FnMut(usize) -> Result<()>,
     ) -> Result<Trainer> {
         let envs = config.actor.envs;
-        let learner = Learner::new(config, device)?;
+        let mut learner = Learner::new(config, device)?;
         let pool =
             Pool::with_progress(rom, &protocol(&config.env), envs, config.threads().min(envs), config.seed, loaded)?;
-        let srex_config::LearnerConfig { gamma, n_step, .. } = config.learner;
-        let returns = Returns { gamma, n_step, wait_for_episodes: config.waits_for_episodes() };
-        let replay = Replay::new(config.replay.capacity.try_into()?, envs, returns);
+        let legal_actions: Vec<u8> = pool.actions().into_iter().map(u8::from).collect();
+        learner.restrict_actions(&legal_actions)?;
+        let replay = Replay::new(config.replay.capacity.try_into()?, envs, returns(config));
         let mut streams = streams(config.seed);
         let [acting, sampling] = [(); 2].map(|()| streams.next().expect("streams never end"));
         let trainer = Trainer {
             config: config.clone(),
             game: rom.game(),
+            legal_actions,
             collector: Collector::new(pool, replay),
             learner,
             exploration: (0..envs).map(|_| exploration::build(config)).collect::<Result<_>>()?,
@@ -126,8 +128,9 @@ impl Trainer {
         Ok(Trainer { host_bonus: Some((bonus, threads.context("cannot start the bonus's threads")?)), ..self })
     }
 
-    /// Refuses a config whose network, bonus or exploration rule cannot be built.
+    /// Refuses a config whose network, bonus or exploration rule cannot be built, or whose game lacks its mode.
     pub fn check(config: &Config) -> Result<()> {
+        protocol(&config.env).variant.check(Game::parse(&config.game)?)?;
         let (kind, on_device) = (&config.bonus.kind, Model::check(config)?);
         ensure!(
             kind == "none" || on_device || bonus::build(config)?.is_some(),
@@ -157,7 +160,8 @@ impl Trainer {
         let mut tick = Tick { pixels: self.collector.begin(&mut self.learner)?.to_vec(), ..Tick::default() };
         let envs = self.config.actor.envs;
         if self.is_warming_up() {
-            self.collector.send((0..envs).map(|_| epsilon_greedy(&mut self.acting, 1.0, 0)).collect());
+            self.collector
+                .send((0..envs).map(|_| epsilon_greedy(&mut self.acting, 1.0, &self.legal_actions, 0)).collect());
             self.collect(None, &mut tick)?;
             return Ok(tick);
         }
@@ -234,8 +238,9 @@ impl Trainer {
         let steps = self.collector.receive(&mut self.learner, &mut tick.pixels, intrinsic_rewards)?;
         for (env, (Transition { outcome, ram, .. }, step)) in steps.into_iter().enumerate() {
             let position = self.game.position(ram);
-            tick.episodes.extend(self.stats.step(env, outcome, step.learning_reward(), position, decisions.is_none()));
-            if step.ends_episode() {
+            let bonus = step.bonus(self.config.learner.clip_rewards);
+            tick.episodes.extend(self.stats.step(env, outcome, bonus, position, decisions.is_none()));
+            if outcome.end.is_some() {
                 self.exploration[env].end_episode();
             }
         }
@@ -285,8 +290,57 @@ impl Trainer {
         self.learner.restore(weights, optimiser)
     }
 
+    /// Takes over a trainer that was saved under the config `old`, with the same game, emulators and replay size. What
+    /// the changes to the config make meaningless starts afresh, and the result names each such part.
+    pub fn fork(
+        &mut self,
+        old: &Config,
+        mut saved: TrainerState,
+        weights: &Arrays,
+        optimiser: &Arrays,
+    ) -> Result<Vec<&'static str>> {
+        let (changes, new, mut renewed) = (old.differences(&self.config), self.save()?, Vec::new());
+        let changed = |start: &str| changes.iter().any(|key| key.starts_with(start) && key != "bonus.beta");
+        if changed("seed") {
+            (saved.progress.acting, saved.progress.sampling) = (new.progress.acting, new.progress.sampling);
+            renewed.push("the random streams");
+        }
+        if changed("seed") || changed("env.") {
+            saved.emulators = new.emulators;
+            saved.progress.replay.abandon_episodes();
+            saved.progress.stats.abandon_episodes();
+            renewed.push("the episodes under way");
+        }
+        if changed("exploration.") {
+            saved.exploration = new.exploration;
+            renewed.push("the exploration rule");
+        }
+        if changed("bonus.") && new.host_bonus.is_some() {
+            saved.host_bonus = new.host_bonus;
+            renewed.push("the bonus");
+        }
+        let new_optimiser = changed("learner.optimiser").then(|| self.learner.optimiser()).transpose()?;
+        renewed.extend(new_optimiser.is_some().then_some("the optimiser"));
+        self.restore(saved, weights, new_optimiser.as_ref().unwrap_or(optimiser))?;
+        if self.collector.replay.is_between_episodes() {
+            self.exploration.iter_mut().for_each(|rule| rule.end_episode());
+        }
+        self.collector.replay.set_returns(returns(&self.config));
+        Ok(renewed)
+    }
+
+    /// Gives a trainer that has not ticked yet other weights than those drawn from its seed.
+    pub fn load_weights(&mut self, weights: &Arrays) -> Result<()> {
+        self.learner.restore(weights, &self.learner.optimiser()?)
+    }
+
     /// Puts back consecutive frames of the replay, the first of which has the number `first`.
     pub fn restore_pixels(&mut self, first: u64, pixels: &[u8]) -> Result<()> {
         self.learner.store(first, pixels)
     }
+}
+
+fn returns(config: &Config) -> Returns {
+    let srex_config::LearnerConfig { gamma, n_step, clip_rewards, .. } = config.learner;
+    Returns { gamma, n_step, wait_for_episodes: config.waits_for_episodes(), clip_rewards }
 }

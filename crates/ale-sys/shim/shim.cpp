@@ -1,5 +1,6 @@
 #include "shim.h"
 
+#include <algorithm>
 #include <cstdio>
 
 #include "machine.hpp"
@@ -41,6 +42,21 @@ AleMachine* ale_open(const char* game, const unsigned char* rom, unsigned size, 
 }
 
 void ale_close(AleMachine* machine) { delete machine; }
+
+unsigned ale_variants(const char* game, int difficulties, unsigned* numbers, unsigned room) {
+  unsigned count = 0;
+  guarded([&] {
+    const srex::Rules rules(game);
+    const auto all = difficulties ? rules.settings->getAvailableDifficulties() : rules.settings->getAvailableModes();
+    count = all.size();
+    std::copy_n(all.begin(), std::min(count, room), numbers);
+  });
+  return count;
+}
+
+void ale_set_mode(AleMachine* machine, unsigned mode) { machine->environment->setMode(mode); }
+
+void ale_set_difficulty(AleMachine* machine, unsigned difficulty) { machine->environment->setDifficulty(difficulty); }
 
 int ale_reset(AleMachine* machine) {
   return guarded([&] { machine->reset(); });

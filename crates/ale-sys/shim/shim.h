@@ -22,6 +22,12 @@ const char* ale_error(void);
 AleMachine* ale_open(const char* game, const unsigned char* rom, unsigned size, int seed, float sticky, int fast);
 void ale_close(AleMachine* machine);
 
+/** Writes up to `room` of the game's modes, or of its difficulties, and returns how many it has: 0 on a failure. */
+unsigned ale_variants(const char* game, int difficulties, unsigned* numbers, unsigned room);
+/** Chooses one of those. A reset must follow. Saved states hold neither. */
+void ale_set_mode(AleMachine* machine, unsigned mode);
+void ale_set_difficulty(AleMachine* machine, unsigned difficulty);
+
 /** Starts a new episode. */
 int ale_reset(AleMachine* machine);
 /** Plays `action`, which is below 18, for `frames` frames or until the game is over. */

@@ -10,6 +10,7 @@ pub struct Action(u8);
 
 impl Action {
     pub const NOOP: Action = Action(0);
+    pub const FIRE: Action = Action(1);
 
     pub const fn new(index: u8) -> Option<Action> {
         if (index as usize) < ACTIONS { Some(Action(index)) } else { None }

@@ -37,6 +37,33 @@ pub struct Screen {
     pub pixels: Vec<u8>,
 }
 
+/// One of the ways in which a cartridge can be played, numbered as in ALE. `None` is the game's default.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Variant {
+    pub mode: Option<u32>,
+    pub difficulty: Option<u32>,
+}
+
+impl Variant {
+    /// Refuses a mode or a difficulty that the game lacks, with the list of those that it has.
+    pub fn check(self, game: Game) -> Result<()> {
+        let id = CString::new(game.id())?;
+        for (what, asked, is_difficulty) in [("mode", self.mode, 0), ("difficulty", self.difficulty, 1)] {
+            let Some(asked) = asked else { continue };
+            let mut numbers = [0; 256];
+            let count = unsafe { ale_sys::ale_variants(id.as_ptr(), is_difficulty, numbers.as_mut_ptr(), 256) };
+            let numbers = numbers.get(..count as usize).filter(|numbers| !numbers.is_empty()).ok_or_else(failure)?;
+            let listed: Vec<String> = numbers.iter().map(u32::to_string).collect();
+            ensure!(
+                numbers.contains(&asked),
+                "{game} has no {what} {asked}\nSet env.{what} to default, or to one of: {}.",
+                listed.join(", ")
+            );
+        }
+        Ok(())
+    }
+}
+
 /// A console with a game in it, played frame by frame, with no preprocessing and no cap on an episode.
 pub struct Emulator {
     machine: NonNull<AleMachine>,
@@ -70,6 +97,14 @@ impl Emulator {
     /// How many calls the fast core has handed to the stock core, because they held an unusual frame.
     pub fn fallbacks(&self) -> u64 {
         unsafe { ale_sys::ale_fallbacks(self.raw()) }
+    }
+
+    /// Chooses a mode and a difficulty and, unless both are the default, starts a new episode in them.
+    pub(crate) fn choose(&mut self, variant: Variant) -> Result<()> {
+        variant.check(self.game)?;
+        variant.mode.inspect(|&mode| unsafe { ale_sys::ale_set_mode(self.raw(), mode) });
+        variant.difficulty.inspect(|&difficulty| unsafe { ale_sys::ale_set_difficulty(self.raw(), difficulty) });
+        if variant == Variant::default() { Ok(()) } else { self.reset() }
     }
 
     /// Starts a new episode.

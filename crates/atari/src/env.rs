@@ -1,10 +1,11 @@
-//! The evaluation protocol: sticky actions, frame skip, observations and the cap on an episode.
+//! The evaluation protocol: sticky actions, frame skip, observations, and how an episode starts and ends.
 
 use anyhow::{Result, ensure};
 use srex_spaces::PIXELS;
 
+use crate::emulator::scramble;
 use crate::observe::Observer;
-use crate::{Action, Core, Emulator, End, Game, Observation, Outcome, Ram, Rom, Screen, Snapshot};
+use crate::{Action, Core, Emulator, End, Game, Observation, Outcome, Ram, Rom, Screen, Snapshot, Variant};
 
 /// How a game is played. The default is the protocol of the thesis.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -15,12 +16,31 @@ pub struct Protocol {
     pub frame_skip: u32,
     /// The frames after which an episode is truncated.
     pub max_episode_frames: u32,
+    /// Whether the agent has only the game's minimal actions, and not all 18.
+    pub minimal_actions: bool,
+    /// Unless this is 0, an episode starts with a random number of frames, from 1 to this, of doing nothing.
+    pub noop_max: u32,
+    /// Whether an episode's first frame presses fire, in a game whose minimal actions have it.
+    pub fire_reset: bool,
+    /// Whether a lost life ends the return. The game goes on either way.
+    pub terminal_on_life_loss: bool,
+    pub variant: Variant,
     pub core: Core,
 }
 
 impl Default for Protocol {
     fn default() -> Protocol {
-        Protocol { sticky: 0.25, frame_skip: 5, max_episode_frames: 18_000, core: Core::Fast }
+        Protocol {
+            sticky: 0.25,
+            frame_skip: 5,
+            max_episode_frames: 18_000,
+            minimal_actions: false,
+            noop_max: 0,
+            fire_reset: false,
+            terminal_on_life_loss: false,
+            variant: Variant::default(),
+            core: Core::Fast,
+        }
     }
 }
 
@@ -32,6 +52,9 @@ pub struct Env {
     observation: Box<Observation>,
     episode_frames: u32,
     end: Option<End>,
+    lost_life: bool,
+    /// The number that decided the last episode's no-ops, or at first the seed.
+    noop_stream: u64,
 }
 
 impl Env {
@@ -39,20 +62,31 @@ impl Env {
     pub fn new(rom: &Rom, protocol: &Protocol, seed: u64) -> Result<Env> {
         ensure!(protocol.frame_skip > 0, "the frame skip must be at least 1");
         ensure!(protocol.max_episode_frames > 0, "the cap on an episode must be at least 1 frame");
-        let emulator = Emulator::new(rom, protocol.sticky, protocol.core, seed)?;
+        let mut emulator = Emulator::new(rom, protocol.sticky, protocol.core, seed)?;
+        emulator.choose(protocol.variant)?;
         let observer = Observer::new(emulator.greys(), emulator.height());
         let observation = Box::new([0; PIXELS]);
-        let mut env = Env { emulator, protocol: *protocol, observer, observation, episode_frames: 0, end: None };
-        env.observe(false);
+        let mut env = Env {
+            emulator,
+            protocol: *protocol,
+            observer,
+            observation,
+            episode_frames: 0,
+            end: None,
+            lost_life: false,
+            noop_stream: seed,
+        };
+        env.begin_episode()?;
         Ok(env)
     }
 
     /// Plays one step. After the step that ends an episode, [`Env::reset`] must come first.
     pub fn step(&mut self, action: Action) -> Result<Outcome> {
+        let lives = self.lives();
         let outcome = self.emulator.play(action, self.frames_of_next_step()?)?;
         let outcome = self.capped(outcome);
         self.episode_frames += outcome.frames;
-        self.end = outcome.end;
+        (self.end, self.lost_life) = (outcome.end, self.lives() < lives);
         self.observe(self.protocol.frame_skip > 1);
         Ok(outcome)
     }
@@ -66,9 +100,42 @@ impl Env {
     /// Starts a new episode.
     pub fn reset(&mut self) -> Result<()> {
         self.emulator.reset()?;
-        (self.episode_frames, self.end) = (0, None);
+        self.begin_episode()
+    }
+
+    /// Plays the frames that come before the agent's first step. They count toward the cap, and their rewards are
+    /// dropped.
+    fn begin_episode(&mut self) -> Result<()> {
+        (self.episode_frames, self.end, self.lost_life) = (0, None, false);
+        let mut noops = 0;
+        if self.protocol.noop_max > 0 {
+            self.noop_stream = scramble(self.noop_stream);
+            noops = 1 + (self.noop_stream % u64::from(self.protocol.noop_max)) as u32;
+        }
+        let fire = u32::from(self.protocol.fire_reset && self.minimal_actions().contains(&Action::FIRE));
+        for (action, mut frames) in [(Action::FIRE, fire), (Action::NOOP, noops.saturating_sub(fire))] {
+            while frames > 0 {
+                let played = self.emulator.play(action, frames)?;
+                frames -= played.frames;
+                self.episode_frames += played.frames;
+                if played.end.is_some() {
+                    self.emulator.reset()?;
+                    self.episode_frames = 0;
+                }
+            }
+        }
         self.observe(false);
         Ok(())
+    }
+
+    /// Whether the last step lost a life, under a protocol in which that ends the return.
+    pub fn life_ended_return(&self) -> bool {
+        self.lost_life && self.protocol.terminal_on_life_loss
+    }
+
+    /// The actions that the protocol gives the agent, in order.
+    pub fn actions(&self) -> Vec<Action> {
+        if self.protocol.minimal_actions { self.minimal_actions() } else { Action::all().collect() }
     }
 
     pub fn game(&self) -> Game {
@@ -99,7 +166,8 @@ impl Env {
 
     pub fn snapshot(&self) -> Snapshot {
         let (observation, episode_frames, end) = (*self.observation, self.episode_frames, self.end);
-        Snapshot { emulator: self.emulator.save(), observation, episode_frames, end }
+        let noop_stream = (self.protocol.noop_max > 0).then_some(self.noop_stream);
+        Snapshot { emulator: self.emulator.save(), observation, episode_frames, end, noop_stream }
     }
 
     /// Goes on exactly as the environment that made the snapshot would, given the same protocol.
@@ -107,6 +175,7 @@ impl Env {
         self.emulator.restore(&snapshot.emulator)?;
         (*self.observation, self.episode_frames, self.end) =
             (snapshot.observation, snapshot.episode_frames, snapshot.end);
+        (self.lost_life, self.noop_stream) = (false, snapshot.noop_stream.unwrap_or(self.noop_stream));
         Ok(())
     }
 

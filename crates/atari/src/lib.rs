@@ -2,8 +2,8 @@
 //!
 //! - A [`Rom`] is the cartridge of a [`Game`], checked against its known checksum.
 //! - An [`Emulator`] is the console, and plays single frames.
-//! - An [`Env`] plays the agent's steps under a [`Protocol`]: sticky actions, frame skip, grey observations, and a cap
-//!   at which an episode is truncated. A [`Snapshot`] saves one exactly.
+//! - An [`Env`] plays the agent's steps under a [`Protocol`]: sticky actions, frame skip, grey observations, how an
+//!   episode starts, and a cap at which it is truncated. A [`Snapshot`] saves one exactly.
 //! - A [`Pool`] steps many of those on threads.
 //!
 //! ```
@@ -32,7 +32,7 @@ mod step;
 mod worker_pool;
 
 pub use action::Action;
-pub use emulator::{Core, Emulator, Screen};
+pub use emulator::{Core, Emulator, Screen, Variant};
 pub use env::{Env, Protocol};
 pub use game::{Game, Position};
 pub use pool::Pool;

@@ -33,6 +33,7 @@ struct Member {
 /// What a step left, before any reset.
 struct StepResult {
     outcome: Outcome,
+    life_ended_return: bool,
     ram: Ram,
     /// Set only at the end of an episode.
     final_observation: Box<Observation>,
@@ -40,11 +41,16 @@ struct StepResult {
 
 impl StepResult {
     fn none(env: &Env) -> StepResult {
-        StepResult { outcome: Outcome::default(), ram: *env.ram(), final_observation: Box::new([0; PIXELS]) }
+        StepResult {
+            outcome: Outcome::default(),
+            life_ended_return: false,
+            ram: *env.ram(),
+            final_observation: Box::new([0; PIXELS]),
+        }
     }
 
-    fn set(&mut self, outcome: Outcome, ram: &Ram, observation: &Observation) {
-        (self.outcome, self.ram) = (outcome, *ram);
+    fn set(&mut self, outcome: Outcome, life_ended_return: bool, ram: &Ram, observation: &Observation) {
+        (self.outcome, self.life_ended_return, self.ram) = (outcome, life_ended_return, *ram);
         if outcome.end.is_some() {
             *self.final_observation = *observation;
         }
@@ -54,7 +60,7 @@ impl StepResult {
 impl Member {
     fn step(&mut self) -> Result<()> {
         let outcome = self.env.step(self.action)?;
-        self.result.set(outcome, self.env.ram(), self.env.observation());
+        self.result.set(outcome, self.env.life_ended_return(), self.env.ram(), self.env.observation());
         if outcome.end.is_some() { self.env.reset() } else { Ok(()) }
     }
 }
@@ -100,6 +106,12 @@ impl Pool {
         self.results.len()
     }
 
+    /// The actions that the protocol gives the agent, in order. No step may be under way.
+    pub fn actions(&self) -> Vec<Action> {
+        self.assert_idle();
+        self.workers.item(0).env.actions()
+    }
+
     /// Starts one step of every environment, and returns at once.
     pub fn send(&mut self, actions: &[Action]) {
         self.assert_idle();
@@ -119,7 +131,8 @@ impl Pool {
         for (index, (observation, result)) in self.observations.iter_mut().zip(&mut self.results).enumerate() {
             let member = self.workers.item(index);
             *observation = *member.env.observation();
-            result.set(member.result.outcome, &member.result.ram, &member.result.final_observation);
+            let StepResult { outcome, life_ended_return, ram, final_observation } = &member.result;
+            result.set(*outcome, *life_ended_return, ram, final_observation);
         }
         Ok(())
     }
@@ -137,6 +150,11 @@ impl Pool {
     /// The outcome of an environment's last step. Before a step, it has no frames.
     pub fn outcome(&self, index: usize) -> Outcome {
         self.results[index].outcome
+    }
+
+    /// [`Env::life_ended_return`] after an environment's last step, before any reset.
+    pub fn life_ended_return(&self, index: usize) -> bool {
+        self.results[index].life_ended_return
     }
 
     /// The observation that the last step led to, before any reset: the last frame of an episode that ended.

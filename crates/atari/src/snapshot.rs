@@ -26,6 +26,9 @@ pub struct Snapshot {
     pub(crate) observation: Observation,
     pub(crate) episode_frames: u32,
     pub(crate) end: Option<End>,
+    /// The random stream of the no-ops, under a protocol that has them.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) noop_stream: Option<u64>,
 }
 
 /// A state as it is stored. The emulator trusts its bytes, so they carry a checksum.

@@ -9,6 +9,9 @@ use crate::{Config, EncoderKind, FORMAT};
 
 /// The frames that an episode holds in the replay beyond one a step: its last, and those behind its oldest state.
 const SPARE_FRAMES: u64 = srex_spaces::STACK as u64;
+/// The steps of each emulator that a replay must hold if episodes can be longer: the thesis's longest episode. The
+/// steps of an episode that are overwritten before it ends are never sampled, and the others get their whole returns.
+const ENOUGH_STEPS: u64 = 3600;
 const MAX_COUNT: u64 = 1_000_000_000_000_000;
 
 /// Refuses a value of `key` that is outside its range.
@@ -27,6 +30,7 @@ impl Config {
         within("frames", self.frames.0, 1..=MAX_COUNT)?;
         within("env.frame_skip", env.frame_skip, 1..=100)?;
         within("env.max_episode_frames", env.max_episode_frames, 1..=100_000_000)?;
+        within("env.noop_max", env.noop_max, 0..=1000)?;
         within("actor.envs", actor.envs, 1..=4096)?;
         within("actor.threads", actor.threads, 0..=1024)?;
         within("actor.warmup_steps", actor.warmup_steps.0, 0..=MAX_COUNT)?;
@@ -86,7 +90,7 @@ impl Config {
         Ok(())
     }
 
-    /// The replay must outlast the steps that cannot be sampled yet: whole episodes, or else n steps of each.
+    /// The replay must outlast the steps that cannot be sampled yet: all but very long episodes, or else n steps of each.
     fn check_replay(&self) -> Result<()> {
         let (envs, capacity) = (self.actor.envs as u64, self.replay.capacity);
         if !self.waits_for_episodes() {
@@ -99,7 +103,7 @@ impl Config {
             return Ok(());
         }
         let steps = u64::from(self.env.max_episode_frames.div_ceil(self.env.frame_skip));
-        let needed = envs * (steps + SPARE_FRAMES);
+        let needed = envs * (steps.min(ENOUGH_STEPS) + SPARE_FRAMES);
         ensure!(
             capacity >= needed,
             "replay.capacity is {capacity}, too small for {envs} unfinished episodes of up to {steps} steps\n\

@@ -14,6 +14,7 @@
 mod built_in;
 mod check;
 mod compare;
+mod number_or_default;
 mod own_keys;
 mod registry;
 mod resolve;
@@ -26,6 +27,7 @@ mod units;
 pub use built_in::{ConfigKind, built_in_names, built_in_of_kind};
 pub use check::within;
 pub use compare::ConfigChange;
+pub use number_or_default::NumberOrDefault;
 pub use resolve::MAX_FILE_BYTES;
 pub use settings::*;
 pub use syntax::{flatten, parse_toml};

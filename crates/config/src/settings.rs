@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 use toml::Table;
 
-use crate::{Frames, Steps};
+use crate::{Frames, NumberOrDefault, Steps};
 
 /// The version of the config format that this release writes.
 pub const FORMAT: u32 = 1;
@@ -35,6 +35,12 @@ pub struct EnvConfig {
     pub sticky: f64,
     pub frame_skip: u32,
     pub max_episode_frames: u32,
+    pub actions: ActionSet,
+    pub noop_max: u32,
+    pub life_loss: LifeLoss,
+    pub fire_reset: bool,
+    pub mode: NumberOrDefault,
+    pub difficulty: NumberOrDefault,
     pub core: Core,
 }
 
@@ -75,6 +81,7 @@ pub struct LearnerConfig {
     pub n_step: u8,
     pub double_q: bool,
     pub td_penalty: Penalty,
+    pub clip_rewards: bool,
     pub sr_feature: SrFeature,
     pub td_weight: f64,
     pub sr_weight: f64,
@@ -136,6 +143,10 @@ macro_rules! choices {
 choices! {
     /// The emulator's core.
     Core { Fast, Stock }
+    /// The agent's actions: all 18, or those that have an effect in the game.
+    ActionSet { Full, Minimal }
+    /// Whether a lost life ends the return.
+    LifeLoss { Ignore, Terminal }
     /// Where the replay's frames live when learning is on a GPU.
     Placement { Auto, Device, Host }
     /// Whether a step waits for its episode's end before it is replayed: always, or only for a Monte-Carlo return.

@@ -4,6 +4,8 @@ use anyhow::{Result, anyhow, bail};
 use srex_input::{parse_count, parse_duration};
 use toml::{Table, Value};
 
+use crate::number_or_default::DEFAULT;
+
 /// Parses TOML in which a count or a duration may also stand unquoted, as in `frames = 100M`. It becomes a string.
 pub fn parse_toml(text: &str) -> Result<Table> {
     let mut text = text.to_owned();
@@ -41,6 +43,7 @@ pub fn coerce(value: Value, model: &Value) -> Result<Value> {
             coerce(items.filter(|item| !item.is_empty()).collect::<Vec<_>>().into(), model)?
         }
         (Value::Integer(_), Value::Integer(count @ 0..)) => Value::Integer(count),
+        (Value::Integer(_), _) if text.eq_ignore_ascii_case(DEFAULT) => DEFAULT.into(),
         (Value::Integer(_), _) => Value::Integer(
             parse_count(&text)?.try_into().map_err(|_| anyhow!("{text} is too large: the most is {}", i64::MAX))?,
         ),

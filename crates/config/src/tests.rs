@@ -125,3 +125,29 @@ fn only_returns_need_room_for_whole_episodes() {
         resolve(&["dqn"], &[small[0], "replay.capacity=1000"]).unwrap_err().to_string().contains("Raise it to 1280")
     );
 }
+
+#[test]
+fn every_protocol_goes_with_every_schedule_and_agent_in_its_own_replay() {
+    for schedule in built_in_of_kind(ConfigKind::Schedule) {
+        let capacity = resolve(&[schedule], &[]).unwrap().replay.capacity;
+        for agent in built_in_of_kind(ConfigKind::Agent) {
+            for protocol in built_in_of_kind(ConfigKind::Protocol) {
+                let Config { env, replay, .. } = resolve(&[schedule, agent, protocol], &[]).unwrap();
+                assert_eq!((env.max_episode_frames, replay.capacity), (108_000, capacity));
+            }
+        }
+    }
+    let [mixed, alone] = ["mnih+ale-v5", "ale-v5"].map(|name| resolve(&[name], &[]).unwrap());
+    assert_eq!((mixed.differences(&alone), &alone.name[..], alone.agent()), (vec![], "fast+ale-v5", Some("sr")));
+}
+
+#[test]
+fn a_mode_is_a_number_or_the_default() {
+    let four = resolve(&[], &["env.mode=4"]).unwrap();
+    assert!(four.env.mode.0 == Some(4) && four.to_toml().contains("mode = 4\ndifficulty = \"default\""));
+    assert_eq!(Config::from_toml(&four.to_toml()).unwrap(), four);
+    assert_eq!(resolve(&[], &["env.mode=4", "env.mode=Default"]).unwrap(), Config::default());
+    for wrong in ["env.mode=-1", "env.mode=hard", "env.difficulty=1.5"] {
+        assert!(refusal(&[wrong]).contains("is neither a number"), "{}", refusal(&[wrong]));
+    }
+}

@@ -1,18 +1,17 @@
 //! A Gymnasium id, such as `ALE/Breakout-v5`, names a game and a protocol. srex takes only the game from it.
 
-use srex_config::{Config, built_in_names};
+use srex_config::{ActionSet, Config, ConfigKind};
 
 /// The cap on an episode under every id of Gymnasium's.
 const MAX_EPISODE_FRAMES: u32 = 108_000;
-const MINIMAL_ACTIONS: &str = "only the game's minimal actions, not all 18";
 
 /// How a game is played under an id.
 struct IdProtocol {
-    /// The name that a built-in config for it has, if this release has one.
+    /// The built-in config that has this protocol, if one does.
     config: Option<&'static str>,
     sticky: f64,
     frame_skip: u32,
-    /// What it has that those two and the cap do not give.
+    /// What it has that those two, the cap and the minimal actions do not give.
     rest: Vec<&'static str>,
 }
 
@@ -21,7 +20,7 @@ impl IdProtocol {
         let id = id.trim().to_lowercase();
         let (stem, version) = id.rsplit_once("-v").filter(|(_, version)| ["0", "4", "5"].contains(version))?;
         let sticky = if version == "4" { 0.0 } else { 0.25 };
-        let mut protocol = IdProtocol { config: None, sticky, frame_skip: 4, rest: vec![MINIMAL_ACTIONS] };
+        let mut protocol = IdProtocol { config: None, sticky, frame_skip: 4, rest: Vec::new() };
         if version == "5" {
             protocol.config = Some("ale-v5");
         } else if stem.ends_with("noframeskip") {
@@ -49,6 +48,7 @@ impl IdProtocol {
             (env.frame_skip != self.frame_skip).then(|| format!("env.frame_skip={}", self.frame_skip)),
             (env.max_episode_frames != MAX_EPISODE_FRAMES)
                 .then(|| format!("env.max_episode_frames={MAX_EPISODE_FRAMES}")),
+            (env.actions != ActionSet::Minimal).then(|| "env.actions=minimal".to_owned()),
         ];
         let sets: Vec<String> = differing.into_iter().flatten().collect();
         // Longer episodes may need a larger replay.
@@ -65,15 +65,13 @@ pub fn is_gymnasium_id(name: &str) -> bool {
 
 /// If `typed` is an id whose protocol is not that of `config`: what is played, and how to get the id's protocol.
 pub(crate) fn protocol_notice(typed: &str, config: &Config) -> Option<String> {
-    notice_among(typed, config, &built_in_names().collect::<Vec<_>>())
-}
-
-fn notice_among(typed: &str, config: &Config, built_in: &[&str]) -> Option<String> {
     let (protocol, env) = (IdProtocol::of(typed, &config.game)?, &config.env);
     let (sets, rest) = (protocol.sets(config), protocol.rest.join("; "));
-    let fix = match protocol.config.filter(|name| built_in.contains(name)) {
-        Some(name) if sets.is_empty() && config.name.split('+').any(|part| part == name) => return None,
+    let fix = match protocol.config {
+        Some(name) if has_protocol(config, name) => return None,
         Some(name) => format!("For that id's protocol, add --config {name}"),
+        None if sets.is_empty() && rest.is_empty() => return None,
+        None if rest.is_empty() => format!("For that id's protocol, add --set {}", sets.join(" --set ")),
         None if sets.is_empty() => format!("That id also has {rest}."),
         None => {
             format!("The nearest to that id's protocol is: --set {}\nThe id also has {rest}.", sets.join(" --set "))
@@ -89,6 +87,13 @@ fn notice_among(typed: &str, config: &Config, built_in: &[&str]) -> Option<Strin
     ))
 }
 
+/// Whether adding the built-in protocol `name` would change nothing.
+fn has_protocol(config: &Config, name: &str) -> bool {
+    let of_protocol = |key: &String| ConfigKind::of_key(key) == Some(ConfigKind::Protocol);
+    let added = config.clone().resolve_over(&[name.to_owned()], &[]);
+    added.is_ok_and(|added| !added.differences(config).iter().any(of_protocol))
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -96,16 +101,14 @@ mod tests {
     #[test]
     fn the_settings_in_the_notice_are_accepted_and_give_the_ids_protocol() {
         for (id, game, sticky, frame_skip) in [
-            ("ALE/Breakout-v5", "breakout", 0.25, 4),
             ("ale_py:ALE/Pong-ram-v5", "pong", 0.25, 4),
-            ("PongNoFrameskip-v4", "pong", 0.0, 4),
             ("PongNoFrameskip-v0", "pong", 0.25, 4),
             ("SpaceInvadersDeterministic-v4", "space_invaders", 0.0, 3),
             ("Pong-v4", "pong", 0.0, 3),
         ] {
             let config = Config { game: game.to_owned(), ..Config::default() };
-            let notice = notice_among(id, &config, &[]).unwrap();
-            assert!(notice.contains("a frame skip of 5") && notice.contains("minimal actions"), "{notice}");
+            let notice = protocol_notice(id, &config).unwrap();
+            assert!(notice.contains("a frame skip of 5") && notice.contains("env.actions=minimal"), "{notice}");
             let sets = notice.lines().nth(1).unwrap().split(" --set ").skip(1).map(str::to_owned);
             let env = config.with(&sets.collect::<Vec<_>>()).unwrap().env;
             assert_eq!((env.sticky, env.frame_skip, env.max_episode_frames), (sticky, frame_skip, 108_000), "{id}");
@@ -114,14 +117,13 @@ mod tests {
 
     #[test]
     fn a_built_in_config_is_named_until_it_is_used_and_a_plain_name_gets_no_notice() {
-        let notice = |typed, config: &Config| notice_among(typed, config, &["ale-v5", "mnih"]);
-        let mut config = Config::default();
+        let (notice, config) = (protocol_notice, Config::default());
         assert!(notice("ALE/Pong-v5", &config).unwrap().ends_with("add --config ale-v5"));
         assert!(notice("PongNoFrameskip-v4", &config).unwrap().ends_with("add --config mnih"));
         assert_eq!(["pong", "Ms. Pac-Man", "space-invaders"].map(|name| notice(name, &config)), [None, None, None]);
 
-        (config.name, config.env.frame_skip, config.env.max_episode_frames) = ("fast+ale-v5".into(), 4, 108_000);
-        config.replay.capacity = 4_000_000;
-        assert_eq!(notice("ALE/Pong-v5", &config), None);
+        let [v5, mnih] = ["ale-v5", "mnih"].map(|name| Config::resolve(&[name.to_owned()], &[]).unwrap());
+        assert_eq!([notice("ALE/Pong-v5", &v5), notice("PongNoFrameskip-v4", &mnih)], [None, None]);
+        assert!(notice("ALE/Pong-v5", &mnih).unwrap().ends_with("add --config ale-v5"));
     }
 }

@@ -3,6 +3,7 @@
 //!
 //! - [`ConfigSpec`] is what a user asks for: configs, a game and single settings.
 //! - [`RunPlan`] decides whether that is a new run, one to continue or a finished one, and changes nothing yet.
+//!   A new one may start from a [`Source`]: the weights or the whole state of an earlier run.
 //! - [`Session`] is a run under way. Each step is logged, and checkpoints are made when due.
 //! - [`TrainedAgent`] is a trained network with its config, from a run's folder or a weights file.
 //!
@@ -46,5 +47,5 @@ pub use predictions::log_predictions;
 pub use rom::find_rom;
 pub use saved_options::{SavedOption, SavedOptions};
 pub use stop::{EXIT_STOPPED, Interrupted, Stop};
-pub use train::{RunPlan, Session};
+pub use train::{RunPlan, Session, Source};
 pub use usage::{UsageError, usage};

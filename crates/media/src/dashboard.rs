@@ -105,6 +105,10 @@ impl Dashboard {
             let top = ACTIONS_TOP + action * LINE;
             let (ink, bar) = if action == reading.action { (BRIGHT, BRIGHT) } else { (FAINT, VALUE) };
             self.canvas.text(left, top, name, ink);
+            // An action that the agent lacks has no value.
+            if q.is_nan() {
+                continue;
+            }
             self.canvas.fill(bar_left, top, scale.place(q, bar_width) + 1, LINE - 1, bar);
             self.canvas.text_before(left + INNER, top, &brief(q), ink);
         }

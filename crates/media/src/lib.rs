@@ -1,6 +1,6 @@
 //! Videos and pictures of game screens. This crate knows pixels, and neither the emulator nor tensors.
 //!
-//! A [`Picture`] becomes a PNG, and a [`Video`] is a GIF that is written as it is played. A [`Dashboard`] draws an
+//! A [`Picture`] becomes a PNG, and a [`Video`] is a GIF or an MP4, written as it is played. A [`Dashboard`] draws an
 //! agent's action values beside the screen. [`heat_map`] draws how often each position was visited.
 //!
 //! ```

@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex};
 use anyhow::{Result, ensure};
 use rayon::prelude::*;
 use rayon::{ThreadPool, ThreadPoolBuilder};
-use srex_atari::{Action, Core, Env, Protocol, Ram, Rom, Screen, Snapshot};
+use srex_atari::{Action, Env, Protocol, Ram, Rom, Screen, Snapshot};
 use srex_spaces::FrameStack;
 
 use crate::avatar::{self, AvatarPosition};
@@ -263,5 +263,5 @@ fn encode(encoder: &mut FeatureEncoder, states: &[GameState], known: &[&GameStat
 }
 
 fn load(rom: &Rom, frame_skip: u32) -> Result<Env> {
-    Env::new(rom, &Protocol { sticky: 0.0, frame_skip, max_episode_frames: u32::MAX, core: Core::Fast }, 0)
+    Env::new(rom, &Protocol { sticky: 0.0, frame_skip, max_episode_frames: u32::MAX, ..Protocol::default() }, 0)
 }

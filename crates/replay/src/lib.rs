@@ -7,7 +7,8 @@
 //! ```
 //! use srex_replay::{Replay, Returns, Step};
 //!
-//! let mut replay = Replay::new(100, 1, Returns { gamma: 0.5, n_step: 1, wait_for_episodes: true });
+//! let returns = Returns { gamma: 0.5, n_step: 1, wait_for_episodes: true, clip_rewards: true };
+//! let mut replay = Replay::new(100, 1, returns);
 //! replay.begin(0);
 //! replay.step(0, Step { action: 3, intrinsic_reward: 0.25, ..Step::default() });
 //! assert_eq!(replay.ready(), 0);

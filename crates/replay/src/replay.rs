@@ -14,6 +14,7 @@ pub struct Returns {
     pub n_step: u8,
     /// Whether a step waits for its episode's end, and so has a Monte-Carlo return. Otherwise it waits for n steps.
     pub wait_for_episodes: bool,
+    pub clip_rewards: bool,
 }
 
 /// The bookkeeping of a replay that several emulators feed at once.
@@ -23,11 +24,13 @@ pub struct Returns {
 pub struct Replay {
     capacity: u32,
     gamma: f64,
-    /// Both are absent from checkpoints of format 1.
+    /// These three are absent from checkpoints of format 1.
     #[serde(default)]
     n_step: u8,
     #[serde(default)]
     wait_for_episodes: bool,
+    #[serde(default)]
+    unclipped: bool,
     slots: Vec<Slot>,
     arrived: u64,
     /// The newest frame of each emulator's episode, if one is under way.
@@ -40,10 +43,21 @@ impl Replay {
     pub const SLOT_BYTES: u64 = size_of::<Slot>() as u64;
 
     /// A replay of the last `capacity` frames. An episode takes one frame more than it has steps.
-    pub fn new(capacity: u32, envs: usize, Returns { gamma, n_step, wait_for_episodes }: Returns) -> Replay {
+    pub fn new(capacity: u32, envs: usize, returns: Returns) -> Replay {
+        let Returns { gamma, n_step, wait_for_episodes, clip_rewards } = returns;
         assert!(n_step > 0, "a return has at least one step");
         let (slots, newest) = (Vec::with_capacity(capacity as usize), vec![None; envs]);
-        Replay { capacity, gamma, n_step, wait_for_episodes, slots, arrived: 0, newest, ready: 0 }
+        Replay {
+            capacity,
+            gamma,
+            n_step,
+            wait_for_episodes,
+            unclipped: !clip_rewards,
+            slots,
+            arrived: 0,
+            newest,
+            ready: 0,
+        }
     }
 
     /// Completes a replay that was read from a checkpoint of format 1, and leaves any other as it is. That format does
@@ -57,6 +71,32 @@ impl Replay {
             let is_last = self.slots[row as usize].ready && self.slots[self.next(row) as usize].ahead == 0;
             self.slots[row as usize].terminated = is_last;
         }
+    }
+
+    /// Changes the returns, and computes those of every step held afresh.
+    pub fn set_returns(&mut self, Returns { gamma, n_step, wait_for_episodes, clip_rewards }: Returns) {
+        let new = (gamma, n_step, wait_for_episodes, !clip_rewards);
+        if new == (self.gamma, self.n_step, self.wait_for_episodes, self.unclipped) {
+            return;
+        }
+        (self.gamma, self.n_step, self.wait_for_episodes, self.unclipped) = new;
+        self.slots.iter_mut().for_each(|slot| (slot.ready, slot.mc_return) = (false, 0.0));
+        self.ready = 0;
+        for frame in self.oldest()..self.arrived {
+            if self.slot(frame).ahead != 0 {
+                self.complete_returns(frame);
+            }
+        }
+    }
+
+    /// Gives up the episodes under way. Their steps that are waiting for a return are never sampled.
+    pub fn abandon_episodes(&mut self) {
+        self.newest.fill(None);
+    }
+
+    /// Whether no emulator has an episode under way.
+    pub fn is_between_episodes(&self) -> bool {
+        self.newest.iter().all(Option::is_none)
     }
 
     /// How many frames have ever arrived.
@@ -89,7 +129,12 @@ impl Replay {
         slot.ahead = gap;
         slot.set_step(step);
         self.newest[env] = (!step.ends_episode()).then_some(to);
-        if step.ends_episode() {
+        self.complete_returns(from);
+    }
+
+    /// Makes ready the steps whose returns the step from a frame completes.
+    fn complete_returns(&mut self, from: u64) {
+        if self.slot(from).step().ends_episode() {
             self.finish(from);
         } else if !self.wait_for_episodes {
             let complete = self.backwards(from).nth(usize::from(self.n_step) - 1);
@@ -140,7 +185,7 @@ impl Replay {
         let (slot, mut n_step, mut discount) = (&self.slots[newest as usize], NStep { state, ..NStep::default() }, 1.0);
         for (step, next) in self.sequence(newest).take(self.n_step.into()) {
             let ([_, b, c, d], Step { terminated, truncated, .. }) = (n_step.state, step);
-            let reward = n_step.reward + discount * f64::from(step.learning_reward());
+            let reward = n_step.reward + discount * f64::from(step.learning_reward(!self.unclipped));
             n_step = NStep { state: [b, c, d, next], steps: n_step.steps + 1, reward, terminated, truncated };
             discount *= self.gamma;
         }
@@ -234,7 +279,8 @@ impl Replay {
         let (mut next, mut mc_return) = (Some(last), 0.0);
         while let Some(frame) = next.filter(|&frame| self.make_ready(frame)) {
             if self.wait_for_episodes {
-                mc_return = f64::from(self.slot(frame).step().learning_reward()) + self.gamma * mc_return;
+                mc_return =
+                    f64::from(self.slot(frame).step().learning_reward(!self.unclipped)) + self.gamma * mc_return;
                 self.slot_mut(frame).mc_return = mc_return as f32;
             }
             next = self.frame_before(frame);

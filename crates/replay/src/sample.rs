@@ -16,16 +16,24 @@ pub struct Step {
     pub game_reward: f32,
     /// The bonus, β included.
     pub intrinsic_reward: f32,
-    /// The game is over.
+    /// The game is over, or a lost life has ended the return.
     pub terminated: bool,
     /// The episode reached its cap.
     pub truncated: bool,
 }
 
 impl Step {
-    /// The reward that is learned from: the game's clipped to ±1, plus the intrinsic one, and clipped again.
-    pub fn learning_reward(&self) -> f32 {
-        (self.game_reward.clamp(-1.0, 1.0) + self.intrinsic_reward).clamp(-1.0, 1.0)
+    /// The reward that is learned from: the game's plus the intrinsic one. With `clip`, both the game's and the sum
+    /// are clipped to ±1.
+    pub fn learning_reward(&self, clip: bool) -> f32 {
+        let clipped = |reward: f32| if clip { reward.clamp(-1.0, 1.0) } else { reward };
+        clipped(clipped(self.game_reward) + self.intrinsic_reward)
+    }
+
+    /// What the intrinsic reward adds to the learning reward.
+    pub fn bonus(&self, clip: bool) -> f64 {
+        let without = Step { intrinsic_reward: 0.0, ..*self };
+        f64::from(self.learning_reward(clip)) - f64::from(without.learning_reward(clip))
     }
 
     pub fn ends_episode(&self) -> bool {
@@ -58,10 +66,10 @@ pub struct Sample {
 }
 
 impl Sample {
-    /// A sample whose n is 1.
+    /// A sample whose n is 1, with its reward clipped.
     pub fn of_one_step(rows: [Row; STACK + 1], step: Step, mc_return: f64) -> Sample {
         let ([_, state @ ..], Step { terminated, truncated, .. }) = (rows, step);
-        let n_step = NStep { state, steps: 1, reward: step.learning_reward().into(), terminated, truncated };
+        let n_step = NStep { state, steps: 1, reward: step.learning_reward(true).into(), terminated, truncated };
         Sample { rows, step, n_step, mc_return }
     }
 }

@@ -21,7 +21,7 @@ fn step_to(frame: u32, intrinsic_reward: f32, last: bool) -> Step {
 
 impl Store {
     fn new(capacity: u32, envs: usize) -> Store {
-        Store::with(capacity, envs, Returns { gamma: 0.99, n_step: 1, wait_for_episodes: true })
+        Store::with(capacity, envs, Returns { gamma: 0.99, n_step: 1, wait_for_episodes: true, clip_rewards: true })
     }
 
     fn with(capacity: u32, envs: usize, returns: Returns) -> Store {
@@ -108,9 +108,30 @@ fn ready_steps_are_drawn_uniformly() {
 #[test]
 fn rewards_are_clipped_before_and_after_the_bonus() {
     let cases = [(0.0, 0.25), (300.0, 0.25), (-50.0, 0.25), (0.0, 7.0), (-1.0, 7.0)];
-    let learned =
-        |(game_reward, intrinsic_reward)| Step { game_reward, intrinsic_reward, ..Step::default() }.learning_reward();
-    assert_eq!(cases.map(learned), [0.25, 1.0, -0.75, 1.0, 1.0]);
+    let steps = cases.map(|(game_reward, intrinsic_reward)| Step { game_reward, intrinsic_reward, ..Step::default() });
+    assert_eq!(steps.map(|step| step.learning_reward(true)), [0.25, 1.0, -0.75, 1.0, 1.0]);
+    assert_eq!(steps.map(|step| step.bonus(true)), [0.25, 0.0, 0.25, 1.0, 2.0]);
+    assert_eq!(steps.map(|step| step.learning_reward(false)), [0.25, 300.25, -49.75, 7.0, 6.0]);
+    assert_eq!(steps.map(|step| step.bonus(false)), [0.25, 0.25, 0.25, 7.0, 7.0]);
+}
+
+#[test]
+fn the_last_steps_of_episodes_that_outlast_the_replay_get_their_whole_returns() {
+    // The default replay, under a cap of 108,000 frames at a frame skip of 4.
+    let (envs, steps, gamma) = (128, 27_000, 0.9999);
+    let mut replay =
+        Replay::new(1_000_000, envs, Returns { gamma, n_step: 1, wait_for_episodes: true, clip_rewards: true });
+    (0..envs).for_each(|env| replay.begin(env));
+    for left in (1..=steps).rev() {
+        assert_eq!(replay.ready(), 0);
+        (0..envs).for_each(|env| replay.step(env, Step { game_reward: 1.0, truncated: left == 1, ..Step::default() }));
+    }
+    // Of the frames held, each emulator's last has no step, and its first three have lost part of their state.
+    assert_eq!(replay.ready(), 1_000_000 - 4 * 128);
+    for (frame, sample) in (replay.oldest()..replay.arrived()).filter_map(|frame| Some((frame, replay.get(frame)?))) {
+        let whole = (1.0 - gamma.powi(steps - frame as i32 / 128)) / (1.0 - gamma);
+        assert!((sample.mc_return / whole - 1.0).abs() < 1e-6, "{frame}: {sample:?}");
+    }
 }
 
 /// The steps of an episode that have their returns, from its frames and the intrinsic rewards that came with them.
@@ -118,7 +139,9 @@ fn naive_steps(episode: &[(u32, f32)], ended: bool, returns: Returns) -> Vec<Sam
     let n = usize::from(returns.n_step);
     let step = |to: usize| step_to(episode[to].0, episode[to].1, ended && to + 1 == episode.len());
     let sum = |to: std::ops::Range<usize>| {
-        to.zip(0..).map(|(to, k)| f64::from(step(to).learning_reward()) * 0.99f64.powi(k)).sum::<f64>()
+        to.zip(0..)
+            .map(|(to, k)| f64::from(step(to).learning_reward(returns.clip_rewards)) * 0.99f64.powi(k))
+            .sum::<f64>()
     };
     let frame = |at: Option<usize>| at.map_or(0, |at| episode[at].0);
     let sample = |next: usize| {
@@ -144,10 +167,12 @@ proptest! {
         spare in 0..60u32,
         n_step in 1..6u8,
         wait_for_episodes: bool,
+        clip_rewards: bool,
+        other in (1..6u8, any::<bool>(), any::<bool>()),
         moves in prop::collection::vec((-1.0..1.0f32, prop::bool::weighted(0.12)), 1..200),
     ) {
         let capacity = 8 * envs as u32 + spare;
-        let returns = Returns { gamma: 0.99, n_step, wait_for_episodes };
+        let returns = Returns { gamma: 0.99, n_step, wait_for_episodes, clip_rewards };
         let mut store = Store::with(capacity, envs, returns);
         let mut open: Vec<Vec<(u32, f32)>> = (1..=envs as u32).map(|frame| vec![(frame, 0.0)]).collect();
         (0..envs).for_each(|env| store.begin(env, env as u32 + 1));
@@ -161,6 +186,11 @@ proptest! {
                 finished.extend(naive_steps(&std::mem::replace(&mut open[env], vec![(frame, 0.0)]), true, returns));
                 store.begin(env, frame);
             }
+            if frame % 7 == 0 {
+                let (n_step, wait_for_episodes, clip_rewards) = other;
+                store.replay.set_returns(Returns { gamma: 0.5, n_step, wait_for_episodes, clip_rewards });
+                store.replay.set_returns(returns);
+            }
             let recent = |k: usize| (open[env].len() + k).checked_sub(STACK).map_or(0, |at| open[env][at].0);
             prop_assert_eq!(store.look(store.replay.state(env)), std::array::from_fn(recent));
 
@@ -171,7 +201,8 @@ proptest! {
             let steps = store.steps();
             prop_assert_eq!((steps.len(), store.replay.ready()), (expected.len(), expected.len() as u64));
             for (step, model) in steps.iter().zip(&expected) {
-                prop_assert!((step.mc_return - model.mc_return).abs() < 1e-5);
+                let largest_reward = if clip_rewards { 1.0 } else { 300.0 };
+                prop_assert!((step.mc_return - model.mc_return).abs() < 1e-5 * largest_reward);
                 prop_assert!((step.n_step.reward - model.n_step.reward).abs() < 1e-9);
                 let n_step = NStep { reward: model.n_step.reward, ..step.n_step };
                 prop_assert_eq!(Sample { mc_return: model.mc_return, n_step, ..*step }, *model);

@@ -33,7 +33,7 @@ pub(crate) struct Manifest {
 
 /// A checkpoint whose files all match their checksums.
 pub struct Checkpoint {
-    run: PathBuf,
+    pub(crate) run: PathBuf,
     path: PathBuf,
     pub(crate) manifest: Manifest,
 }

@@ -94,6 +94,20 @@ pub fn replace_file(path: &Path, write: impl FnOnce(&mut dyn Write) -> io::Resul
     written
 }
 
+/// Copies a file whole or not at all, making the folder of `to` if needed.
+pub fn copy_file(from: &Path, to: &Path) -> Result<()> {
+    let mut source = File::open(from).with_context(|| format!("cannot read {}", from.display()))?;
+    to.parent().map(fs::create_dir_all).transpose().map_err(cannot_write(to))?;
+    replace_file(to, |out| io::copy(&mut source, out).map(drop))
+}
+
+/// Copies `NAME.csv` to the first free name of `NAME.backup-1.csv`, `NAME.backup-2.csv` and so on.
+pub fn back_up(path: &Path) -> Result<PathBuf> {
+    let mut names = (1u64..).map(|number| path.with_extension(format!("backup-{number}.csv")));
+    let backup = names.find(|name| !name.exists()).expect("the numbers do not run out");
+    copy_file(path, &backup).map(|()| backup)
+}
+
 /// Writes and syncs a new file.
 pub fn write_file(path: &Path, write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> io::Result<Digest> {
     let mut file = Digesting::new(BufWriter::new(File::create(path)?));

@@ -3,12 +3,14 @@
 use std::fs;
 use std::io::{self, BufWriter, Seek, Write};
 use std::os::unix::fs::MetadataExt;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use anyhow::Result;
 
-use crate::disk::{SharedFile, cannot_write, replace_file};
+use crate::disk::{SharedFile, back_up, cannot_write, replace_file};
 use crate::episode_rows::{COLUMNS, KeptRows};
+
+const FILE: &str = "episodes.csv";
 
 /// The file being written. Nothing is certain to be in it before `flush`.
 pub struct EpisodeLog {
@@ -22,7 +24,7 @@ impl EpisodeLog {
     /// Goes on after episode number `last`, dropping the rows of later ones. A file that was edited is kept whole
     /// under another name, and one that cannot be understood is refused before anything is changed.
     pub(crate) fn resume(folder: &Path, last: u64, notify: &mut dyn FnMut(&str)) -> Result<EpisodeLog> {
-        let path = folder.join("episodes.csv");
+        let path = folder.join(FILE);
         let KeptRows { text, rows, was_edited } = KeptRows::read(&path, last)?;
         if was_edited {
             let backup = back_up(&path)?;
@@ -46,6 +48,12 @@ impl EpisodeLog {
             Ok(file)
         };
         Ok(EpisodeLog { rows, file: open().map_err(cannot_write(&path))? })
+    }
+
+    /// Gives `folder` the rows of the run `source` up to episode number `last`.
+    pub(crate) fn copy(source: &Path, folder: &Path, last: u64) -> Result<()> {
+        let KeptRows { text, .. } = KeptRows::read(&source.join(FILE), last)?;
+        replace_file(&folder.join(FILE), |out| out.write_all(text.as_bytes()))
     }
 
     /// The rows in the file.
@@ -82,12 +90,4 @@ impl EpisodeLog {
     pub(crate) fn file(&self) -> &SharedFile {
         self.file.get_ref()
     }
-}
-
-/// Copies the file to the first free name of `episodes.backup-1.csv`, `episodes.backup-2.csv` and so on.
-fn back_up(path: &Path) -> Result<PathBuf> {
-    let mut names = (1u64..).map(|number| path.with_extension(format!("backup-{number}.csv")));
-    let backup = names.find(|name| !name.exists()).expect("the numbers do not run out");
-    replace_file(&backup, |out| io::copy(&mut fs::File::open(path)?, out).map(drop))?;
-    Ok(backup)
 }

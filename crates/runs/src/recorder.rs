@@ -7,10 +7,10 @@ use std::thread::{self, JoinHandle};
 
 use anyhow::{Result, anyhow, bail};
 use serde::Serialize;
-use srex_input::format_count;
 
 use crate::checkpoint::{self, Draft, Manifest};
-use crate::disk::{SharedFile, cannot_write};
+use crate::disk::{SharedFile, cannot_write, copy_file};
+use crate::milestones;
 use crate::replay_writer::ReplayWriter;
 use crate::rooms::{self, RoomRecord};
 use crate::{Arrays, Checkpoint, EpisodeLog, Folder, Status, TensorBoardWriter, WEIGHTS, WeightsFile, replace_file};
@@ -56,6 +56,43 @@ impl Recorder {
         let episodes = EpisodeLog::resume(run, episodes, notify)?;
         from.map(checkpoint::set_aside_after).transpose()?;
         checkpoint::prune(run, usize::MAX, u64::MAX)?;
+        Recorder::open(folder, manifest, episodes, capacity, keep)
+    }
+
+    /// Goes on from a checkpoint of another run, which is only read: its logs, its replay and its milestones up to
+    /// then are copied. They count only once a checkpoint has been saved here. `folder` must have none yet.
+    pub fn fork(
+        folder: Folder,
+        from: &Checkpoint,
+        episodes: u64,
+        capacity: u64,
+        keep: usize,
+        notify: &mut dyn FnMut(&str),
+    ) -> Result<Recorder> {
+        folder.ensure_writable()?;
+        let (run, Checkpoint { run: source, manifest, .. }) = (folder.path(), from);
+        checkpoint::prune(run, usize::MAX, u64::MAX)?;
+        for segment in &manifest.replay {
+            copy_file(&segment.path(source), &segment.path(run))?;
+            segment.digest.verify(&segment.path(run))?;
+        }
+        for (frames, file) in milestones::milestones(source)?.iter().filter(|(frames, _)| *frames <= manifest.frames) {
+            copy_file(file, &milestones::path(run, *frames))?;
+        }
+        TensorBoardWriter::copy(source, run, manifest.events)?;
+        EpisodeLog::copy(source, run, episodes)?;
+        let episodes = EpisodeLog::resume(run, episodes, notify)?;
+        Recorder::open(folder, Some(manifest), episodes, capacity, keep)
+    }
+
+    fn open(
+        folder: Folder,
+        manifest: Option<&Manifest>,
+        episodes: EpisodeLog,
+        capacity: u64,
+        keep: usize,
+    ) -> Result<Recorder> {
+        let run = folder.path();
         let tensorboard = manifest.map_or_else(
             || TensorBoardWriter::create(run),
             |from| TensorBoardWriter::resume(run, from.events, from.frames + 1),
@@ -149,9 +186,9 @@ impl<S: Serialize> CheckpointContents<S> {
     /// Writes the files that users read: the weights, those of any milestones, the positions and the rooms.
     fn publish(&self, run: &Path) -> Result<()> {
         for &milestone in &self.milestones {
-            let folder = run.join("milestones");
+            let folder = milestones::folder(run);
             fs::create_dir_all(&folder).map_err(cannot_write(&folder))?;
-            self.weights.write(&folder.join(format!("weights-{}.safetensors", format_count(milestone))))?;
+            self.weights.write(&milestones::path(run, milestone))?;
         }
         if !self.positions.is_empty() {
             replace_file(&run.join("positions.csv"), |out| {

@@ -13,7 +13,7 @@ use tensorboard_proto::summary::Summary_Value;
 use tensorboard_proto::types::DataType;
 use tensorboard_rs::record_writer::RecordWriter;
 
-use crate::disk::{SharedFile, cannot_write, numbered};
+use crate::disk::{SharedFile, cannot_write, copy_file, numbered};
 
 const PREFIX: &str = "events.out.tfevents.";
 const SUFFIX: &str = ".srex";
@@ -35,6 +35,12 @@ impl TensorBoardWriter {
     /// Starts the events of a folder afresh.
     pub fn create(folder: &Path) -> Result<TensorBoardWriter> {
         TensorBoardWriter::resume(folder, EventsEnd::default(), 0)
+    }
+
+    /// Gives `folder` those files of the run `source` that hold the events up to `mark`.
+    pub(crate) fn copy(source: &Path, folder: &Path, mark: EventsEnd) -> Result<()> {
+        let mut files = numbered(source, PREFIX, SUFFIX)?.into_iter().filter(|(number, _)| *number <= mark.file);
+        files.try_for_each(|(_, path)| copy_file(&path, &folder.join(path.file_name().unwrap_or_default())))
     }
 
     /// Drops what was written after `mark`, and starts a file for the steps from `next_step` on.

@@ -17,6 +17,6 @@ pub fn build(_: &Config) -> Result<Box<dyn ExplorationRule>> {
 
 impl ExplorationRule for EpsilonGreedy {
     fn act(&mut self, choice: Choice) -> Action {
-        epsilon_greedy(choice.rng, choice.epsilon, choice.decisions.greedy(choice.env))
+        epsilon_greedy(choice.rng, choice.epsilon, &choice.decisions.legal_actions, choice.decisions.greedy(choice.env))
     }
 }

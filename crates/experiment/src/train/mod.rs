@@ -2,8 +2,11 @@
 
 mod metrics_logger;
 mod plan;
+mod restore;
 mod session;
+mod source;
 mod stored;
 
 pub use plan::RunPlan;
 pub use session::Session;
+pub use source::Source;

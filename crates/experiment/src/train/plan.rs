@@ -9,17 +9,20 @@ use srex_actor::Trainer;
 use srex_atari::{Game, Rom};
 use srex_config::Config;
 use srex_learner::{Device, checked_path};
-use srex_runs::{Checkpoint, Folder, Status, WEIGHTS};
+use srex_runs::{Checkpoint, Folder, Origin, Status, WEIGHTS};
 
 use super::session::Session;
-use super::stored::StoredConfig;
-use crate::{ConfigSpec, Notify, StartProgress, find_rom};
+use super::source::{LoadedSource, Source};
+use super::stored::{StoredConfig, announce_changes};
+use crate::{ConfigSpec, Notify, StartProgress, find_rom, usage};
 
 /// A run that has been checked and not yet started. It holds the lock of a folder that has a run already.
 pub struct RunPlan {
     config: Config,
     rom: Option<PathBuf>,
     folder: FolderUse,
+    /// What the run begins from, until it has a checkpoint of its own.
+    source: Option<LoadedSource>,
 }
 
 enum FolderUse {
@@ -33,19 +36,40 @@ impl RunPlan {
     /// Plans the run in `run_dir`, or with none a new run under `checkpoints/`. `rom` is the game's ROM, if it is not
     /// to be found by the game's name.
     pub fn make(spec: &ConfigSpec, rom: Option<&Path>, run_dir: Option<&Path>, notify: Notify) -> Result<RunPlan> {
+        RunPlan::make_from(None, spec, rom, run_dir, notify)
+    }
+
+    /// The same for a run that begins from `source`. One that has already done so is continued.
+    pub fn make_from(
+        source: Option<&Source>,
+        spec: &ConfigSpec,
+        rom: Option<&Path>,
+        run_dir: Option<&Path>,
+        notify: Notify,
+    ) -> Result<RunPlan> {
         let folder = run_dir.map(Folder::find).transpose()?.flatten();
         let stored = folder.as_ref().map(|folder| StoredConfig::read(folder, notify)).transpose()?.flatten();
-        // A ROM's game is only the default. A game that is named in any way wins, and the ROM must then be its own.
+        let loaded = match &folder {
+            Some(folder) => source_to_load(source, folder, stored.is_some())?,
+            None => source.cloned(),
+        };
+        let loaded = loaded.map(|source| source.load(notify)).transpose()?;
+        let earlier = stored.as_ref().map(|stored| &stored.latest).or(loaded.as_ref().map(|source| &source.config));
         let mut defaults = Config::default();
+        if let Some(earlier) = earlier.filter(|_| source.is_some()) {
+            (defaults.game, defaults.seed) = (earlier.game.clone(), earlier.seed);
+        }
+        // A ROM's game is only the default. A game that is named in any way wins, and the ROM must then be its own.
         if let Some(Ok(rom)) = rom.map(|file| Rom::open(file, None)) {
             defaults.game = rom.game().id().to_owned();
         }
-        let config = spec.resolve_over(defaults, stored.as_ref().map(|stored| &stored.latest), notify)?;
+        let config = spec.resolve_over(defaults, earlier, notify)?;
+        loaded.as_ref().map(|source| source.check(&config)).transpose().map_err(usage)?;
         let folder = match folder {
             Some(folder) => FolderUse::of_existing(folder, stored.as_ref(), &config, notify)?,
             None => FolderUse::New(run_dir.map(Path::to_owned)),
         };
-        Ok(RunPlan { config, rom: rom.map(Path::to_owned), folder })
+        Ok(RunPlan { config, rom: rom.map(Path::to_owned), folder, source: loaded })
     }
 
     /// What to say, if the run has spent the budget asked for.
@@ -66,20 +90,52 @@ impl RunPlan {
         if let Some(finished) = self.finished() {
             bail!(finished);
         }
-        let RunPlan { config, rom, folder } = self;
+        let RunPlan { config, rom, folder, mut source } = self;
         let rom = find_rom(Game::parse(&config.game)?, rom.as_deref())?;
         let mut loaded = |count| progress("Loading the emulators", count as u64, config.actor.envs as u64);
         // What the check gives up is not stored, so each start tries the tuned path again.
         let checked = checked_path(&config, device, &mut |warning| notify(&format!("warning: {warning}")));
-        let trainer = Trainer::with_progress(&checked, &rom, device, &mut loaded)?;
+        let mut trainer = Trainer::with_progress(&checked, &rom, device, &mut loaded)?;
+        let seconds =
+            source.as_mut().map(|source| source.give_to(&mut trainer, &config, notify, progress)).transpose()?;
+        long_episodes_notice(&config).as_deref().map(&mut *notify);
         let (folder, checkpoint) = match folder {
             FolderUse::New(Some(path)) => (Folder::create(&path, config.frames.0)?, None),
             FolderUse::New(None) => (create_named(&config, notify)?, None),
             FolderUse::Unfinished(folder, checkpoint) => (folder, checkpoint),
             FolderUse::Finished(..) => unreachable!("a finished run is refused above"),
         };
-        Session::start(config, trainer, folder, checkpoint.as_deref(), notify, progress)
+        match source.zip(seconds) {
+            Some((source, seconds)) => Session::start_from(&source, config, trainer, folder, seconds, notify),
+            None => Session::start(config, trainer, folder, checkpoint.as_deref(), notify, progress),
+        }
     }
+}
+
+/// The source that the run in `folder` has still to be given: the one `asked` for, or that of a start that was killed
+/// before its first checkpoint.
+fn source_to_load(asked: Option<&Source>, folder: &Folder, has_config: bool) -> Result<Option<Source>> {
+    let has_saved = folder.trained_config()?.is_some() || folder.status()?.frames > 0;
+    if let Some(asked) = asked.filter(|_| has_config || has_saved) {
+        asked.ensure_is_origin_of(folder.path())?;
+    }
+    Ok(match asked {
+        _ if has_saved => None,
+        Some(asked) => Some(asked.clone()),
+        None => Origin::read(folder.path())?.map(|origin| Source { kind: origin.kind, path: origin.path.into() }),
+    })
+}
+
+/// What to say, if an episode's first steps can be overwritten before it ends.
+fn long_episodes_notice(config: &Config) -> Option<String> {
+    let held = config.replay.capacity / config.actor.envs as u64;
+    let longest = u64::from(config.env.max_episode_frames.div_ceil(config.env.frame_skip));
+    (config.waits_for_episodes() && held < longest).then(|| {
+        format!(
+            "note: the replay holds {held} steps of each emulator, and an episode may take {longest}. \
+             Of one that outlasts the replay, only the last steps are learned from."
+        )
+    })
 }
 
 impl FolderUse {
@@ -110,7 +166,7 @@ impl FolderUse {
             folder.write_status(status)?;
             return Ok(FolderUse::Finished(folder, status));
         }
-        stored.inspect(|stored| stored.announce_changes(config, notify));
+        stored.inspect(|stored| announce_changes(&stored.latest, config, notify));
         Ok(FolderUse::Unfinished(folder, checkpoint.map(Box::new)))
     }
 }

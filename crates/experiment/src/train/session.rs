@@ -3,27 +3,18 @@
 use std::path::Path;
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, Result};
-use serde::{Deserialize, Serialize};
-use srex_actor::{Diverged, ReachedRoom, Trainer, TrainerState};
+use anyhow::Result;
+use srex_actor::{Diverged, ReachedRoom, Trainer};
 use srex_config::{Config, Frames};
 use srex_media::Picture;
 use srex_runs::{Checkpoint, CheckpointContents, Folder, Recorder, RoomRecord, Status, WeightsFile};
-use srex_spaces::PIXELS;
 
 use super::metrics_logger::MetricsLogger;
+use super::restore::{CheckpointState, restore};
+use super::source::LoadedSource;
 use crate::{Notify, StartProgress};
 
 const FLUSH_EVERY: Duration = Duration::from_secs(1);
-const RESTORED_FRAMES_PER_REPORT: u64 = 16_384;
-
-/// A checkpoint's `state.msgpack.zst`.
-#[derive(Serialize, Deserialize)]
-struct CheckpointState {
-    trainer: TrainerState,
-    /// The time trained, over all starts.
-    seconds: f64,
-}
 
 /// A run under way. After an error it must be dropped; its last checkpoint stays good.
 pub struct Session {
@@ -40,6 +31,7 @@ pub struct Session {
 }
 
 impl Session {
+    /// Begins a run from nothing, or continues it from its own checkpoint.
     pub(super) fn start(
         config: Config,
         mut trainer: Trainer,
@@ -48,7 +40,7 @@ impl Session {
         notify: Notify,
         progress: StartProgress,
     ) -> Result<Session> {
-        let seconds = from.map(|from| restore(&mut trainer, from, progress)).transpose()?.unwrap_or(0.0);
+        let seconds = from.map(|from| restore(&mut trainer, from, progress, Trainer::restore)).transpose()?;
         let (frames, episodes) = (trainer.stats().frames, trainer.stats().episodes);
         let (capacity, keep) = (config.replay.capacity, config.checkpoint.keep);
         let mut recorder = Recorder::start(folder, from, episodes, capacity, keep, notify)?;
@@ -58,9 +50,42 @@ impl Session {
             recorder.tensorboard.text("config", 0, &config.to_toml())?;
         }
         recorder.flush()?;
+        Ok(Session::new(config, trainer, recorder, seconds.unwrap_or(0.0)))
+    }
+
+    /// Begins a run whose trainer has been given `source`, and has trained for `seconds` if that is a fork. It makes a
+    /// checkpoint at once, after which the run does not need its source.
+    pub(super) fn start_from(
+        source: &LoadedSource,
+        config: Config,
+        trainer: Trainer,
+        folder: Folder,
+        seconds: f64,
+        notify: Notify,
+    ) -> Result<Session> {
+        // The origin comes first, so that a start that is killed from here on is never taken for one from nothing.
+        source.origin.write(folder.path())?;
+        folder.write_config(&config.to_toml())?;
+        let (frames, episodes) = (trainer.stats().frames, trainer.stats().episodes);
+        let (capacity, keep) = (config.replay.capacity, config.checkpoint.keep);
+        let mut recorder = match &source.checkpoint {
+            Some(from) => Recorder::fork(folder, from, episodes, capacity, keep, notify)?,
+            None => Recorder::start(folder, None, episodes, capacity, keep, notify)?,
+        };
+        if source.checkpoint.is_none() || !source.config.differences(&config).is_empty() {
+            recorder.tensorboard.text("config", frames.0, &config.to_toml())?;
+        }
+        let mut session = Session::new(config, trainer, recorder, seconds);
+        session.has_unsaved_steps = true;
+        session.save_and_wait()?;
+        Ok(session)
+    }
+
+    fn new(config: Config, trainer: Trainer, recorder: Recorder, seconds: f64) -> Session {
+        let frames = trainer.stats().frames;
         let (logger, now) = (MetricsLogger::new(seconds, frames), Instant::now());
         let saving_time = Duration::ZERO;
-        Ok(Session {
+        Session {
             config,
             trainer,
             saving_time,
@@ -69,7 +94,7 @@ impl Session {
             flushed: now,
             saved: (now, frames),
             has_unsaved_steps: false,
-        })
+        }
     }
 
     /// The run's folder.
@@ -155,23 +180,4 @@ impl Session {
 fn room_record(ReachedRoom { number, frames, screen }: ReachedRoom) -> RoomRecord {
     let png = screen.map(|screen| Picture::rgb(screen.width, screen.height, &screen.pixels[..]).png());
     RoomRecord { number, frames: frames.map(|frames| frames.0), png }
-}
-
-/// Returns the time trained so far.
-fn restore(trainer: &mut Trainer, checkpoint: &Checkpoint, progress: StartProgress) -> Result<f64> {
-    let mut restore = || {
-        let state: CheckpointState = checkpoint.state()?;
-        trainer.restore(state.trainer, &checkpoint.weights()?.arrays, &checkpoint.optimiser()?)?;
-        let (total, mut done, mut reported) = (checkpoint.replay_frames(), 0, 0);
-        checkpoint.replay(&mut |first, pixels| {
-            done += (pixels.len() / PIXELS) as u64;
-            if done >= reported + RESTORED_FRAMES_PER_REPORT {
-                reported = done;
-                progress("Reading the replay", done, total)?;
-            }
-            trainer.restore_pixels(first, pixels)
-        })?;
-        anyhow::Ok(state.seconds)
-    };
-    restore().with_context(|| format!("cannot continue from {}", checkpoint.path().display()))
 }

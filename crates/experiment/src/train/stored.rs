@@ -33,24 +33,27 @@ impl StoredConfig {
     }
 
     pub fn refuse_changes(&self, folder: &Folder, config: &Config) -> Result<()> {
-        let changes = changes(&self.trained, config).filter(|(key, ..)| Config::affects_learning(key));
-        let changes: Vec<String> = changes.map(|(key, was, now)| format!("{key} = {was}, not {now}")).collect();
+        let changes = list_changes(&self.trained, config, Config::affects_learning);
         if changes.is_empty() {
             return Ok(());
         }
         Err(usage(anyhow!(
-            "the run in {} was started with {}\nA setting that affects learning cannot change within a run. \
-             Leave it as it was, or choose another --run-dir.",
-            folder.path().display(),
-            changes.join("; ")
+            "the run in {} was started with {changes}\nA setting that affects learning cannot change within a run. \
+             Leave it as it was, or choose another --run-dir, to which --fork can copy this run.",
+            folder.path().display()
         )))
     }
+}
 
-    /// Says which of the other settings change, since a lower `checkpoint.keep`, say, deletes checkpoints.
-    pub fn announce_changes(&self, config: &Config, notify: Notify) {
-        changes(&self.latest, config)
-            .for_each(|(key, was, now)| notify(&format!("{key} changes from {was} to {now}.")));
-    }
+/// Says which settings change, since a lower `checkpoint.keep`, say, deletes checkpoints.
+pub fn announce_changes(old: &Config, new: &Config, notify: Notify) {
+    changes(old, new).for_each(|(key, was, now)| notify(&format!("{key} changes from {was} to {now}.")));
+}
+
+/// The changes to the keys that `matter`, as in `seed = 5, not 6`. Empty if there are none.
+pub fn list_changes(old: &Config, new: &Config, matter: impl Fn(&str) -> bool) -> String {
+    let changes = changes(old, new).filter(|(key, ..)| matter(key));
+    changes.map(|(key, was, now)| format!("{key} = {was}, not {now}")).collect::<Vec<_>>().join("; ")
 }
 
 /// Each key that differs, with its two values.

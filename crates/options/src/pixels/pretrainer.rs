@@ -52,7 +52,7 @@ impl SrPretrainer {
         config.replay.capacity = capacity.into();
         let mut learner = Learner::new(&config, device)?;
         let (mut policy, pool) = RandomPolicy::with_pool(world, &config, RandomStream::Episodes)?;
-        let returns = Returns { gamma: config.learner.gamma, n_step: 1, wait_for_episodes: false };
+        let returns = Returns { gamma: config.learner.gamma, n_step: 1, wait_for_episodes: false, clip_rewards: true };
         let mut collector = Collector::new(pool, Replay::new(capacity, envs, returns));
         collector.begin(&mut learner)?;
 
@@ -65,7 +65,7 @@ impl SrPretrainer {
             frames += steps.iter().map(|(transition, _)| u64::from(transition.outcome.frames)).sum::<u64>();
             for frame in acted_on {
                 let Sample { rows, step, .. } = collector.replay().get(frame).expect("a step that was taken is ready");
-                // The SR has no reward, and goes on past the cap: only the end of the game stops its bootstrapping.
+                // The SR has no reward, and goes on past the cap: only a terminal state stops its bootstrapping.
                 samples.push(Sample::of_one_step(rows, Step { game_reward: 0.0, truncated: false, ..step }, 0.0));
             }
         }

@@ -25,9 +25,23 @@ const LEARNING: &[&str] = &[
 ];
 
 /// The keys, or their beginnings, that have an effect on play and on the network's answers.
-const PLAY_KEYS: &[&str] = &["env.", "actor.envs", "learner.precision", "learner.fused", "learner.deterministic"];
+const PLAY_KEYS: &[&str] = &[
+    "env.sticky",
+    "env.frame_skip",
+    "env.max_episode_frames",
+    "env.noop_max",
+    "env.fire_reset",
+    "env.mode",
+    "env.difficulty",
+    "env.core",
+    "actor.envs",
+    "learner.precision",
+    "learner.fused",
+    "learner.deterministic",
+];
 /// Those that have one on learning too.
 const LEARNING_KEYS: &[&str] = &[
+    "env.life_loss",
     "network.",
     "replay.placement",
     "learner.adam_",
@@ -74,6 +88,11 @@ fn adjusted(config: Config, sets: &[String], keys: &[&str]) -> Result<Config> {
         );
     }
     ensure!(
+        (config.env.mode.0, config.env.difficulty.0) == (None, None),
+        "options are played from start states in the game's default mode and difficulty\n\
+         Pass --set env.mode=default --set env.difficulty=default."
+    );
+    ensure!(
         config.learner.sr_weight > 0.0,
         "this network has no successor features (learner.sr_weight is 0), and options are found in those"
     );
@@ -95,7 +114,12 @@ mod tests {
         assert_eq!((narrow.learner.sr_weight, narrow.learner.td_weight, narrow.learner.gamma), (32.0, 0.0, 0.9));
         assert_eq!(Config::from_toml(&narrow.to_toml()).unwrap(), narrow);
         assert_eq!(config(&["learner.sr_weight=5"]).unwrap().learner.sr_weight, 5.0);
-        for (set, cause) in [("frames=1M", "frames would have no effect"), ("learner.sr_weight=0", "no successor")] {
+        for (set, cause) in [
+            ("frames=1M", "frames would have no effect"),
+            ("learner.sr_weight=0", "no successor"),
+            ("env.actions=full", "env.actions would have no effect"),
+            ("env.mode=1", "default mode"),
+        ] {
             let error = config(&[set]).unwrap_err().to_string();
             assert!(error.contains(cause), "{error}");
         }

@@ -1,0 +1,68 @@
+//! `eval --milestones`, and videos as MP4.
+
+use std::fs;
+use std::os::unix::fs::PermissionsExt;
+use std::path::Path;
+use std::process::Command;
+
+use crate::harness::{json, refuse, srex, succeed};
+use crate::training::*;
+
+fn eval(weights: &Path, episodes: &str) -> Command {
+    let mut command = srex();
+    command.arg("eval").arg(weights).args(["--device", "cpu", "--episodes", episodes]);
+    command
+}
+
+#[test]
+fn each_milestone_is_played_once_and_its_rows_are_kept() {
+    let (_guard, folder) = place();
+    succeed(&mut tiny(&folder, &["frames=1000", "checkpoint.milestones=[200, 395, 400, 1000]"]));
+    let all = json(eval(&folder, "2").arg("--milestones"));
+    let results = all["results"].as_array().unwrap();
+    assert_eq!(Vec::from_iter(results.iter().map(|result| &result["trained_frames"])), [200, 400, 1000]);
+    assert_eq!(results[0], json(&mut eval(&folder.join("milestones/weights-200.safetensors"), "2")));
+    assert_eq!(results[2]["rooms_visited"], serde_json::json!([1]));
+    let kept = || fs::read_to_string(folder.join("evaluations.csv")).unwrap();
+    let header = "frames,episode,score,length,rooms,epsilon,seed\n";
+    let rows = ["200,1", "200,2", "400,1", "400,2", "1000,1", "1000,2"].map(|row| format!("{row},0,250,1,0.05,0\n"));
+    assert_eq!(kept(), header.to_owned() + &rows.concat());
+
+    fs::remove_dir_all(folder.join("milestones")).unwrap();
+    let table = succeed(eval(&folder, "1").args(["--milestones", "--seed", "3"]));
+    assert_eq!(table.lines().last().unwrap().split_whitespace().collect::<Vec<_>>(), ["1000", "0.0", "1", "(1)"]);
+    succeed(eval(&folder, "1").args(["--milestones", "--set", "game=pong"]));
+    assert_eq!(kept(), header.to_owned() + &rows[..4].concat() + "1000,1,0,250,1,0.05,3\n");
+    refuse(eval(&folder.join("weights.safetensors"), "1").arg("--milestones"), &["needs a run's folder"]);
+}
+
+/// Films an episode of 20 steps.
+fn film(video: &Path) -> Command {
+    let mut command = eval(&repository("tests/fixtures/run-1"), "1");
+    command.args(["--set", "env.max_episode_frames=100", "--video"]).arg(video);
+    command
+}
+
+#[test]
+fn an_mp4_says_when_ffmpeg_is_missing_or_fails_and_then_replaces_nothing() {
+    let (programs, folder) = (tempfile::tempdir().unwrap(), tempfile::tempdir().unwrap());
+    let (ffmpeg, video) = (programs.path().join("ffmpeg"), folder.path().join("play.mp4"));
+    fs::write(&video, "earlier").unwrap();
+    refuse(film(&video).env("PATH", programs.path()), &["needs ffmpeg", "apt install ffmpeg"]);
+    fs::write(&ffmpeg, "#!/bin/sh\necho 'Unknown encoder' >&2\nexit 1\n").unwrap();
+    fs::set_permissions(&ffmpeg, fs::Permissions::from_mode(0o755)).unwrap();
+    refuse(film(&video).env("PATH", programs.path()), &["play.mp4", "ffmpeg failed", "Unknown encoder"]);
+    assert_eq!(files(folder.path()), [(video, b"earlier".to_vec())].into());
+}
+
+#[test]
+#[ignore = "needs ffmpeg"]
+fn an_mp4_has_every_step_at_the_games_speed() {
+    let video = tempfile::tempdir().unwrap();
+    succeed(film(Path::new("./-a b:c.MP4")).current_dir(&video));
+    let entries = ["-v", "error", "-show_entries", "stream=pix_fmt,r_frame_rate,nb_frames", "-of", "csv=p=0"];
+    assert_eq!(
+        succeed(Command::new("ffprobe").args(entries).arg(video.path().join("-a b:c.MP4"))),
+        "yuv420p,12/1,20\n"
+    );
+}
