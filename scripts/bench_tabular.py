@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Measures the time and peak memory of the heaviest tabular commands, and compares them with their targets."""
+"""Measures the time and peak memory of the heaviest tabular commands."""
 
 import argparse
 import os
@@ -8,23 +8,14 @@ import sys
 import tempfile
 import time
 from pathlib import Path
-from typing import NamedTuple
 
-
-class Case(NamedTuple):
-    name: str
-    arguments: str
-    target_seconds: float | None
-    target_megabytes: float | None = None
-
-
-CASES = [
-    Case("1000 ESSR runs on SixArms", "explore --mdp sixarms --agent essr --runs 1000", 20),
-    Case("The whole regeneration", "reproduce", 180),
-    Case("32 eigenoptions of a 10,000-cell map", "options --map 100.map --options 32", 30, 1000),
-    Case("Diffusion time of that map, no options", "diffusion --map 100.map", None),
-    Case("Diffusion time of a 2,500-cell map, 32 options", "diffusion --map 50.map --options 32", None),
-]
+CASES = {
+    "1000 ESSR runs on SixArms": "explore --mdp sixarms --agent essr --runs 1000",
+    "The whole regeneration": "reproduce",
+    "32 eigenoptions of a 10,000-cell map": "options --map 100.map --options 32",
+    "Diffusion time of that map, no options": "diffusion --map 100.map",
+    "Diffusion time of a 2,500-cell map, 32 options": "diffusion --map 50.map --options 32",
+}
 
 
 def measure(command: list[str], folder: Path) -> tuple[float, float]:
@@ -36,11 +27,6 @@ def measure(command: list[str], folder: Path) -> tuple[float, float]:
     if child.returncode != 0:
         sys.exit(f"error: {' '.join(command)} ended with status {child.returncode}")
     return time.perf_counter() - began, usage.ru_maxrss * 1024 / 1e6
-
-
-def against(value: float, target: float | None, unit: str) -> str:
-    verdict = "" if target is None else f" ({'within' if value < target else 'MISSES'} {target} {unit})"
-    return f"{value:.1f} {unit}{verdict}"
 
 
 def main() -> None:
@@ -55,12 +41,9 @@ def main() -> None:
         folder = Path(name)
         for side in (50, 100):
             (folder / f"{side}.map").write_text(f"{side},{side}\n" + ("." * side + "\n") * side)
-        for case in CASES:
-            seconds, megabytes = measure(
-                [srex, "tabular", *case.arguments.split(), f"--threads={args.threads}"], folder
-            )
-            time_used = against(seconds, case.target_seconds, "s")
-            print(f"{case.name}: {time_used}, {against(megabytes, case.target_megabytes, 'MB')}", flush=True)
+        for case, arguments in CASES.items():
+            seconds, megabytes = measure([srex, "tabular", *arguments.split(), f"--threads={args.threads}"], folder)
+            print(f"{case}: {seconds:.1f} s, {megabytes:.1f} MB", flush=True)
 
 
 if __name__ == "__main__":

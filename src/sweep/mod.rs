@@ -8,6 +8,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
+use srex_actor::Trainer;
 use srex_compute::DeviceChoice;
 use srex_experiment::Stop;
 use srex_experiment::sweep::{share_out, train};
@@ -78,6 +79,10 @@ pub fn run(args: Args) -> Result<()> {
         return status::show(&jobs, args.json, print).map(drop);
     }
 
+    check_trainable(&jobs)
+        .with_context(|| format!("in the sweep file {}", args.file.display()))
+        .map_err(exit::usage)?;
+
     // A finished sweep may have been made read-only.
     let is_finished = jobs.iter().all(|job| job.state(&HashSet::new()) == JobState::Finished);
     let _lock = (!is_finished).then(|| lock(&out)).transpose()?;
@@ -124,6 +129,16 @@ fn lock(out: &Path) -> Result<File> {
         out.display()
     );
     Ok(file)
+}
+
+/// Refuses a config that training would refuse. The seeds of a config in a game are alike in that.
+fn check_trainable(jobs: &[Job]) -> Result<()> {
+    let mut seen = HashSet::new();
+    let unfinished = jobs.iter().filter(|job| job.state(&HashSet::new()) != JobState::Finished);
+    for Job { config, .. } in unfinished.filter(|job| seen.insert(job.folder.parent())) {
+        Trainer::check(config).with_context(|| format!("with {} in {}", config.name, config.game))?;
+    }
+    Ok(())
 }
 
 fn conclude(states: &[JobState], out: &Path) -> Result<()> {

@@ -2,18 +2,18 @@
 
 use std::path::PathBuf;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, anyhow, ensure};
 use clap::ValueEnum;
 use serde_json::json;
 use srex_input::count_in;
 use srex_stats::Summary;
-use srex_tabular::explore::{Agent, E3, Essr, Mbie, Norm, RMax, Sarsa};
+use srex_tabular::explore::{Agent, E3, Essr, Exploration, Mbie, Norm, RMax, Sarsa, explore};
 use srex_tabular::mdp::Mdp;
 use srex_tabular::numbers::{interval, number};
-use srex_tabular::trials::repeat;
+use srex_tabular::pictures;
 
-use super::inputs::{RUNS, load_mdp};
-use super::output::{ExperimentResult, progress};
+use super::inputs::{DEEPSEA, RUNS, load_map, load_mdp, plain_name};
+use super::output::{ExperimentResult, PictureArg, progress};
 use crate::exit;
 use crate::output::notice;
 
@@ -21,11 +21,22 @@ use crate::output::notice;
 #[command(after_help = "Examples:
   srex tabular explore --mdp sixarms --agent essr --runs 1000
   srex tabular explore --mdp riverswim --agent sarsa-sr --norm 2 --legacy
+  srex tabular explore --mdp deepsea --size 12 --agent rmax --svg curve.svg
+  srex tabular explore --map fourrooms --agent sarsa-sr --steps 50k
   srex tabular explore --mdp chain.mdp --agent sarsa-sr --set beta=10 --json")]
 pub struct Args {
-    /// riverswim, sixarms, or an MDP file
-    #[arg(long, value_name = "NAME|FILE")]
-    mdp: PathBuf,
+    /// riverswim, sixarms, deepsea, or an MDP file
+    #[arg(long, value_name = "NAME|FILE", required_unless_present = "map")]
+    mdp: Option<PathBuf>,
+    /// In place of an MDP: open10, imaze, fourrooms, or a map file. Episodes go from S to G, which pays 1
+    #[arg(long, value_name = "NAME|FILE", conflicts_with = "mdp")]
+    map: Option<PathBuf>,
+    /// The depth of deepsea [default: 10]
+    #[arg(long, value_parser = count_in(Mdp::DEEPSEA_SIZES), value_name = "N")]
+    size: Option<usize>,
+    /// The steps in a run, over all its episodes [default: an MDP file's time_limit, or else 5000]
+    #[arg(long, value_parser = count_in(Mdp::TIME_LIMITS), value_name = "N")]
+    steps: Option<usize>,
     #[arg(long, value_enum, ignore_case = true, value_name = "NAME")]
     agent: AgentName,
     /// Independent runs, each by a fresh agent
@@ -40,6 +51,8 @@ pub struct Args {
     /// Change one of the agent's settings, which every result lists
     #[arg(long, value_name = "KEY=VALUE")]
     set: Vec<String>,
+    #[command(flatten)]
+    picture: PictureArg,
 }
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
@@ -62,18 +75,28 @@ enum AgentName {
 
 impl Args {
     pub fn run(self, seed: u64) -> Result<ExperimentResult> {
-        let mdp = load_mdp(&self.mdp)?;
+        let name = self.mdp.as_ref().or(self.map.as_ref()).expect("clap requires one of the two");
+        let is_deepsea = self.mdp.is_some() && plain_name(name) == DEEPSEA;
+        if self.size.is_some() && !is_deepsea {
+            return Err(exit::usage(anyhow!("--size is only for --mdp {DEEPSEA}")));
+        }
+        let is_map = self.map.is_some();
+        let mdp = if is_map { Mdp::of_grid(&load_map(name)?)? } else { load_mdp(name, self.size.unwrap_or(10))? };
         if mdp.lacks_actions() {
             notice("Some states list fewer actions than others. In those, the agent picks among the ones listed.");
         }
-        let mut agent = self.agent(&mdp).map_err(exit::usage)?;
+        let mut agent = self.agent(&mdp, is_deepsea || is_map).map_err(exit::usage)?;
+        let steps = self.steps.unwrap_or(mdp.time_limit());
+        let mdp = mdp.with_time_limit(steps);
         agent.check(&mdp)?;
         let bar = progress(self.runs, "runs");
-        let scores = repeat(self.runs, seed, &|rng| {
-            let score = agent.score(&mdp, rng);
-            bar.inc(1);
-            score
-        });
+        let Exploration { scores, curve } = explore(&agent, &mdp, self.runs, seed, &|| bar.inc(1));
+        drop(bar);
+        self.picture.save(|| {
+            let agent = self.agent.to_possible_value().expect("every agent has a name");
+            let title = format!("{} in {}", agent.get_name(), name.file_stem().unwrap_or_default().display());
+            Ok(pictures::exploration(&title, &mdp, &curve))
+        })?;
 
         let summary @ Summary { runs, mean, sd, ci95, median } = Summary::of(&scores);
         let settings: Vec<_> = agent.settings().iter().map(|setting| (setting.key, *setting.value)).collect();
@@ -90,12 +113,12 @@ impl Args {
         let settings = serde_json::Value::from_iter(settings);
         let json = json!({
             "mean": mean, "sd": sd, "runs": runs, "ci95": ci95, "median": median,
-            "legacy": self.legacy, "settings": settings, "scores": scores,
+            "legacy": self.legacy, "settings": settings, "scores": scores, "curve": curve,
         });
         Ok(ExperimentResult { text, json })
     }
 
-    fn agent(&self, mdp: &Mdp) -> Result<Agent> {
+    fn agent(&self, mdp: &Mdp, has_unit_rewards: bool) -> Result<Agent> {
         let norm = if self.norm == Some(2) { Norm::L2 } else { Norm::L1 };
         let mut agent = match self.agent {
             AgentName::Sarsa if self.legacy => Agent::Sarsa(Sarsa::legacy(mdp, None)),
@@ -107,6 +130,9 @@ impl Args {
             AgentName::E3 => Agent::E3(E3::recommended(mdp)),
             AgentName::Mbie => Agent::Mbie(Mbie::recommended(mdp)),
         };
+        if has_unit_rewards {
+            agent = agent.for_unit_rewards();
+        }
         ensure!(!self.legacy || matches!(agent, Agent::Sarsa(_)), "--legacy is only for sarsa and sarsa-sr");
         ensure!(self.norm.is_none() || self.agent == AgentName::SarsaSr, "--norm is only for sarsa-sr");
         for change in &self.set {

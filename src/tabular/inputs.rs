@@ -17,14 +17,25 @@ use crate::output::notice;
 
 pub const RUNS: RangeInclusive<usize> = 1..=1_000_000;
 pub const EPISODES: RangeInclusive<usize> = 1..=100_000;
+pub const DEEPSEA: &str = "deepsea";
 
-pub fn load_mdp(name: &Path) -> Result<Mdp> {
-    load(name, "MDP", Mdp::builtins().into(), Mdp::MAX_BYTES, Mdp::parse)
+pub fn load_mdp(name: &Path, deepsea_size: usize) -> Result<Mdp> {
+    let builtins = Mdp::builtins().into_iter().chain([(DEEPSEA, Mdp::deepsea(deepsea_size))]);
+    load(name, "MDP", builtins.collect(), Mdp::MAX_BYTES, Mdp::parse)
+}
+
+pub fn load_map(name: &Path) -> Result<Grid> {
+    load(name, "map", Grid::builtins().into(), Grid::MAX_BYTES, Grid::parse)
+}
+
+/// A name without capitals, hyphens and spaces, as the built-in ones are.
+pub fn plain_name(name: &Path) -> String {
+    name.to_string_lossy().to_lowercase().replace(['-', '_', ' '], "")
 }
 
 /// The built-in of that name, however it is capitalised or hyphenated, or else the file.
 fn load<T>(name: &Path, what: &str, builtins: Vec<(&str, T)>, limit: u64, parse: fn(&str) -> Result<T>) -> Result<T> {
-    let plain = name.to_string_lossy().to_lowercase().replace(['-', '_', ' '], "");
+    let plain = plain_name(name);
     let names: Vec<_> = builtins.iter().map(|(name, _)| *name).collect();
     if let Some((builtin, found)) = builtins.into_iter().find(|(name, _)| *name == plain) {
         if name.is_file() {
@@ -51,7 +62,7 @@ pub struct MapArg {
 
 impl MapArg {
     pub fn load(&self) -> Result<Grid> {
-        load(&self.map, "map", Grid::builtins().into(), Grid::MAX_BYTES, Grid::parse)
+        load_map(&self.map)
     }
 
     /// For the title of a picture.

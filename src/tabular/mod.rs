@@ -34,7 +34,7 @@ pub struct Args {
 
 #[derive(Subcommand)]
 enum Experiment {
-    /// Score an exploring agent on an MDP
+    /// Score an exploring agent on an MDP or a map
     Explore(explore::Args),
     /// Find a map's proto-value functions, or the eigenvectors of its SR
     Eigenvectors(vectors::Eigenvectors),

@@ -122,6 +122,9 @@ fn a_mistake_is_refused_before_anything_starts() {
     refuse(&mut sweep.command(), &["Did you mean freeway?"]);
     sweep.write("[grid]\nbonus.kind = ['sr', 'typo']");
     assert_eq!(refuse(sweep.command().arg("--slurm").env("PATH", ""), &["typo"]).status, Some(2));
+    // Only building the bonus finds this mistake.
+    sweep.write("[grid]\nbonus.kind = ['sr', 'rnd']\nbonus.rnd.span_updates = [10, 0]");
+    assert_eq!(refuse(&mut sweep.command(), &["bonus.rnd.span_updates is 0"]).status, Some(2));
     assert!(!sweep.0.path().join(OUT).exists());
     sweep.write("");
     refuse(sweep.command().arg("--slurm").env("PATH", ""), &["cannot run sbatch"]);

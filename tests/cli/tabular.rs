@@ -37,6 +37,20 @@ fn explore_and_diffusion_print_their_results() {
 }
 
 #[test]
+fn explore_takes_deepsea_and_maps_and_draws_a_learning_curve() {
+    let folder = tempfile::tempdir().unwrap();
+    fs::write(folder.path().join("hall.map"), "1,3\nS.G").unwrap();
+    for (place, best) in [("--mdp Deep-Sea --size 4", 0.99 / 4.0), ("--map hall.map", 0.5)] {
+        let arguments = format!("explore {place} --agent e3 --steps 400 --runs 3 --svg {best}.svg");
+        let last = &json(&mut in_folder(folder.path(), &arguments))["curve"][49];
+        assert!(last["step"] == 400 && (last["mean"].as_f64().unwrap() - best).abs() < 1e-12, "{last}");
+        assert!(fs::read_to_string(folder.path().join(format!("{best}.svg"))).unwrap().contains("best policy"));
+    }
+    // Another length of run keeps the settings that were tuned for the MDP.
+    assert_eq!(json(&mut tabular("explore --mdp sixarms --agent rmax --steps 9"))["settings"]["visits"], 6.0);
+}
+
+#[test]
 fn one_run_has_no_interval_and_two_have_students() {
     for experiment in
         ["explore --mdp riverswim --agent sarsa", "learn --map imaze --episodes 30", "cycle --iterations 2"]
@@ -110,6 +124,9 @@ fn mistakes_are_refused_with_their_cause() {
         ("explore --mdp sixarms --agent essr --set gamma=1", 2, "from 0 to 0.9999"),
         ("explore --mdp sixarms --agent essr --set gamma=nan", 2, "from 0 to 0.9999"),
         ("explore --mdp sixarms --agent essr --set gamma", 2, "KEY=NUMBER"),
+        ("explore --mdp sixarms --agent essr --size 5", 2, "only for --mdp deepsea"),
+        ("explore --mdp deepsea --agent essr --size 30", 1, "466 states"),
+        ("explore --mdp deepsea --map imaze --agent essr", 2, "cannot be used with"),
         ("options --map imaze --svg ragged.map", 2, "exists already"),
         ("options --map imaze --svg absent/a.svg", 2, "folder does not exist"),
         ("reproduce --out .", 1, "not empty"),
@@ -127,6 +144,7 @@ fn each_experiment_draws_a_picture_in_which_the_maps_name_stays_text() {
         succeed(&mut in_folder(folder.path(), &format!("{experiment} --map <b>&.map --svg {experiment}.svg")));
         let svg = fs::read_to_string(folder.path().join(format!("{experiment}.svg"))).unwrap();
         assert!(svg.contains("&lt;b&gt;&amp;") && !svg.contains("<b>") && !svg.contains("NaN"), "{svg}");
+        assert_eq!(svg.contains("it ends here"), experiment == "options");
     }
 }
 

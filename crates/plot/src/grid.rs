@@ -41,18 +41,36 @@ pub struct Panel {
     pub cells: Vec<Cell>,
 }
 
-/// Panels in wrapped rows, each with its own colour scale.
-pub fn panels_svg(title: &str, panels: &[Panel]) -> String {
+/// Panels in wrapped rows, each with its own colour scale. Below them, `legend` says what each kind of cell means.
+pub fn panels_svg(title: &str, panels: &[Panel], legend: &[(Cell, &str)]) -> String {
     let (width, height) = panels.iter().map(Panel::size).fold((1.0f64, 0.0f64), |a, b| (a.0.max(b.0), a.1.max(b.1)));
     let (width, height) = (width.ceil() + GAP, height.ceil() + GAP);
     let across = ((ROW_WIDTH / width) as usize).min(panels.len()).max(1);
+    let (mut right, bottom) = (8.0 + across as f64 * width, 32.0 + panels.len().div_ceil(across) as f64 * height);
+    let (mut x, mut y, mut entries) = (12.0, bottom - GAP, Vec::new());
+    for &(cell, meaning) in legend {
+        let length = 21.0 + text_width(meaning);
+        if x > 12.0 && x + length > right {
+            (x, y) = (12.0, y + 20.0);
+        }
+        let sample = Panel { title: String::new(), cols: 1, cells: vec![cell] };
+        entries.push(html! {
+            g transform={"translate(" (pixels(x)) " " (y) ")"} {
+                (sample.cells_drawn(0.0))
+                rect width="15" height="15" fill="none" stroke="#999" {}
+                (text(21.0, 12.0, "start", meaning))
+            }
+        });
+        (right, x) = (right.max(x + length), x + length + 8.0);
+    }
     let body = html! {
+        @for entry in entries { (entry) }
         @for (index, panel) in panels.iter().enumerate() {
             @let (x, y) = (12.0 + (index % across) as f64 * width, 36.0 + (index / across) as f64 * height);
             g transform={"translate(" (x) " " (y) ")"} { (panel.draw()) }
         }
     };
-    svg::document(title, 8.0 + across as f64 * width, 32.0 + panels.len().div_ceil(across) as f64 * height, body)
+    svg::document(title, right, if legend.is_empty() { bottom } else { y + 26.0 }, body)
 }
 
 impl Panel {
@@ -84,18 +102,25 @@ impl Panel {
         let key = pixels(24.0 + self.rows() as f64 * self.side());
         html! {
             (text(0.0, 12.0, "start", &self.title))
-            g transform={"translate(0 18) scale(" (self.side()) ")"} {
-                g shape-rendering="crispEdges" {
-                    rect width=(self.cols) height=(self.rows()) fill=(WALL) {}
-                    @for (shade, path) in self.areas(largest) { path d=(path) fill=(colour(shade)) {} }
-                }
-                path d=(self.marks()) fill=(INK) {}
-            }
+            g transform="translate(0 18)" { (self.cells_drawn(largest)) }
             @if largest > 0.0 {
                 @for (x, value) in [(0.0, low), (80.0, high)] {
                     rect x=(x) y=(key) width="10" height="10" fill=(colour(shade(value, largest))) stroke="#999" {}
                     (text(x + 14.0, key + 9.0, "start", &label(format!("{value:.1e}").parse().unwrap_or(value))))
                 }
+            }
+        }
+    }
+
+    /// The cells, with the deepest shade for values as large as `largest`.
+    fn cells_drawn(&self, largest: f64) -> Markup {
+        html! {
+            g transform={"scale(" (self.side()) ")"} {
+                g shape-rendering="crispEdges" {
+                    rect width=(self.cols) height=(self.rows()) fill=(WALL) {}
+                    @for (shade, path) in self.areas(largest) { path d=(path) fill=(colour(shade)) {} }
+                }
+                path d=(self.marks()) fill=(INK) {}
             }
         }
     }
@@ -154,9 +179,9 @@ mod tests {
     fn runs_of_one_shade_share_a_shape_and_marks_sit_in_their_cells() {
         let free = |value, mark| Cell::Free { value, mark };
         let cells = vec![Cell::Wall, free(2.0, None), free(2.0, None), free(-2.0, Some(Marker::Up))];
-        let svg = panels_svg("a < b", &[Panel { title: "<e>".into(), cols: 3, cells }]);
+        let svg = panels_svg("a < b", &[Panel { title: "<e>".into(), cols: 3, cells }], &[(Cell::Wall, "<wall>")]);
         let parts = [r##"d="M1 0h2v1h-2z" fill="#de4e3a""##, r##"d="M0 1h1v1h-1z" fill="#3a82c8""##, "M0.5 1.2l"];
-        for part in parts.into_iter().chain(["a &lt; b", "&lt;e&gt;"]) {
+        for part in parts.into_iter().chain(["a &lt; b", "&lt;e&gt;", "&lt;wall&gt;"]) {
             assert!(svg.contains(part), "{part} is not in {svg}");
         }
     }

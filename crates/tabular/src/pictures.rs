@@ -5,12 +5,17 @@ use srex_plot::{Axis, Cell, Chart, Level, Marker, Panel, Series, Style, panels_s
 use srex_stats::wilson_interval;
 
 use crate::cycle::Iteration;
+use crate::explore::RewardRate;
 use crate::grid::Grid;
+use crate::mdp::Mdp;
 use crate::numbers::number;
 use crate::options::{LearningCurve, Policy};
 
 /// A bound on the cells of a picture, walls included. Panels beyond it are left out, and the title says so.
 const MAX_CELLS: usize = 12_000_000;
+
+/// A bound on transitions × steps, past which the exact returns would take too long to be worth their two lines.
+const MAX_INDUCTION_WORK: usize = 100_000_000;
 
 /// A curve's label and points.
 pub type Points = (String, Vec<(f64, f64)>);
@@ -25,11 +30,16 @@ fn panel(grid: &Grid, title: String, cell: impl Fn(usize) -> Cell) -> Panel {
     Panel { title, cols, cells }
 }
 
-fn side_by_side(title: &str, grid: &Grid, panels: impl ExactSizeIterator<Item = Panel>) -> String {
+fn side_by_side(
+    title: &str,
+    grid: &Grid,
+    legend: &[(Cell, &str)],
+    panels: impl ExactSizeIterator<Item = Panel>,
+) -> String {
     let ((rows, cols), all) = (grid.size(), panels.len());
     let room = MAX_CELLS / (rows * cols);
     let title = if all > room { format!("{title}: the first {room} of {all}") } else { title.to_owned() };
-    panels_svg(&title, &panels.take(room).collect::<Vec<_>>())
+    panels_svg(&title, &panels.take(room).collect::<Vec<_>>(), legend)
 }
 
 /// Named functions of the state, as colours on the map.
@@ -37,7 +47,7 @@ fn values(title: &str, grid: &Grid, functions: &[(String, &[f64])]) -> String {
     let draw = |(name, values): &(String, &[f64])| {
         panel(grid, name.clone(), |state| Cell::Free { value: values[state], mark: None })
     };
-    side_by_side(title, grid, functions.iter().map(draw))
+    side_by_side(title, grid, &[], functions.iter().map(draw))
 }
 
 pub fn eigenvectors(title: &str, grid: &Grid, spectrum: &Spectrum) -> String {
@@ -63,7 +73,14 @@ pub fn policies(title: &str, grid: &Grid, options: &[Policy]) -> String {
         option.runs(grid).into_iter().for_each(|(_, end)| marks[end] = Some(Marker::Dot));
         panel(grid, format!("Option {}", index + 1), |state| Cell::Free { value: 0.0, mark: marks[state] })
     };
-    side_by_side(title, grid, options.iter().enumerate().map(draw))
+    let free = |mark| Cell::Free { value: 0.0, mark };
+    let legend = [
+        (free(Some(Marker::Right)), "the option's action"),
+        (free(Some(Marker::Dot)), "it ends here"),
+        (free(None), "it neither starts nor ends here"),
+        (Cell::Wall, "wall"),
+    ];
+    side_by_side(title, grid, &legend, options.iter().enumerate().map(draw))
 }
 
 /// The row of each named SR for the first, the middle and the last state.
@@ -101,6 +118,24 @@ pub fn learning(title: &str, curves: &[(String, LearningCurve)]) -> String {
     };
     let (x, y) = (Axis::linear("episodes"), Axis::linear("share of tests that reach the goal"));
     Chart { title: title.to_owned(), x, y, series: curves.iter().map(series).collect(), levels: Vec::new() }.to_svg()
+}
+
+/// An exploring agent's reward per step with its 95% band, between that of the best policy and of random actions.
+pub fn exploration(title: &str, mdp: &Mdp, curve: &[RewardRate]) -> String {
+    let bounds = |point: &RewardRate| point.ci95.map(|half| (point.step as f64, point.mean - half, point.mean + half));
+    let series = Series {
+        points: curve.iter().map(|point| (point.step as f64, point.mean)).collect(),
+        band: curve.iter().filter_map(bounds).collect(),
+        ..Series::default()
+    };
+    let mut levels = Vec::new();
+    let outcomes: usize = (0..mdp.pair_count()).map(|pair| mdp.outcomes(pair).len()).sum();
+    if outcomes * mdp.time_limit() <= MAX_INDUCTION_WORK {
+        let level = |label: &str, total: f64| Level { label: label.to_owned(), y: total / mdp.time_limit() as f64 };
+        levels = vec![level("best policy", mdp.optimal_return()), level("random actions", mdp.random_return())];
+    }
+    let (x, y) = (Axis::linear("steps"), Axis::linear("reward per step"));
+    Chart { title: title.to_owned(), x, y, series: vec![series], levels }.to_svg()
 }
 
 /// The distance walked in each iteration of the cycle, with its 95% band, and `published` values if there are any.

@@ -1,6 +1,6 @@
 //! From a sweep file to its runs, every one checked before any starts.
 
-use std::collections::HashSet;
+use std::collections::{BTreeMap, HashSet};
 use std::ffi::{OsStr, OsString};
 use std::path::Path;
 
@@ -57,40 +57,51 @@ impl SweepFile {
         Ok(jobs)
     }
 
-    /// Each config at each point of the grid, named after both. The settings of a bonus do not apply to a config with
-    /// no bonus, so such a baseline comes once, and not once for each of their values.
+    /// Each config at each point of the grid, named after both. A config skips the settings of a bonus or an
+    /// exploration rule that it does not use, so it comes once, and not once for each of their values.
     fn variants(&self) -> Result<Vec<Variant>> {
-        let (mut variants, mut has_bonus, mut unused) = (Vec::new(), false, None);
+        let (mut variants, mut used, mut skipped) = (Vec::new(), HashSet::new(), BTreeMap::new());
         for layers in or_default(&self.configs) {
             let layers: Vec<String> = layers.into_iter().flatten().map(|layer| self.located(layer)).collect();
-            let mut baselines = HashSet::new();
+            let mut seen = HashSet::new();
             for point in self.grid_points() {
-                let resolve = |more: &[String]| Config::resolve(&layers, &[&self.sets[..], &point, more].concat());
-                let explain = |error: anyhow::Error| match [&layers[..], &point].concat().join(" ") {
-                    which if which.is_empty() => error,
-                    which => error.context(format!("with {which}")),
+                let all = [&self.sets[..], &point].concat();
+                let resolve = |keep: &dyn Fn(&str) -> bool, has_bonus: bool| {
+                    let kept = all.iter().filter(|set| keep(key_of(set))).cloned();
+                    let sets: Vec<String> = kept.chain((!has_bonus).then(|| "bonus.beta=0".to_owned())).collect();
+                    Config::resolve(&layers, &sets).map_err(|error| match [&layers[..], &point].concat().join(" ") {
+                        which if which.is_empty() => error,
+                        which => error.context(format!("with {which}")),
+                    })
                 };
-                let baseline = resolve(&["bonus.beta=0".to_owned()]).ok().filter(|config| config.bonus.kind == "none");
-                let Some(baseline) = baseline else {
-                    has_bonus = true;
-                    variants.push(self.named(resolve(&[]).map_err(explain)?, |_| true)?);
-                    continue;
-                };
-                if unused.is_none() && self.sets.iter().chain(&point).any(|set| is_bonus_setting(set)) {
-                    unused = resolve(&[]).map_err(explain).err();
+                // This tells which bonus and rule the config uses. If it fails, the whole config gives the error.
+                let untuned = resolve(&|key| !is_tuning(key), false).ok();
+                let keep = |key: &str| untuned.as_ref().is_none_or(|config| applies(key, config));
+                for key in all.iter().map(|set| key_of(set)) {
+                    if keep(key) {
+                        used.insert(key.to_owned());
+                    } else if !skipped.contains_key(key) {
+                        skipped.extend(
+                            resolve(&|other| other == key || keep(other), true)
+                                .err()
+                                .map(|error| (key.to_owned(), error)),
+                        );
+                    }
                 }
-                if baselines.insert(Vec::from_iter(point.iter().filter(|set| !is_bonus_setting(set)).cloned())) {
-                    variants.push(self.named(baseline, |key| !is_bonus_setting(key))?);
+                let kept: Vec<String> = point.iter().filter(|set| keep(key_of(set))).cloned().collect();
+                // A point that is listed twice is kept twice, to be refused as such.
+                if kept.len() == point.len() || seen.insert(kept) {
+                    variants.push(self.named(resolve(&keep, keep("bonus.beta"))?, &keep)?);
                 }
             }
         }
         // A setting that applies to no run at all is a mistake.
-        unused.filter(|_| !has_bonus).map_or(Ok(variants), Err)
+        skipped.into_iter().find(|(key, _)| !used.contains(key)).map_or(Ok(variants), |(_, error)| Err(error))
     }
 
     /// Adds the values of the grid's keys that `apply` to a config's name. They are the checked ones, so that `1e-2` and
     /// `0.01` are one.
-    fn named(&self, mut config: Config, apply: fn(&str) -> bool) -> Result<Variant> {
+    fn named(&self, mut config: Config, apply: &dyn Fn(&str) -> bool) -> Result<Variant> {
         let (base, entries) = (config.name.clone(), config.entries());
         let keys = self.grid.iter().map(|(key, _)| key).filter(|key| apply(key));
         for (key, value) in keys.filter_map(|key| entries.iter().find(|entry| entry.0 == *key)) {
@@ -113,9 +124,24 @@ impl SweepFile {
     }
 }
 
-/// Whether a key, or `KEY=VALUE`, tunes the bonus and does not choose it.
-fn is_bonus_setting(text: &str) -> bool {
-    text.starts_with("bonus.") && !text.starts_with("bonus.kind")
+/// The key of `KEY=VALUE`.
+fn key_of(set: &str) -> &str {
+    set.split_once('=').map_or(set, |(key, _)| key)
+}
+
+/// Whether a key tunes a bonus or an exploration rule, and does not choose it.
+fn is_tuning(key: &str) -> bool {
+    key.split_once('.').is_some_and(|(section, rest)| ["bonus", "exploration"].contains(&section) && rest != "kind")
+}
+
+/// Whether a key means anything to a config with this bonus and this exploration rule.
+fn applies(key: &str, config: &Config) -> bool {
+    match key.split('.').collect::<Vec<_>>()[..] {
+        ["bonus", owner, _] => owner == config.bonus.kind,
+        ["exploration", owner, _] => owner == config.exploration.kind,
+        ["bonus", name] => name == "kind" || config.bonus.kind != "none",
+        _ => true,
+    }
 }
 
 /// Gives a run its folder. A config that was run under an `earlier` name keeps that name, for its new seeds and games
@@ -178,6 +204,8 @@ mod tests {
             ("[grid]\nbonus.betta = [1]", "Did you mean bonus.beta?"),
             ("[grid]\nbonus.kind = ['sr', 'typo']", "typo"),
             ("configs = ['mmc']\n[grid]\nbonus.beta = [0, 0.1]", "bonus.kind is \"none\""),
+            ("[grid]\nbonus.rnd.span_updates = [1000, 5]", "bonus.kind is \"sr\""),
+            ("configs = ['sr', 'rnd']\n[grid]\nbonus.rdn.span_updates = [5]", "bonus.rdn"),
             ("seeds = 10000\ngames = ['a', 'b']", "20000 runs, over the limit"),
         ] {
             let error = format!("{:#}", jobs(text).unwrap_err());
@@ -195,6 +223,16 @@ mod tests {
         assert_eq!((agents.len(), &agents[1]), (2 + 4, &("fast+mmc learner.batch=16".to_owned(), 0.0)));
         let betas = runs("configs = ['sr', 'dqn']\nset.bonus.beta = 0.5").into_iter().map(|(_, beta)| beta);
         assert_eq!(Vec::from_iter(betas), [0.5, 0.0]);
+    }
+
+    #[test]
+    fn the_keys_of_one_bonus_skip_the_others() {
+        let grid = "[grid]\nbonus.kind = ['sr', 'rnd', 'none']\nbonus.rnd.span_updates = [10, 20]";
+        let names: Vec<String> = jobs(grid).unwrap().into_iter().map(|job| job.config.name).collect();
+        let kinds: Vec<&str> = names.iter().map(|name| name.strip_prefix("fast bonus.kind=").unwrap()).collect();
+        assert_eq!(kinds, ["sr", "rnd bonus.rnd.span_updates=10", "rnd bonus.rnd.span_updates=20", "none"]);
+        assert_eq!(jobs(&format!("{grid}\nbonus.beta = [0.1, 0.2]")).unwrap().len(), 2 + 4 + 1);
+        assert_eq!(jobs("configs = ['sr', 'rnd', 'mmc']\nset.bonus.rnd.span_updates = 5").unwrap().len(), 3);
     }
 
     #[test]

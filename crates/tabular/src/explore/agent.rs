@@ -12,6 +12,8 @@ use crate::mdp::Mdp;
 use crate::trials::Rng;
 
 const GAMMA: f64 = 0.95;
+/// RiverSwim's large reward, which the default β suits.
+const RIVERSWIM_REWARD: f64 = 10_000.0;
 const MAX_SR_STATES: usize = 2000;
 const MAX_PLANNING_STATES: usize = 200;
 /// A bound on states² × (states + actions) × plans, which keeps a planning agent's run to seconds.
@@ -93,13 +95,30 @@ impl Mbie {
 impl Agent {
     /// The score of one run by a fresh agent. [`Agent::check`] must have passed.
     pub fn score(&self, mdp: &Mdp, rng: &mut Rng) -> f64 {
+        *self.run(mdp, rng).last().expect("a run has a step")
+    }
+
+    /// The score so far at each point of a learning curve.
+    pub(super) fn run(&self, mdp: &Mdp, rng: &mut Rng) -> Vec<f64> {
         match self {
-            Self::Sarsa(agent) => agent.score(mdp, rng),
-            Self::Essr(agent) => agent.score(mdp, rng),
-            Self::RMax(agent) => agent.score(mdp, rng),
-            Self::E3(agent) => agent.score(mdp, rng),
-            Self::Mbie(agent) => agent.score(mdp, rng),
+            Self::Sarsa(agent) => agent.run(mdp, rng),
+            Self::Essr(agent) => agent.run(mdp, rng),
+            Self::RMax(agent) => agent.run(mdp, rng),
+            Self::E3(agent) => agent.run(mdp, rng),
+            Self::Mbie(agent) => agent.run(mdp, rng),
         }
+    }
+
+    /// The agent with settings for DeepSea and for maps, where moves are certain and the goal pays 1.
+    pub fn for_unit_rewards(mut self) -> Self {
+        match &mut self {
+            Self::Sarsa(Sarsa { bonus: Some(SrBonus { beta, .. }), .. }) | Self::Essr(Essr { beta, .. }) => {
+                *beta /= RIVERSWIM_REWARD;
+            }
+            Self::RMax(RMax { visits, .. }) | Self::E3(E3 { visits, .. }) => *visits = 1.0,
+            Self::Sarsa(_) | Self::Mbie(_) => {}
+        }
+        self
     }
 
     /// Refuses an MDP that is too large for this agent.
@@ -123,7 +142,7 @@ impl Agent {
         ensure!(
             work <= MAX_PLANNING_WORK,
             "states² × (states + actions) × the {plans} plans of a run is {work:.1e}, and the limit for agents that \
-             plan is {MAX_PLANNING_WORK:e}. Lower the MDP's time_limit, or use Sarsa"
+             plan is {MAX_PLANNING_WORK:e}. Lower the MDP's time_limit or --steps, or use Sarsa"
         );
         Ok(())
     }

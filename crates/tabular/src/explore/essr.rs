@@ -29,7 +29,7 @@ pub struct Essr {
 }
 
 impl Essr {
-    pub(super) fn score(&self, mdp: &Mdp, rng: &mut Rng) -> f64 {
+    pub(super) fn run(&self, mdp: &Mdp, rng: &mut Rng) -> Vec<f64> {
         let (states, pairs) = (mdp.states(), mdp.pair_count());
         let mut planner = Planner::new(mdp, self.gamma, 0.0, rng);
         planner.transitions.as_mut_slice().fill(1.0 / states as f64);
@@ -68,9 +68,17 @@ impl OnlineAgent for EssrAgent<'_> {
         planner.rewards.copy_from_slice(&self.expected);
 
         self.sr.record(state, outcome.next);
+        // The intrinsic reward is a cost, which the agent must not escape by ending its episode. So a terminal state
+        // counts as one that leads to itself, and costs its share for ever.
+        if self.mdp.is_terminal(outcome.next) {
+            self.sr.record(outcome.next, outcome.next);
+        }
         for (state, norm) in self.sr.norms(self.agent.gamma).iter().enumerate() {
             let bonus = -self.agent.beta * norm;
-            if self.agent.variant == EssrVariant::Departure {
+            if self.mdp.is_terminal(state) {
+                let first = if self.agent.variant == EssrVariant::Departure { self.agent.gamma } else { 1.0 };
+                planner.on_arrival[state] = first * bonus / (1.0 - self.agent.gamma);
+            } else if self.agent.variant == EssrVariant::Departure {
                 planner.rewards[self.mdp.pairs(state)].iter_mut().for_each(|reward| *reward += bonus);
             } else {
                 planner.on_arrival[state] = bonus;

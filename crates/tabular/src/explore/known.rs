@@ -53,7 +53,7 @@ impl KnownPairs {
 }
 
 impl RMax {
-    pub(super) fn score(&self, mdp: &Mdp, rng: &mut Rng) -> f64 {
+    pub(super) fn run(&self, mdp: &Mdp, rng: &mut Rng) -> Vec<f64> {
         let planner = Planner::new(mdp, self.gamma, mdp.reward_range().1.max(0.0) / (1.0 - self.gamma), rng);
         play(mdp, RMaxAgent { known: KnownPairs { seen: Experience::new(mdp), visits: self.visits }, planner }, rng)
     }
@@ -77,7 +77,7 @@ impl OnlineAgent for RMaxAgent<'_> {
 }
 
 impl E3 {
-    pub(super) fn score(&self, mdp: &Mdp, rng: &mut Rng) -> f64 {
+    pub(super) fn run(&self, mdp: &Mdp, rng: &mut Rng) -> Vec<f64> {
         let explore = Planner::new(mdp, self.gamma, 1.0, rng);
         let exploit = Planner::new(mdp, self.gamma, mdp.reward_range().0.min(0.0) / (1.0 - self.gamma), rng);
         let known = KnownPairs { seen: Experience::new(mdp), visits: self.visits };

@@ -16,7 +16,7 @@ pub struct Mbie {
 }
 
 impl Mbie {
-    pub(super) fn score(&self, mdp: &Mdp, rng: &mut Rng) -> f64 {
+    pub(super) fn run(&self, mdp: &Mdp, rng: &mut Rng) -> Vec<f64> {
         let (least, greatest) = mdp.reward_range();
         let run = MbieAgent {
             reward_width: self.reward_width * (greatest - least),

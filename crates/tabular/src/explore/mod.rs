@@ -7,6 +7,7 @@ mod mbie;
 mod model;
 mod planner;
 mod play;
+mod runs;
 mod sarsa;
 
 pub use agent::{Agent, Setting};
@@ -14,4 +15,5 @@ pub use essr::{Essr, EssrVariant};
 pub use known::{E3, RMax};
 pub use mbie::Mbie;
 pub use planner::optimal_policy;
+pub use runs::{Exploration, RewardRate, explore};
 pub use sarsa::{Norm, Sarsa, SrBonus, Update};

@@ -63,7 +63,7 @@ impl Update {
 }
 
 impl Sarsa {
-    pub(super) fn score(&self, mdp: &Mdp, rng: &mut Rng) -> f64 {
+    pub(super) fn run(&self, mdp: &Mdp, rng: &mut Rng) -> Vec<f64> {
         let size = if self.bonus.is_some() { mdp.states() } else { 0 };
         let (q, sr) = (vec![0.0; mdp.pair_count()], Matrix::zeros(size, size));
         play(mdp, SarsaAgent { agent: *self, mdp, q, sr, chosen: None }, rng)

@@ -4,7 +4,7 @@ mod builtin;
 mod parse;
 mod returns;
 
-use std::ops::Range;
+use std::ops::{Range, RangeInclusive};
 
 use rand::Rng as _;
 
@@ -21,7 +21,7 @@ pub struct ActionResult {
 }
 
 /// States are numbered from 0 without gaps. So are the state-action pairs, state by state, since states may differ in
-/// their number of actions. A terminal state has none, and entering it ends the run.
+/// their number of actions. A terminal state has none, and entering it ends the episode.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Mdp {
     /// Each state's first pair, and last the number of pairs.
@@ -32,6 +32,8 @@ pub struct Mdp {
 }
 
 impl Mdp {
+    pub const TIME_LIMITS: RangeInclusive<usize> = 1..=1_000_000;
+
     pub fn states(&self) -> usize {
         self.first_pair.len() - 1
     }
@@ -62,7 +64,13 @@ impl Mdp {
         self.pairs(state).is_empty()
     }
 
-    /// The steps in a run.
+    /// The same MDP with another number of steps in a run, which must be in [`TIME_LIMITS`](Self::TIME_LIMITS).
+    pub fn with_time_limit(self, time_limit: usize) -> Self {
+        assert!(Self::TIME_LIMITS.contains(&time_limit));
+        Self { time_limit, ..self }
+    }
+
+    /// The steps in a run, over all its episodes.
     pub fn time_limit(&self) -> usize {
         self.time_limit
     }

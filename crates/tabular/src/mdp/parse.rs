@@ -10,7 +10,7 @@ use crate::text::{excerpt, fields, lines};
 
 const MAX_STATES: usize = 100_000;
 const MAX_ACTIONS: usize = 100;
-const MAX_TIME_LIMIT: u64 = 1_000_000;
+const MAX_TIME_LIMIT: u64 = *Mdp::TIME_LIMITS.end() as u64;
 const MAX_REWARD: f64 = 1e12;
 /// How far from 1 a sum of probabilities may be. Thirds need five decimals.
 const TOLERANCE: f64 = 2e-5;

@@ -1,4 +1,4 @@
-//! Exact expected returns of a whole run, by backward induction.
+//! Exact expected returns of a whole run with all its episodes, by backward induction.
 
 use super::{ActionResult, Mdp};
 use crate::trials::largest;
@@ -24,13 +24,17 @@ impl Mdp {
         let expect = |outcomes: &[ActionResult], values: &[f64]| -> f64 {
             outcomes.iter().map(|outcome| outcome.probability * (outcome.reward + values[outcome.next])).sum()
         };
-        let mut values = vec![0.0; self.states()];
+        let terminal: Vec<usize> = (0..self.states()).filter(|&state| self.is_terminal(state)).collect();
+        let (mut values, mut from_start) = (vec![0.0; self.states()], 0.0);
         for _ in 0..self.time_limit {
             let q: Vec<_> = self.outcomes.iter().map(|outcomes| expect(outcomes, &values)).collect();
             for state in (0..self.states()).filter(|&state| !self.is_terminal(state)) {
                 values[state] = choose(state, &q[self.pairs(state)]);
             }
+            from_start = expect(&self.start, &values);
+            // Entering a terminal state is worth as much as a new start. Starting in one uses up a step.
+            terminal.iter().for_each(|&state| values[state] = from_start);
         }
-        expect(&self.start, &values)
+        from_start
     }
 }

@@ -1,7 +1,8 @@
 //! Scores on RiverSwim and SixArms with fixed seeds, against an independent implementation's and the published ones.
 
 use srex_stats::Summary;
-use srex_tabular::explore::{Agent, E3, Essr, EssrVariant, Mbie, Norm, RMax, Sarsa, Update};
+use srex_tabular::explore::{Agent, E3, Essr, EssrVariant, Mbie, Norm, RMax, Sarsa, Update, explore};
+use srex_tabular::grid::Grid;
 use srex_tabular::mdp::Mdp;
 use srex_tabular::trials::repeat;
 
@@ -101,15 +102,66 @@ fn r_max_and_e3_try_each_arm_as_often_as_told_and_then_keep_to_the_best() {
 }
 
 #[test]
-fn a_terminal_state_ends_the_run_of_every_agent() {
-    let text = "7,0,9,2,1\n7,1,9,2,1\n9,4,30,5,1\n30,0,30,100,1\nterminal,30\nstart,7,1\ntime_limit,50";
+fn a_terminal_state_starts_a_new_episode_for_every_agent() {
+    // An episode of two steps pays 2 and then 5, and the run ends in the middle of the 26th.
+    let text = "7,0,9,2,1\n7,1,9,2,1\n9,4,30,5,1\n30,0,30,100,1\nterminal,30\nstart,7,1\ntime_limit,51";
     let mdp = Mdp::parse(text).unwrap();
     assert!(mdp.lacks_actions() && !Mdp::sixarms().lacks_actions());
     let others = [Agent::Sarsa(Sarsa::with_sr(&mdp, Norm::L1)), Agent::Essr(Essr::recommended(&mdp))];
     for agent in baselines(&mdp).into_iter().chain(others) {
-        assert_eq!(scores(agent, &mdp, 10).mean, 7.0, "{agent:?}");
+        assert_eq!(scores(agent, &mdp, 10).mean, 177.0, "{agent:?}");
     }
-    assert_eq!(mdp.optimal_return(), 7.0);
+    assert_eq!(mdp.optimal_return(), 177.0);
+}
+
+#[test]
+fn an_episode_that_starts_in_a_terminal_state_uses_up_a_step() {
+    let mdp = Mdp::parse("0,0,1,1,1\nterminal,1\nstart,0,0.25\nstart,1,0.75\ntime_limit,40").unwrap();
+    assert_eq!(mdp.optimal_return(), 10.0);
+    assert_agrees(scores(Agent::Sarsa(Sarsa::plain(&mdp)), &mdp, 400), 10.0, usize::MAX);
+}
+
+/// Action 0 ends the episode for nothing. Action 1 leads through two more states to a reward.
+#[test]
+fn essr_does_not_end_episodes_to_escape_its_intrinsic_cost() {
+    let text = "0,0,3,0,1\n0,1,1,0,1\n1,0,2,0,1\n2,0,3,1,1\nterminal,3\nstart,0,1\ntime_limit,3000";
+    let mdp = Mdp::parse(text).unwrap();
+    let agent = Agent::Essr(Essr { beta: 0.1, ..Essr::recommended(&mdp) });
+    assert!(scores(agent, &mdp, 10).mean > 0.9 * mdp.optimal_return());
+}
+
+#[test]
+fn deepsea_is_solved_by_deep_exploration_and_not_by_dithering() {
+    let mdp = Mdp::deepsea(10);
+    // There are 500 episodes. One in 2¹⁰ random ones finds the treasure, and each pays for five moves on average.
+    assert_eq!(mdp.states(), 56);
+    assert!((mdp.optimal_return() - 500.0 * 0.99).abs() < 1e-9);
+    assert!((mdp.random_return() - 500.0 * (1.0 / 1024.0 - 0.005)).abs() < 1e-9);
+    let r_max = explore(&Agent::RMax(RMax::recommended(&mdp)).for_unit_rewards(), &mdp, 4, 0, &|| ());
+    assert!((r_max.curve[49].mean - 0.099).abs() < 1e-12 && r_max.curve[0].mean < 0.05, "{:?}", r_max.curve);
+    assert!(scores(Agent::Sarsa(Sarsa::plain(&mdp)), &mdp, 20).median < 0.0);
+}
+
+#[test]
+fn a_map_pays_for_each_way_from_the_start_to_the_goal() {
+    let mdp = Mdp::of_grid(&Grid::parse("2,3\nSXG\n...").unwrap()).unwrap();
+    assert_eq!(mdp.with_time_limit(43).optimal_return(), 10.0);
+}
+
+#[test]
+fn a_learning_curve_adds_up_to_the_mean_score() {
+    let mdp = Mdp::riverswim().with_time_limit(75);
+    let agent = Agent::Sarsa(Sarsa::plain(&mdp));
+    let found = explore(&agent, &mdp, 5000, 0, &|| ());
+    assert_eq!(found.scores, repeat(5000, 0, &|rng| agent.score(&mdp, rng)));
+    let starts = std::iter::once(0).chain(found.curve.iter().map(|point| point.step));
+    let total: f64 = starts.zip(&found.curve).map(|(start, point)| (point.step - start) as f64 * point.mean).sum();
+    assert!((total / Summary::of(&found.scores).mean - 1.0).abs() < 1e-9);
+
+    // With one step, the curve is the summary of the scores.
+    let coin = Mdp::parse("0,0,0,1,1\n0,1,0,4,1\nstart,0,1\ntime_limit,1").unwrap();
+    let found = explore(&agent, &coin, 9, 0, &|| ());
+    assert!((found.curve[0].ci95.unwrap() / Summary::of(&found.scores).ci95.unwrap() - 1.0).abs() < 1e-12);
 }
 
 /// Action 0 pays ±10¹² at even odds, and the other two always pay 10¹². So random play earns two thirds of the best
