@@ -5,7 +5,10 @@ use std::io::{BufRead, BufReader, Read};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
-use srex_study::logs::GameNames;
+use srex_atari::Game;
+use srex_config::Frames;
+use srex_input::count_in;
+use srex_study::logs::ReadOptions;
 use srex_study::report::{Report, ReportFile};
 
 use crate::exit;
@@ -16,7 +19,9 @@ const EXAMPLES: &str = "\
 Examples:
   srex report checkpoints                         every run, in the terminal
   srex report checkpoints/main --out report       also HTML, Markdown, LaTeX and CSV
-  srex report results/seed* --game venture        logs of the thesis's own code";
+  srex report checkpoints --at 1M,5M              rows at these frames too
+  srex report results/seed* --game venture        logs of the thesis's own code
+  srex report checkpoints logs --frame-skip 4     beside Stable-Baselines3's monitor.csv";
 
 /// Compare runs with each other and with the published scores
 #[derive(clap::Args)]
@@ -31,14 +36,26 @@ pub struct Args {
     /// The game of runs that name none [default: montezuma_revenge; for a log with no config.toml, one in its path]
     #[arg(long)]
     game: Option<String>,
+    /// Add rows at these frames, such as 1M,5M
+    #[arg(long, value_name = "FRAMES", value_delimiter = ',', value_parser = count_in(1..=u64::MAX))]
+    at: Vec<u64>,
+    /// The frames in each step that a monitor.csv of Stable-Baselines3 counts
+    #[arg(long, value_name = "N", value_parser = count_in(1..=100u32))]
+    frame_skip: Option<u32>,
     /// Print one JSON object in place of the tables
     #[arg(long)]
     json: bool,
 }
 
 pub fn run(args: Args) -> Result<()> {
-    let given = args.game.as_deref().map(game_id).transpose().map_err(exit::usage)?;
-    let mut report = Report::read(&args.folders, &GameNames { lookup: game_id, given })?;
+    let options = ReadOptions {
+        lookup: game_id,
+        title: |id| Game::parse(id).map_or(id, |game| game.title()).to_owned(),
+        game: args.game.as_deref().map(game_id).transpose().map_err(exit::usage)?,
+        frame_skip: args.frame_skip,
+        at: args.at.into_iter().map(Frames).collect(),
+    };
+    let mut report = Report::read(&args.folders, &options)?;
     if let Some(folder) = &args.out {
         write(folder, &report.files())?;
         notice(format_args!("Wrote {}, with Markdown, LaTeX and CSV beside it.", folder.join("report.html").display()));

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use anyhow::Result;
 use maud::{DOCTYPE, Markup, PreEscaped, html};
 use srex_atari::Screen;
-use srex_media::{Picture, heat_layer};
+use srex_media::{HeatMap, Picture};
 use srex_options::pixels::Prediction;
 use srex_options::{AvatarPosition, OptionResult, Rollout, World};
 use srex_spaces::SIDE;
@@ -154,11 +154,11 @@ impl GalleryWriter<'_> {
     fn map<'r>(&self, rollouts: impl IntoIterator<Item = &'r Rollout>, end: Option<AvatarPosition>) -> Markup {
         let here = |at: &AvatarPosition| self.findings.start.position.is_some_and(|start| start.room == at.room);
         let visits = rollouts.into_iter().flat_map(|rollout| &rollout.positions).filter(|at| here(at));
-        let layer = heat_layer(self.width, self.height, visits.map(|at| (at.x.into(), at.y.into(), 1)));
+        let heat = HeatMap::new(self.width, self.height, visits.map(|at| (at.x.into(), at.y.into(), 1)));
         let percent = |pixel: u8, size: usize| (f32::from(pixel) + 0.5) * 100.0 / size as f32;
         html! {
             div.screen.map {
-                img src=(layer.data_uri()) alt="A heat map of positions" width=(self.width);
+                img src=(heat.layer(heat.most()).data_uri()) alt="A heat map of positions" width=(self.width);
                 @if let Some(end) = end.filter(here) {
                     @let (left, top) = (percent(end.x, self.width), percent(end.y, self.height));
                     span.end style=(format!("left: {left:.1}%; top: {top:.1}%")) {}

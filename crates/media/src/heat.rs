@@ -12,46 +12,50 @@ const RAMP: [Rgb; 4] = [[60, 130, 255], [220, 70, 200], [255, 150, 40], [255, 25
 /// The ramp has this many steps. Few colours keep the PNG small.
 const LEVELS: f64 = 24.0;
 
-/// Draws `(x, y, count)` visits, in pixels from the top left, over a dimmed RGB `background` or over black.
-///
-/// Colour follows the logarithm of the count: blue for one visit, pale yellow for the most. Counts of one position
-/// add up, and positions outside the picture are left out.
-pub fn heat_map(
+/// How often the player was at or next to each pixel of a screen.
+pub struct HeatMap {
     width: usize,
     height: usize,
-    background: Option<&[u8]>,
-    visits: impl IntoIterator<Item = (usize, usize, u64)>,
-) -> Picture {
-    let mut pixels = match background {
-        Some(rgb) => rgb.iter().map(|channel| channel / 5 * 2).collect(),
-        None => vec![0; width * height * 3],
-    };
-    for (pixel, colour) in pixels.chunks_exact_mut(3).zip(colours(width, height, visits)) {
-        if let Some(colour) = colour {
-            pixel.copy_from_slice(&colour);
-        }
-    }
-    Picture::rgb(width, height, pixels)
+    counts: Vec<u64>,
 }
 
-/// A [`heat_map`] that is transparent where nothing was visited, for a page that shows many over one screen.
-pub fn heat_layer(width: usize, height: usize, visits: impl IntoIterator<Item = (usize, usize, u64)>) -> Picture {
-    let rgba = |colour: Option<Rgb>| colour.map_or([0; 4], |[red, green, blue]| [red, green, blue, 255]);
-    let pixels = colours(width, height, visits).into_iter().flat_map(rgba).collect();
-    Picture::new(width, height, ExtendedColorType::Rgba8, pixels)
-}
-
-fn colours(width: usize, height: usize, visits: impl IntoIterator<Item = (usize, usize, u64)>) -> Vec<Option<Rgb>> {
-    let mut counts = vec![0u64; width * height];
-    for (x, y, count) in visits.into_iter().filter(|&(x, y, _)| x < width && y < height) {
-        for row in y.saturating_sub(RADIUS)..height.min(y + RADIUS + 1) {
-            for cell in &mut counts[row * width..][x.saturating_sub(RADIUS)..width.min(x + RADIUS + 1)] {
-                *cell = cell.saturating_add(count);
+impl HeatMap {
+    /// Adds up `(x, y, count)` visits, in pixels from the top left. Those outside the picture are left out.
+    pub fn new(width: usize, height: usize, visits: impl IntoIterator<Item = (usize, usize, u64)>) -> Self {
+        let mut counts = vec![0u64; width * height];
+        for (x, y, count) in visits.into_iter().filter(|&(x, y, _)| x < width && y < height) {
+            for row in y.saturating_sub(RADIUS)..height.min(y + RADIUS + 1) {
+                for cell in &mut counts[row * width..][x.saturating_sub(RADIUS)..width.min(x + RADIUS + 1)] {
+                    *cell = cell.saturating_add(count);
+                }
             }
         }
+        Self { width, height, counts }
     }
-    let most = (counts.iter().copied().fold(2, u64::max) as f64).ln();
-    counts.into_iter().map(|count| (count > 0).then(|| ramp((count as f64).ln() / most))).collect()
+
+    /// The count at the top of this map's own colour scale: its greatest, and at least 2.
+    pub fn most(&self) -> u64 {
+        self.counts.iter().copied().fold(2, u64::max)
+    }
+
+    /// The map as a picture to lay over a screen. It is transparent where nothing was visited. Elsewhere, colour
+    /// follows the logarithm of the count: blue for 1, and pale yellow for `most`.
+    pub fn layer(&self, most: u64) -> Picture {
+        let rgba = |&count: &u64| {
+            if count == 0 {
+                return [0; 4];
+            }
+            let [red, green, blue] = ramp((count as f64).ln() / (most as f64).ln());
+            [red, green, blue, 255]
+        };
+        Picture::new(self.width, self.height, ExtendedColorType::Rgba8, self.counts.iter().flat_map(rgba).collect())
+    }
+
+    /// The colours of a [`layer`](Self::layer) from 1 to the most, as one row of pixels.
+    pub fn colour_bar() -> Picture {
+        let width = 4 * LEVELS as usize + 1;
+        Picture::rgb(width, 1, (0..width).flat_map(|x| ramp(x as f64 / (width - 1) as f64)).collect::<Vec<_>>())
+    }
 }
 
 /// The colour at `share` of the way along the ramp.
@@ -68,16 +72,14 @@ mod tests {
 
     #[test]
     fn colour_follows_the_logarithm_of_the_summed_count() {
-        let visits = [(0, 0, 1), (5, 0, 10), (10, 3, 400), (10, 3, 600), (16, 0, 9999), (0, 4, 9999)];
-        let map = heat_map(16, 4, Some(&[100; 16 * 4 * 3]), visits);
-        let map = image::load_from_memory(&map.png()).unwrap().into_rgb8();
-        let seen = [(1, 1), (5, 0), (10, 3), (15, 0), (0, 3)].map(|at| map[at].0);
-        assert_eq!(seen, [RAMP[0], RAMP[1], RAMP[3], [40; 3], [40; 3]]);
-    }
-
-    #[test]
-    fn a_layer_is_transparent_where_nothing_was_visited() {
-        let layer = image::load_from_memory(&heat_layer(4, 1, [(0, 0, 1), (3, 0, 0)]).png()).unwrap().into_rgba8();
-        assert_eq!(layer.pixels().map(|pixel| pixel[3]).collect::<Vec<_>>(), [255, 255, 0, 0]);
+        let map = HeatMap::new(16, 4, [(0, 0, 1), (5, 0, 10), (10, 3, 400), (10, 3, 600), (16, 0, 9999), (0, 4, 9999)]);
+        let decode = |picture: Picture| image::load_from_memory(&picture.png()).unwrap().into_rgba8();
+        let opaque = |stop: usize| [RAMP[stop][0], RAMP[stop][1], RAMP[stop][2], 255];
+        let layer = decode(map.layer(map.most()));
+        let seen = [(1, 1), (5, 0), (10, 3), (15, 0), (0, 3)].map(|at| layer[at].0);
+        assert_eq!(seen, [opaque(0), opaque(1), opaque(3), [0; 4], [0; 4]]);
+        // On a scale that it shares with a busier map, 1000 is a third of the way to 10⁹.
+        assert_eq!(decode(map.layer(1_000_000_000))[(10, 3)].0, opaque(1));
+        assert_eq!([0, 32, 96].map(|x| decode(HeatMap::colour_bar())[(x, 0)].0), [0, 1, 3].map(opaque));
     }
 }

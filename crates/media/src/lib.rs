@@ -1,12 +1,12 @@
 //! Videos and pictures of game screens. This crate knows pixels, and neither the emulator nor tensors.
 //!
 //! A [`Picture`] becomes a PNG, and a [`Video`] is a GIF or an MP4, written as it is played. A [`Dashboard`] draws an
-//! agent's action values beside the screen. [`heat_map`] draws how often each position was visited.
+//! agent's action values beside the screen. A [`HeatMap`] draws how often each position was visited.
 //!
 //! ```
 //! // The player was once at (20, 30), and 500 times at (80, 100).
-//! let picture = srex_media::heat_map(160, 210, None, [(20, 30, 1), (80, 100, 500)]);
-//! assert!(picture.png().starts_with(b"\x89PNG"));
+//! let map = srex_media::HeatMap::new(160, 210, [(20, 30, 1), (80, 100, 500)]);
+//! assert!(map.layer(map.most()).png().starts_with(b"\x89PNG"));
 //! ```
 
 mod canvas;
@@ -17,6 +17,6 @@ mod picture;
 mod video;
 
 pub use dashboard::{Dashboard, Reading};
-pub use heat::{heat_layer, heat_map};
+pub use heat::HeatMap;
 pub use picture::Picture;
 pub use video::Video;

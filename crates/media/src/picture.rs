@@ -1,8 +1,12 @@
 //! Still pictures, as PNG.
 
+use std::io::Cursor;
+use std::ops::Range;
+
+use anyhow::{Result, ensure};
 use base64::prelude::{BASE64_STANDARD, Engine};
-use image::codecs::png::{CompressionType, FilterType, PngEncoder};
-use image::{ExtendedColorType, ImageEncoder};
+use image::codecs::png::{CompressionType, FilterType, PngDecoder, PngEncoder};
+use image::{DynamicImage, ExtendedColorType, ImageDecoder, ImageEncoder};
 
 /// A picture of 8-bit channels, row by row from the top.
 #[derive(Clone, Debug, PartialEq)]
@@ -22,6 +26,20 @@ impl Picture {
     /// A picture of three bytes per pixel.
     pub fn rgb(width: usize, height: usize, pixels: impl Into<Vec<u8>>) -> Self {
         Self::new(width, height, ExtendedColorType::Rgb8, pixels.into())
+    }
+
+    /// Decodes a PNG file, which must have this size.
+    pub fn from_png(png: &[u8], width: usize, height: usize) -> Result<Self> {
+        let decoder = PngDecoder::new(Cursor::new(png))?;
+        let (across, down) = decoder.dimensions();
+        ensure!((across as usize, down as usize) == (width, height), "it has {across}×{down} pixels, not {width}×{height}");
+        Ok(Self::rgb(width, height, DynamicImage::from_decoder(decoder)?.into_rgb8().into_raw()))
+    }
+
+    /// The picture with only these rows.
+    pub fn rows(&self, rows: Range<usize>) -> Self {
+        let stride = self.pixels.len() / self.height;
+        Self::new(self.width, rows.len(), self.colour, self.pixels[rows.start * stride..rows.end * stride].to_vec())
     }
 
     pub(crate) fn new(width: usize, height: usize, colour: ExtendedColorType, pixels: Vec<u8>) -> Self {
@@ -58,5 +76,7 @@ mod tests {
         let uri = Picture::rgb(1, 2, [1, 2, 3, 4, 5, 6]).data_uri();
         let png = BASE64_STANDARD.decode(uri.strip_prefix("data:image/png;base64,").unwrap()).unwrap();
         assert_eq!(image::load_from_memory(&png).unwrap().into_rgb8()[(0, 1)].0, [4, 5, 6]);
+        assert_eq!(Picture::from_png(&png, 1, 2).unwrap().rows(1..2), Picture::rgb(1, 1, [4, 5, 6]));
+        assert!(Picture::from_png(&png, 2, 1).is_err() && Picture::from_png(&png[..40], 1, 2).is_err());
     }
 }

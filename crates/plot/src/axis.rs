@@ -41,14 +41,15 @@ impl Scale {
 }
 
 impl FittedAxis {
-    pub fn fit(scale: Scale, values: impl Iterator<Item = f64>) -> Self {
+    /// The ticks cut the data's range into `parts` at most, before it is widened.
+    pub fn fit(scale: Scale, values: impl Iterator<Item = f64>, parts: f64) -> Self {
         let spans = values.filter_map(|value| scale.apply(value)).map(|value| (value, value));
         let (mut low, mut high) = spans.reduce(|a, b| (a.0.min(b.0), a.1.max(b.1))).unwrap_or((0.0, 1.0));
         if high - low <= 1e-9 * high.abs().max(1e-200) {
             let margin = if low.abs() < 1e-200 { 1.0 } else { low.abs() / 10.0 };
             (low, high) = (if low == 0.0 { 0.0 } else { low - margin }, high + margin);
         }
-        let step = round_step((high - low) / 7.0).max(if scale == Scale::Log { 1.0 } else { 0.0 });
+        let step = round_step((high - low) / parts).max(if scale == Scale::Log { 1.0 } else { 0.0 });
         let (first, last) = ((low / step + 1e-9).floor(), (high / step - 1e-9).ceil());
         let intervals = (last - first).max(1.0);
         let tick = |index: u32| {
@@ -88,7 +89,7 @@ mod tests {
     use super::*;
 
     fn labels(scale: Scale, values: &[f64]) -> String {
-        let ticks = FittedAxis::fit(scale, values.iter().copied()).ticks;
+        let ticks = FittedAxis::fit(scale, values.iter().copied(), 7.0).ticks;
         ticks.into_iter().map(|(_, label)| label).collect::<Vec<_>>().join(" ")
     }
 

@@ -3,15 +3,11 @@
 use maud::{Markup, html};
 
 use crate::axis::{Axis, FittedAxis};
-use crate::svg::{self, INK, pixels, text, text_width};
+use crate::svg::{self, COMPACT_WIDTH, INK, pixels, text, text_width, wrap};
 
-/// Okabe and Ito's colours, which stay apart for colour-blind readers, and three more.
-const COLOURS: [&str; 10] =
-    ["#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000", "#7b3294", "#8c6d31", "#999999"];
-const WIDTH: f64 = 640.0;
-const RIGHT: f64 = WIDTH - 24.0;
 const TOP: f64 = 40.0;
-const BOTTOM: f64 = 320.0;
+/// The room to the right of the plotting area.
+const MARGIN: f64 = 24.0;
 const LEGEND_ROW: f64 = 18.0;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -57,17 +53,19 @@ pub struct Chart {
 /// The plotting area.
 struct PlotArea {
     left: f64,
+    right: f64,
+    bottom: f64,
     x: FittedAxis,
     y: FittedAxis,
 }
 
 impl PlotArea {
     fn across(&self, place: f64) -> f64 {
-        pixels(self.left + place * (RIGHT - self.left))
+        pixels(self.left + place * (self.right - self.left))
     }
 
     fn up(&self, place: f64) -> f64 {
-        pixels(BOTTOM - place * (BOTTOM - TOP))
+        pixels(self.bottom - place * (self.bottom - TOP))
     }
 
     fn locate(&self, points: impl Iterator<Item = (f64, f64)>) -> Vec<(f64, f64)> {
@@ -78,15 +76,23 @@ impl PlotArea {
 impl Chart {
     /// The chart, 640 pixels wide, with its legend below it.
     pub fn to_svg(&self) -> String {
-        let area = self.area();
-        let (legend, width, height) = self.legend(area.left);
+        self.draw(&self.area(640.0, 320.0, 7.0))
+    }
+
+    /// The chart, 380 pixels wide with text of the same size, for a phone or one column of a paper.
+    pub fn to_compact_svg(&self) -> String {
+        self.draw(&self.area(COMPACT_WIDTH, 240.0, 5.0))
+    }
+
+    fn draw(&self, area: &PlotArea) -> String {
+        let (legend, height) = self.legend(area);
         let body = html! {
-            (self.axes(&area))
-            @for (index, series) in self.series.iter().enumerate() { (band(series, colour(series, index), &area)) }
+            (self.axes(area))
+            @for (index, series) in self.series.iter().enumerate() { (band(series, colour(series, index), area)) }
             @for level in &self.levels {
                 @if let Some(y) = area.y.place(level.y).map(|place| area.up(place)) {
-                    line x1=(area.left) x2=(RIGHT) y1=(y) y2=(y) stroke="#666" stroke-dasharray="2 3" {}
-                    g fill="#555" { (text(RIGHT - 4.0, y - 4.0, "end", &level.label)) }
+                    line x1=(area.left) x2=(area.right) y1=(y) y2=(y) stroke="#666" stroke-dasharray="2 3" {}
+                    g fill="#555" { (text(area.right - 4.0, y - 4.0, "end", &level.label)) }
                 }
             }
             @for (index, series) in self.series.iter().enumerate() {
@@ -94,60 +100,63 @@ impl Chart {
             }
             (legend)
         };
-        svg::document(&self.title, width, height, body)
+        svg::document(&self.title, area.right + MARGIN, height, body)
     }
 
-    fn area(&self) -> PlotArea {
+    fn area(&self, width: f64, bottom: f64, parts_across: f64) -> PlotArea {
         let edges =
             self.series.iter().flat_map(|series| &series.band).flat_map(|&(x, low, high)| [(x, low), (x, high)]);
         let points = self.series.iter().flat_map(|series| series.points.iter().copied()).chain(edges);
-        let x = FittedAxis::fit(self.x.scale, points.clone().map(|(x, _)| x));
-        let y = FittedAxis::fit(self.y.scale, points.map(|(_, y)| y).chain(self.levels.iter().map(|level| level.y)));
+        let x = FittedAxis::fit(self.x.scale, points.clone().map(|(x, _)| x), parts_across);
+        let y = FittedAxis::fit(self.y.scale, points.map(|(_, y)| y).chain(self.levels.iter().map(|level| level.y)), 7.0);
         let widest = y.ticks.iter().map(|(_, label)| text_width(label)).fold(24.0, f64::max);
-        PlotArea { left: pixels(36.0 + widest), x, y }
+        PlotArea { left: pixels(36.0 + widest), right: width - MARGIN, bottom, x, y }
     }
 
     fn axes(&self, area: &PlotArea) -> Markup {
         html! {
             @for (place, label) in &area.x.ticks {
                 @let x = area.across(*place);
-                line x1=(x) x2=(x) y1=(TOP) y2=(BOTTOM) stroke="#e8e8e8" {}
-                (text(x, BOTTOM + 16.0, "middle", label))
+                line x1=(x) x2=(x) y1=(TOP) y2=(area.bottom) stroke="#e8e8e8" {}
+                (text(x, area.bottom + 16.0, "middle", label))
             }
             @for (place, label) in &area.y.ticks {
                 @let y = area.up(*place);
-                line x1=(area.left) x2=(RIGHT) y1=(y) y2=(y) stroke="#e8e8e8" {}
+                line x1=(area.left) x2=(area.right) y1=(y) y2=(y) stroke="#e8e8e8" {}
                 (text(area.left - 6.0, y + 4.0, "end", label))
             }
-            path d={"M" (area.left) " " (TOP) "V" (BOTTOM) "H" (RIGHT)} fill="none" stroke=(INK) {}
-            (text(area.across(0.5), BOTTOM + 35.0, "middle", &self.x.label))
+            path d={"M" (area.left) " " (TOP) "V" (area.bottom) "H" (area.right)} fill="none" stroke=(INK) {}
+            (text(area.across(0.5), area.bottom + 35.0, "middle", &self.x.label))
             g transform="rotate(-90)" { (text(-area.up(0.5), 20.0, "middle", &self.y.label)) }
         }
     }
 
-    /// The legend in wrapped rows, and the width and height that the chart then needs.
-    fn legend(&self, left: f64) -> (Markup, f64, f64) {
-        let (mut x, mut y, mut width) = (left, BOTTOM + 56.0, WIDTH);
-        let mut entries = Vec::new();
+    /// The legend in wrapped rows, and the height that the chart then needs.
+    fn legend(&self, area: &PlotArea) -> (Markup, f64) {
+        let (left, width) = (12.0, area.right + MARGIN);
+        let (mut x, mut y, mut entries) = (left, area.bottom + 56.0, Vec::new());
         for (index, series) in self.series.iter().enumerate().filter(|(_, series)| !series.label.is_empty()) {
             let length = 30.0 + text_width(&series.label);
-            if x > left && x + length > WIDTH {
+            if x > left && x + length > width {
                 (x, y) = (left, y + LEGEND_ROW);
             }
             let sample = [(x, y - 4.0), (x + 22.0, y - 4.0)];
             let sample = if series.style == Style::Points { &sample[1..] } else { &sample[..] };
             entries.push(curve(sample, series.style, colour(series, index)));
-            entries.push(text(x + 30.0, y, "start", &series.label));
-            width = width.max(x + length);
+            y -= LEGEND_ROW;
+            for line in wrap(&series.label, width - left - 30.0) {
+                y += LEGEND_ROW;
+                entries.push(text(x + 30.0, y, "start", &line));
+            }
             x = pixels(x + length + 14.0);
         }
-        let height = if entries.is_empty() { BOTTOM + 46.0 } else { y + 12.0 };
-        (html! { @for entry in entries { (entry) } }, width, height)
+        let height = if entries.is_empty() { area.bottom + 46.0 } else { y + 12.0 };
+        (html! { @for entry in entries { (entry) } }, height)
     }
 }
 
 fn colour(series: &Series, index: usize) -> &'static str {
-    COLOURS[series.colour.unwrap_or(index) % COLOURS.len()]
+    svg::colour(series.colour.unwrap_or(index))
 }
 
 fn coordinates(points: &[(f64, f64)]) -> String {

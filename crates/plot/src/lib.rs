@@ -15,10 +15,13 @@
 mod axis;
 mod chart;
 mod grid;
+mod probabilities;
 mod svg;
 mod table;
 
 pub use axis::{Axis, Scale};
 pub use chart::{Chart, Level, Series, Style};
 pub use grid::{Cell, Marker, Panel, panels_svg};
+pub use probabilities::{Probability, probabilities_svg};
+pub use svg::wrap;
 pub use table::{Table, one_line};

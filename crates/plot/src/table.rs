@@ -26,18 +26,22 @@ impl Table {
     /// A table of `rows`, without the columns that are empty in all of them.
     pub fn compact<const N: usize>(header: [&str; N], numeric: Range<usize>, rows: Vec<[String; N]>) -> Table {
         let kept: Vec<usize> = (0..N).filter(|&column| rows.iter().any(|row| !row[column].is_empty())).collect();
-        let place = |column: usize| kept.partition_point(|&other| other < column);
-        Table {
-            header: kept.iter().map(|&column| header[column].to_owned()).collect(),
-            rows: rows.iter().map(|row| kept.iter().map(|&column| one_line(&row[column])).collect()).collect(),
-            numeric: place(numeric.start)..place(numeric.end),
-        }
+        let rows = rows.iter().map(|row| row.iter().map(|cell| one_line(cell)).collect()).collect();
+        Table { rows, numeric, ..Table::new(&header) }.columns(&kept)
     }
 
     /// Adds a row: a label, and then the other cells.
     pub fn push(&mut self, label: impl ToString, cells: impl IntoIterator<Item = String>) {
         self.rows.push([label.to_string()].into_iter().chain(cells).map(|cell| one_line(&cell)).collect());
         assert_eq!(self.rows.last().map(Vec::len), Some(self.header.len()));
+    }
+
+    /// The table with only these columns, which must be in order.
+    pub fn columns(&self, kept: &[usize]) -> Table {
+        let pick = |cells: &Vec<String>| kept.iter().map(|&column| cells[column].clone()).collect();
+        let place = |column: usize| kept.partition_point(|&other| other < column);
+        let numeric = place(self.numeric.start)..place(self.numeric.end);
+        Table { header: pick(&self.header), rows: self.rows.iter().map(pick).collect(), numeric }
     }
 
     /// The table with bars between its columns. It is also Markdown, if no cell holds markup.

@@ -5,15 +5,14 @@
 //! logged, and a [`report::Report`] compares many of them.
 //!
 //! ```
-//! use srex_study::logs::GameNames;
+//! use srex_study::logs::ReadOptions;
 //! use srex_study::report::Report;
 //!
 //! let folder = tempfile::tempdir()?;
 //! std::fs::write(folder.path().join("config.toml"), "name = 'mine'\ngame = 'pong'\nframes = 2000")?;
 //! std::fs::write(folder.path().join("episodes.csv"), "episode,frames,score\n1,900,-21\n2,2000,-18\n")?;
 //!
-//! let games = GameNames { lookup: |name| Ok(name.to_owned()), given: None };
-//! let report = Report::read(&[folder.path().to_owned()], &games)?;
+//! let report = Report::read(&[folder.path().to_owned()], &ReadOptions::default())?;
 //! assert!(report.to_text().contains("-19.5"));
 //! # anyhow::Ok(())
 //! ```

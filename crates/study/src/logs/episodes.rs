@@ -6,7 +6,7 @@ use anyhow::{Context, Result, bail, ensure};
 use srex_config::Frames;
 use srex_input::{Line, Sheet, read_text};
 
-const MAX_BYTES: u64 = 500_000_000;
+pub(super) const MAX_BYTES: u64 = 500_000_000;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct EpisodeRow {
@@ -34,6 +34,16 @@ impl Episodes {
     /// Reads an `episodes.csv` or an `episodeResults.csv`, telling them apart by their headers.
     pub fn read(path: &Path) -> Result<Episodes> {
         Episodes::parse(&read_text(path, "log", MAX_BYTES)?).with_context(|| format!("in {}", path.display()))
+    }
+
+    /// Episodes with these lengths in frames and these scores, in the order in which they ended.
+    pub(super) fn from_lengths(episodes: impl Iterator<Item = (u64, f64)>) -> Episodes {
+        let mut total = 0u64;
+        let row = |(number, (length, score)): (u64, (u64, f64))| {
+            total = total.saturating_add(length);
+            EpisodeRow { number, frames: Frames(total), score, rooms_found: None }
+        };
+        Episodes { list: (1..).zip(episodes).map(row).collect(), ..Episodes::default() }
     }
 
     pub(crate) fn parse(text: &str) -> Result<Episodes> {

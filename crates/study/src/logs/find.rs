@@ -6,9 +6,9 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 
-use super::names::{EPISODES, ORIGINAL};
-
-type Failures = Vec<(PathBuf, anyhow::Error)>;
+use super::beside::Failures;
+use super::monitor::{files_of_run, is_monitor};
+use super::names::{EPISODES, MONITOR, ORIGINAL};
 
 /// The episode logs that `paths` name or hold at any depth, each once however many paths or links lead to it.
 /// With them come the folders on the way that cannot be read.
@@ -23,9 +23,11 @@ pub fn find_logs(paths: &[PathBuf]) -> Result<(Vec<PathBuf>, Failures)> {
         }
         ensure!(
             !found.is_empty(),
-            "{} holds no run\nName a folder with an {EPISODES} or an {ORIGINAL} in it or below it.",
+            "{} holds no run\nName a folder with an {EPISODES}, an {ORIGINAL} or a {MONITOR} in it or below it.",
             path.display()
         );
+        let first_of_run = |log: &PathBuf| Ok(files_of_run(log)?.swap_remove(0));
+        let found = found.iter().map(first_of_run).collect::<Result<Vec<_>>>()?;
         logs.extend(found.into_iter().filter(|log| seen.insert(log.canonicalize().unwrap_or_else(|_| log.clone()))));
     }
     Ok((logs, failures))
@@ -41,16 +43,23 @@ fn search(
     if !visited.insert(folder.canonicalize().with_context(unreadable)?) {
         return Ok(());
     }
-    found.extend([EPISODES, ORIGINAL].iter().map(|name| folder.join(name)).find(|log| log.is_file()));
-    let mut inner = Vec::new();
+    let (mut inner, mut monitors) = (Vec::new(), Vec::new());
     for entry in fs::read_dir(folder).with_context(unreadable)? {
         let entry = entry.with_context(unreadable)?;
         // Hidden folders hold such things as a notebook's stale copies.
         let name = entry.file_name();
-        if !name.as_encoded_bytes().starts_with(b".") && name != "lost+found" && entry.path().is_dir() {
+        if name.as_encoded_bytes().starts_with(b".") || name == "lost+found" {
+            continue;
+        }
+        if entry.path().is_dir() {
             inner.push(entry.path());
+        } else if is_monitor(&entry.path()) {
+            monitors.push(entry.path());
         }
     }
+    monitors.sort();
+    let own = [EPISODES, ORIGINAL].iter().map(|name| folder.join(name)).find(|log| log.is_file());
+    found.extend(own.map_or(monitors, |log| vec![log]));
     inner.sort();
     for path in inner {
         // A live run may remove an old checkpoint's folder at any moment.

@@ -8,12 +8,24 @@ use srex_input::read_text;
 use srex_runs::LastSave;
 
 use super::layout;
-use super::names::{CONFIG, GameNames, ORIGINAL};
+use super::names::{CONFIG, ORIGINAL};
+use super::options::{GameLookup, ReadOptions};
 
 /// The game of a log that has no config, if neither its path nor the user names one.
 pub const UNKNOWN_GAME: &str = "unknown";
-/// The name of such a log's agent.
+/// The name of the agent in a log of the thesis's own code.
 const ORIGINAL_NAME: &str = "original";
+
+/// The program that wrote a log.
+#[derive(PartialEq)]
+pub enum LogSource {
+    /// srex, or one that writes its `episodes.csv`.
+    Srex,
+    /// The code that produced the thesis's results.
+    Original,
+    /// Stable-Baselines3, with the id of the game if its log names one.
+    Monitor(Option<String>),
+}
 
 pub struct Identity {
     /// Keys that the run does not state have their defaults.
@@ -29,16 +41,17 @@ pub struct Identity {
 }
 
 impl Identity {
-    /// From the run's last save and its `config.toml`. An `original` log, in the format of the thesis's own code, needs
-    /// neither.
-    pub fn read(log: &Path, original: bool, saved: Option<&LastSave>, games: &GameNames) -> Result<Identity> {
+    /// From the run's last save and its `config.toml`. A log in another program's format needs neither.
+    pub fn read(log: &Path, source: &LogSource, saved: Option<&LastSave>, options: &ReadOptions) -> Result<Identity> {
+        let logged = if let LogSource::Monitor(game) = source { game.as_deref() } else { None };
+        let (given, lookup) = (logged.or(options.game.as_deref()), options.lookup);
         let path = log.with_file_name(CONFIG);
         let file = path.exists().then(|| {
             let text = read_text(&path, "config", MAX_FILE_BYTES)?;
-            Identity::parse(&text, games).with_context(|| format!("in {}", path.display()))
+            Identity::parse(&text, given, lookup).with_context(|| format!("in {}", path.display()))
         });
         let in_save = || format!("in the config that {} saved", path.with_file_name("").display());
-        let trained = saved.map(|saved| Identity::parse(&saved.config, games).with_context(in_save)).transpose()?;
+        let trained = saved.map(|saved| Identity::parse(&saved.config, given, lookup).with_context(in_save)).transpose()?;
         let mut identity = match (trained, file) {
             (Some(trained), Some(Ok(file))) => trained.beside(file),
             (Some(trained), Some(Err(error))) => {
@@ -48,35 +61,37 @@ impl Identity {
             (None, Some(file)) => file?,
             (None, None) => {
                 ensure!(
-                    original || log.ends_with(ORIGINAL),
+                    *source != LogSource::Srex || log.ends_with(ORIGINAL),
                     "{} has no {CONFIG} beside it\nWrite one that names at least the game, as in: game = \"venture\"",
                     log.display()
                 );
-                Identity::of_bare_log(log, games)
+                Identity::of_bare_log(log, given, lookup)
             }
         };
         if !identity.states("name") {
-            identity.family = Some(layout::family(log, identity.states("seed"), games.lookup));
-            if original {
-                identity.config.name = ORIGINAL_NAME.to_owned();
+            identity.family = Some(layout::family(log, identity.states("seed"), lookup));
+            match source {
+                LogSource::Monitor(_) => identity.config.name = "sb3".to_owned(),
+                LogSource::Original => identity.config.name = ORIGINAL_NAME.to_owned(),
+                LogSource::Srex => {}
             }
         }
         Ok(identity)
     }
 
-    fn parse(text: &str, games: &GameNames) -> Result<Identity> {
+    fn parse(text: &str, given: Option<&str>, lookup: GameLookup) -> Result<Identity> {
         let mut config = Config::from_toml(text)?;
         let stated: Vec<String> = flatten(parse_toml(text)?).into_iter().map(|(key, _)| key).collect();
-        let own = stated.iter().any(|key| key == "game").then_some(&config.game);
-        let named = own.or(games.given.as_ref()).map(|game| (games.lookup)(game)).transpose()?;
+        let own = stated.iter().any(|key| key == "game").then_some(config.game.as_str());
+        let named = own.or(given).map(lookup).transpose()?;
         let has_game = named.is_some();
         config.game = named.unwrap_or(config.game);
         let assumed = format!("names no game, so it counts as the default, {}: name it with --game", config.game);
         Ok(Identity { config, stated, family: None, has_game, remarks: Vec::from_iter((!has_game).then_some(assumed)) })
     }
 
-    fn of_bare_log(log: &Path, games: &GameNames) -> Identity {
-        let named = games.given.clone().or_else(|| layout::game(log, games.lookup));
+    fn of_bare_log(log: &Path, given: Option<&str>, lookup: GameLookup) -> Identity {
+        let named = given.map(str::to_owned).or_else(|| layout::game(log, lookup));
         let (has_game, game) = (named.is_some(), named.unwrap_or_else(|| UNKNOWN_GAME.to_owned()));
         let config = Config { name: ORIGINAL_NAME.to_owned(), game, ..Config::default() };
         let unknown = "does not say which game it played: name it with --game".to_owned();

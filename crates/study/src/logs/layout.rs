@@ -2,20 +2,23 @@
 
 use std::path::{Component, Path, PathBuf};
 
-use super::names::{EPISODES, GameLookup, ORIGINAL};
+use super::monitor::environment_number;
+use super::names::{EPISODES, MONITOR, ORIGINAL};
+use super::options::GameLookup;
 
 const SEPARATORS: [char; 5] = ['_', '-', '.', '=', ' '];
 /// Words that mean a repetition where a number follows them, as in `run3`.
 const REPETITIONS: [&str; 8] = ["", "s", "run", "trial", "rep", "log", "results", "episoderesults"];
 
-/// Whether the log has one of the two usual names, so that its folder stands for the run.
+/// Whether the log has one of the usual names, so that its folder stands for the run.
 pub fn has_usual_name(log: &Path) -> bool {
-    log.ends_with(EPISODES) || log.ends_with(ORIGINAL)
+    [EPISODES, ORIGINAL, MONITOR].iter().any(|name| log.ends_with(name)) || environment_number(log).is_some()
 }
 
 /// The folders down to the log, and then its own name unless that is a usual one.
 fn parts(log: &Path) -> Vec<String> {
     let path = if has_usual_name(log) { log.with_file_name("") } else { log.with_extension("") };
+    let path = if path.extension().is_some_and(|it| it == "monitor") { path.with_extension("") } else { path };
     let named = path.components().filter(|part| *part != Component::CurDir);
     named.map(|part| part.as_os_str().to_string_lossy().into_owned()).collect()
 }
@@ -95,6 +98,8 @@ mod tests {
             ("all/beta_3.csv", "all/beta_3"),
             ("all/0.3/episodeResults.csv", "all/0.3"),
             ("2019/sr.csv", "2019/sr"),
+            ("ppo/venture_1/0.monitor.csv", "ppo"),
+            ("ppo/seed2.monitor.csv", "ppo"),
         ] {
             assert_eq!(family(Path::new(log), false, lookup), Path::new(expected), "{log}");
         }

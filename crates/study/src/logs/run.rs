@@ -8,9 +8,11 @@ use srex_input::{format_count, read_text};
 use srex_runs::{LastSave, Status};
 
 use super::episodes::Episodes;
-use super::identity::Identity;
+use super::identity::{Identity, LogSource};
 use super::layout::has_usual_name;
-use super::names::{CONFIG, GameNames};
+use super::monitor::{Monitor, is_monitor};
+use super::names::CONFIG;
+use super::options::ReadOptions;
 use super::wrap::lowest_score;
 
 /// How many gaps in one log a note lists.
@@ -25,6 +27,10 @@ pub struct LoggedRun {
     pub is_described: bool,
     /// Whether `config.seed` is the run's own.
     pub has_seed: bool,
+    /// Whether `config.frames` is its budget, and not just where its log ends.
+    pub has_budget: bool,
+    /// Whether `config.env` can be taken for the protocol that it played under.
+    pub has_protocol: bool,
     /// For a run that states no name: the part of its path that it shares with the other seeds of its agent.
     pub family: Option<PathBuf>,
     pub episodes: Episodes,
@@ -40,22 +46,32 @@ pub struct LoggedRun {
 
 impl LoggedRun {
     /// Reads an episode log, and the config, status and last checkpoint beside it.
-    pub fn read(log: &Path, games: &GameNames) -> Result<LoggedRun> {
+    pub fn read(log: &Path, options: &ReadOptions) -> Result<LoggedRun> {
         let folder = log.parent().unwrap_or(Path::new(""));
         // The log is read last, so that a live run's is never behind the other two.
         let (status, saved) = (Status::read(folder)?, LastSave::read(folder));
-        let episodes = Episodes::read(log)?;
-        let identity = Identity::read(log, episodes.original, saved.as_ref(), games)?;
-        let (is_described, has_seed, has_budget) =
+        let (episodes, source, of_log) = if is_monitor(log) {
+            let Monitor { episodes, game, remarks } = Monitor::read(log, options)?;
+            (episodes, LogSource::Monitor(game), remarks)
+        } else {
+            let episodes = Episodes::read(log)?;
+            let source = if episodes.original { LogSource::Original } else { LogSource::Srex };
+            (episodes, source, Vec::new())
+        };
+        let identity = Identity::read(log, &source, saved.as_ref(), options)?;
+        let (is_described, has_seed, states_budget) =
             (identity.is_described(), identity.states("seed"), identity.states("frames"));
+        // The defaults are the thesis's, which say nothing about a run of Stable-Baselines3.
+        let [has_budget, has_protocol] = ["frames", "env.sticky"].map(|key| !is_monitor(log) || identity.states(key));
         let Identity { mut config, family, mut remarks, .. } = identity;
+        remarks.extend(of_log);
 
         let last = episodes.last();
         match status {
             // A run that has logged nothing since its status has not been continued with another budget.
             Some(Status { frames, budget, .. }) if last.0 <= frames && budget > 0 && budget != config.frames.0 => {
                 let (real, edited) = (format_count(budget), format_count(config.frames.0));
-                remarks.extend(has_budget.then(|| format!("ran with a budget of {real}, not its {CONFIG}'s {edited}")));
+                remarks.extend(states_budget.then(|| format!("ran with a budget of {real}, not its {CONFIG}'s {edited}")));
                 config.frames = Frames(budget);
             }
             // A log that goes well past the budget shows that the budget was another.
@@ -64,10 +80,13 @@ impl LoggedRun {
         }
         let stated = status.map(|status| status.frames).max(saved.as_ref().map(|saved| saved.frames)).map(Frames);
         let count = saved.filter(|saved| Some(Frames(saved.frames)) == stated).and_then(|saved| saved.episodes);
-        let (played, logged) = extent(&config, &episodes, stated, count);
+        let (played, logged) = extent(&config, &episodes, stated, count, &options.at);
+        if !has_budget {
+            config.frames = played;
+        }
         let diverged = played < config.frames && (status.is_some_and(|it| it.diverged) || sweep_saw_divergence(folder));
         let log = log.to_owned();
-        Ok(LoggedRun { log, config, is_described, has_seed, family, episodes, played, logged, diverged, remarks })
+        Ok(LoggedRun { log, config, is_described, has_seed, has_budget, has_protocol, family, episodes, played, logged, diverged, remarks })
     }
 
     pub fn finished(&self) -> bool {
@@ -144,11 +163,12 @@ impl LoggedRun {
 }
 
 /// The frames that a run played and those that its log accounts for. `stated` is how far its status or checkpoint says
-/// that it got, and `count` how many episodes it had logged by then.
-fn extent(config: &Config, episodes: &Episodes, stated: Option<Frames>, count: Option<u64>) -> (Frames, Frames) {
+/// that it got, and `count` how many episodes it had logged by then. A log that ends just short of a milestone, the
+/// budget or one of `at` counts as having reached it.
+fn extent(config: &Config, episodes: &Episodes, stated: Option<Frames>, count: Option<u64>, at: &[Frames]) -> (Frames, Frames) {
     // Episodes under way are not logged, and each emulator has one.
     let under_way = Frames(config.actor.envs as u64 * u64::from(config.env.max_episode_frames));
-    let marks = || config.checkpoint.milestones.iter().copied().chain([config.frames]);
+    let marks = || config.checkpoint.milestones.iter().chain(at).copied().chain([config.frames]);
     let covered = |before: Frames| {
         let marks = marks().filter(|mark| *mark < before && episodes.cover(*mark, under_way));
         marks.fold(episodes.last(), Frames::max).min(config.frames)

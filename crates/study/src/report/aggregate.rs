@@ -5,14 +5,16 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::Serialize;
 use srex_config::Frames;
 
-use super::iqm::{iqm, iqm_interval};
+use super::estimates::{iqm, iqm_interval};
+use super::group::Agent;
 use super::published::human_normalised;
 use super::scores::ScoreRow;
 
 /// The interquartile mean of a config's human-normalised scores, over all runs of all its games.
 #[derive(Debug, Serialize)]
 pub struct Aggregate {
-    pub config: String,
+    #[serde(flatten)]
+    pub agent: Agent,
     pub frames: Frames,
     pub games: Vec<String>,
     pub runs: usize,
@@ -25,9 +27,9 @@ pub struct Aggregate {
 /// An aggregate for each config and number of frames that has two games or more, by frames.
 pub fn aggregates(rows: &[ScoreRow]) -> Vec<Aggregate> {
     let all_games: BTreeSet<&str> = rows.iter().map(|row| row.game.as_str()).collect();
-    let mut pools: BTreeMap<(Frames, &str), Vec<&ScoreRow>> = BTreeMap::new();
+    let mut pools: BTreeMap<(Frames, usize), Vec<&ScoreRow>> = BTreeMap::new();
     for row in rows.iter().filter(|row| human_normalised(&row.game, 0.0).is_some()) {
-        pools.entry((row.frames, &row.config)).or_default().push(row);
+        pools.entry((row.frames, row.agent.place)).or_default().push(row);
     }
     pools.into_values().filter(|rows| rows.len() > 1).map(|rows| aggregate(&rows, &all_games)).collect()
 }
@@ -44,11 +46,11 @@ fn aggregate(rows: &[&ScoreRow], all_games: &BTreeSet<&str>) -> Aggregate {
         (rows.iter().any(|row| !row.marks.is_empty()), "from marked rows".to_owned()),
     ];
     Aggregate {
-        config: rows[0].config.clone(),
+        agent: rows[0].agent.clone(),
         frames: rows[0].frames,
         games: rows.iter().map(|row| row.game.clone()).collect(),
         runs: rows.iter().map(|row| row.seeds).sum(),
-        iqm: iqm(&mut strata.concat()),
+        iqm: iqm(&strata),
         iqm_interval: iqm_interval(&strata),
         marks: marks.into_iter().filter_map(|(applies, mark)| applies.then_some(mark)).collect(),
     }

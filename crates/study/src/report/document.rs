@@ -1,145 +1,130 @@
-//! What a report says, in sections that every format can show.
+//! What a report says, and in which order.
 
-use std::collections::BTreeSet;
+use std::collections::BTreeMap;
 
+use serde::Serialize;
 use srex_input::format_count;
-use srex_plot::Table;
 
+use super::across::AcrossGames;
 use super::aggregate::Aggregate;
+use super::evaluations::EvaluationRow;
 use super::group::Group;
-use super::published::{MILESTONES, PublishedScore, published};
+use super::overview::OverviewScore;
+use super::published::{LAST_MILESTONE, published};
 use super::scores::ScoreRow;
-use super::{curves, rooms};
-use crate::logs::Visits;
+use super::section::{Figure, ReportSection};
+use super::{charts, curves, map, tables};
+use crate::logs::RoomLog;
 
-pub const TITLE: &str = "Atari scores";
-const ACROSS_GAMES: &str = "Across games";
-const METHOD: [&str; 4] = [
+const METHOD: [&str; 5] = [
     "A run's score is the mean of its last 100 training episodes. A row has only the runs that played that many \
-     frames: their mean and standard deviation, and their interquartile mean (IQM) with a 95% bootstrap interval.",
-    "Across games, scores are scaled so that random play is 0 and a human is 1, and runs are resampled within a game.",
-    "A curve is the mean over runs, in a band of one standard deviation. It is dashed where some runs have ended. \
-     Rings are published scores. On a map, colour is the logarithm of the visits of all runs, from blue to yellow.",
+     frames: their mean and standard deviation, and their interquartile mean (IQM) with a 95% bootstrap interval. Bold \
+     marks the highest mean among agents with equal frames and protocol, and is no test of significance. An agent's \
+     title has in parentheses what else was chosen, such as a schedule with a network of its own.",
+    "Across games, scores are scaled so that random play is 0 and a human is 1, and runs are resampled within a game \
+     (Agarwal et al. 2021). The probability of improvement is that of a run of one agent scoring more than a run of the \
+     other in the same game, a tie counting half. Bands and bars there are 95% intervals.",
+    "A game's curve is the mean over runs, in a band of one standard deviation. It is dashed where some runs have \
+     ended. Rings on learning curves are published scores, and rings among evaluations are of only some of the runs.",
+    "A map adds up the positions of all runs. Each room has the fewest frames that a run took to reach it.",
     "Published scores are from chapter 6 of M. C. Machado's thesis, Efficient Exploration in Reinforcement Learning \
-     through Time-Based Representations (2019): 10 seeds, but 4 for no-recons and no-sr. It quotes dqn, cts, \
-     pixelcnn and rnd from other work.",
+     through Time-Based Representations (2019): 10 seeds, but 4 for the two ablations. It quotes DQN, DQN^MMC+CTS, \
+     DQN^MMC+PixelCNN and RND from other work.",
 ];
 
-/// All its text is plain, for each format to escape.
-#[derive(Default)]
-pub struct ReportSection {
-    pub title: String,
-    pub table: Option<Table>,
-    pub paragraphs: Vec<String>,
-    pub figures: Vec<Figure>,
+/// Every number of a report.
+#[derive(Serialize)]
+pub struct Results {
+    pub rows: Vec<ScoreRow>,
+    pub aggregates: Vec<Aggregate>,
+    pub overview: Vec<OverviewScore>,
+    pub evaluations: Vec<EvaluationRow>,
+    #[serde(flatten)]
+    pub across: AcrossGames,
+    /// What a reader must know about single runs.
+    pub notes: Vec<String>,
+    /// By game, and then by agent.
+    #[serde(skip)]
+    pub groups: Vec<Group>,
 }
 
-pub struct Figure {
-    /// A file name without its extension, of letters, digits, `_` and `-`.
-    pub name: String,
-    pub svg: String,
-}
+/// The rooms of each group, in the groups' order.
+type Rooms = [BTreeMap<u64, RoomLog>];
 
-/// The tables, which are all that a terminal shows.
-pub fn sections(rows: &[ScoreRow], aggregates: &[Aggregate], notes: &[String]) -> Vec<ReportSection> {
-    let games = rows.chunk_by(|a, b| a.game == b.game);
-    let mut sections: Vec<ReportSection> = games.map(|rows| section(&rows[0].game, game_table(rows))).collect();
-    if !aggregates.is_empty() {
-        sections.push(section(ACROSS_GAMES, aggregate_table(aggregates)));
-    }
-    if !notes.is_empty() {
-        sections.push(ReportSection {
-            title: "Notes".to_owned(),
-            paragraphs: notes.to_vec(),
-            ..ReportSection::default()
-        });
-    }
-    sections
-}
-
-/// Adds what files have room for: figures, the other published agents, and the method. `visits` has each group's.
-pub fn illustrate(sections: &mut Vec<ReportSection>, all: &[Group], visits: &[Vec<Visits>]) {
-    let configs = Vec::from_iter(all.iter().map(|group| group.config.as_str()).collect::<BTreeSet<_>>());
-    for section in sections.iter_mut() {
-        let (groups, visits): (Vec<_>, Vec<_>) =
-            all.iter().zip(visits).filter(|(group, _)| group.game == section.title).unzip();
-        section.paragraphs.extend(all_published(&section.title));
-        let mut figures = vec![
-            ("scores".to_owned(), curves::scores(&groups, &configs)),
-            ("rooms".to_owned(), curves::rooms(&groups, &configs)),
-        ];
-        for (index, group) in groups.iter().enumerate() {
-            figures.push((
-                format!("map-{}", index + 1),
-                rooms::map(&format!("Positions: {}", group.config), visits[index]),
-            ));
+impl Results {
+    /// The tables and the notes, which are all that a terminal shows. With `rooms`, the sections also have what files
+    /// have room for: figures, the other published agents, and the method.
+    pub fn sections(&self, rooms: Option<&Rooms>) -> Vec<ReportSection> {
+        let (mut sections, mut first) = (Vec::new(), 0);
+        if !self.overview.is_empty() {
+            let (table, paragraphs) = tables::overview(&self.overview);
+            sections.push(ReportSection { tables: vec![table], ..text("Scores", paragraphs) });
         }
-        let named = |(kind, svg): (String, Option<String>)| {
-            Some(Figure { name: format!("{}-{kind}", section.title), svg: svg? })
-        };
-        section.figures = figures.into_iter().filter_map(named).collect();
+        sections.push(self.across_games(rooms.is_some()));
+        for groups in self.groups.chunk_by(|a, b| a.game == b.game) {
+            sections.push(self.game(groups, rooms.map(|all| &all[first..])));
+            first += groups.len();
+        }
+        sections.retain(|section| !section.tables.is_empty() || !section.figures.is_empty());
+        sections.extend((!self.notes.is_empty()).then(|| text("Notes", self.notes.clone())));
+        sections.extend(rooms.map(|_| text("Method", METHOD.map(String::from).into())));
+        sections
     }
-    sections.push(ReportSection {
-        title: "Method".to_owned(),
-        paragraphs: METHOD.map(String::from).into(),
-        ..ReportSection::default()
-    });
-}
 
-fn section(title: &str, table: Table) -> ReportSection {
-    ReportSection { title: title.to_owned(), table: Some(table), ..ReportSection::default() }
-}
-
-fn game_table(rows: &[ScoreRow]) -> Table {
-    let cells = |row: &ScoreRow| {
-        [
-            row.config.clone(),
-            format_count(row.frames.0),
-            row.seeds.to_string(),
-            with_sd(row.mean, row.sd),
-            row.published.map(with_agent).unwrap_or_default(),
-            if row.seeds > 1 { with_interval(row.iqm, row.iqm_interval, 1) } else { String::new() },
-            row.rooms_found.map(|rooms| format!("{rooms:.1}")).unwrap_or_default(),
-            row.marks.join("; "),
-        ]
-    };
-    let header = ["Config", "Frames", "Seeds", "Mean (sd)", "Published", "IQM [95%]", "Rooms", "Marks"];
-    Table::compact(header, 1..7, rows.iter().map(cells).collect())
-}
-
-fn aggregate_table(aggregates: &[Aggregate]) -> Table {
-    let cells = |aggregate: &Aggregate| {
-        [
-            aggregate.config.clone(),
-            format_count(aggregate.frames.0),
-            aggregate.games.len().to_string(),
-            aggregate.runs.to_string(),
-            with_interval(aggregate.iqm, aggregate.iqm_interval, 3),
-            aggregate.marks.join("; "),
-        ]
-    };
-    let header = ["Config", "Frames", "Games", "Runs", "Human-normalised IQM [95%]", "Marks"];
-    Table::compact(header, 1..5, aggregates.iter().map(cells).collect())
-}
-
-fn all_published(game: &str) -> Option<String> {
-    let last = MILESTONES[MILESTONES.len() - 1];
-    let scores = published(game).filter(|score| score.frames == last);
-    let scores: Vec<String> = scores.map(with_agent).collect();
-    (!scores.is_empty()).then(|| format!("Published at {} frames: {}.", format_count(last.0), scores.join(", ")))
-}
-
-fn with_agent(score: &PublishedScore) -> String {
-    format!("{} {}", score.agent, with_sd(score.mean, score.sd))
-}
-
-fn with_sd(mean: f64, sd: Option<f64>) -> String {
-    sd.map_or_else(|| format!("{mean:.1}"), |sd| format!("{mean:.1} ({sd:.1})"))
-}
-
-fn with_interval(value: f64, interval: Option<[f64; 2]>, digits: usize) -> String {
-    match interval {
-        Some([low, high]) => format!("{value:.digits$} [{low:.digits$}, {high:.digits$}]"),
-        None => format!("{value:.digits$}"),
+    fn across_games(&self, illustrated: bool) -> ReportSection {
+        let mut section = text("Across games", Vec::new());
+        let both = [tables::aggregates(&self.aggregates), tables::improvements(&self.across.improvements)];
+        section.tables.extend(both.into_iter().filter(|table| !table.rows.is_empty()).map(Into::into));
+        if illustrated {
+            let figures = [
+                ("curve", charts::sample_efficiency(&self.across.curves)),
+                ("profile", charts::profiles(&self.across.profiles)),
+                ("improvement", charts::improvements(&self.across.improvements)),
+            ];
+            section.figures.extend(figures.into_iter().filter_map(|(kind, svg)| figure("across-games", kind, svg)));
+        }
+        section
     }
+
+    fn game(&self, groups: &[Group], rooms: Option<&Rooms>) -> ReportSection {
+        let (game, mut section) = (&groups[0].game, text(&groups[0].game_title, Vec::new()));
+        let rows: Vec<_> = self.rows.iter().filter(|row| row.game == *game).collect();
+        let evaluations: Vec<_> = self.evaluations.iter().filter(|row| row.game == *game).collect();
+        let both = [tables::game(&rows), tables::evaluations(&evaluations)];
+        section.tables.extend(both.into_iter().filter(|table| !table.rows.is_empty()).map(Into::into));
+        let Some(rooms) = rooms else { return section };
+
+        section.paragraphs.extend(all_published(groups));
+        let figures = [
+            ("scores", curves::scores(groups)),
+            ("evaluations", curves::evaluations(&section.title, &evaluations)),
+            ("rooms", curves::rooms(groups)),
+        ];
+        section.figures.extend(figures.into_iter().filter_map(|(kind, svg)| figure(game, kind, svg)));
+        for (number, (group, rooms)) in (1..).zip(groups.iter().zip(rooms)) {
+            if let Some([svg, narrow]) = map::draw(&format!("Positions: {}", group.agent.title), rooms, group.runs.len()) {
+                section.figures.push(Figure { name: format!("{game}-map-{number}"), svg, narrow: Some(narrow) });
+            }
+        }
+        section
+    }
+}
+
+fn text(title: &str, paragraphs: Vec<String>) -> ReportSection {
+    ReportSection { title: title.to_owned(), paragraphs, ..ReportSection::default() }
+}
+
+fn figure(subject: &str, kind: &str, svg: Option<String>) -> Option<Figure> {
+    Some(Figure { name: format!("{subject}-{kind}"), svg: svg?, narrow: None })
+}
+
+/// The thesis's final scores in the groups' game, and which of the groups they do not compare with.
+fn all_published(groups: &[Group]) -> Option<String> {
+    let scores = published(&groups[0].game).filter(|score| score.frames == LAST_MILESTONE);
+    let scores: Vec<String> = scores.map(tables::with_agent).collect();
+    let mut text = format!("Published at {} frames: {}.", format_count(LAST_MILESTONE.0), scores.join(", "));
+    for group in groups {
+        text.extend(group.unlike_published.map(|reason| format!(" {} {reason}.", group.agent.title)));
+    }
+    (!scores.is_empty()).then_some(text)
 }

@@ -2,20 +2,34 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use srex_config::{Config, Frames};
+use serde::Serialize;
+use srex_config::{Config, ConfigKind, EncoderKind, Frames};
 use srex_plot::one_line;
 
 use super::published::{PublishedScore, published};
+use super::titles::title;
 use crate::logs::LoggedRun;
 
 /// The settings that a protocol's name always gives. It gives the others only where they are not the thesis's.
 const MAIN_PROTOCOL_KEYS: [&str; 2] = ["env.sticky", "env.frame_skip"];
 
+/// A config, which is the same in all its games.
+#[derive(Clone, Debug, Serialize)]
+pub struct Agent {
+    /// Its name, with the settings that tell it from others of that name.
+    pub config: String,
+    /// What a paper would call it. No two agents of a report have the same title.
+    pub title: String,
+    /// Its place among the report's agents, which gives it a column and a colour.
+    #[serde(skip)]
+    pub place: usize,
+}
+
 /// The runs of one game and config, by seed.
 pub struct Group {
     pub game: String,
-    /// The config's name, with the settings that tell it from others of that name.
-    pub config: String,
+    pub game_title: String,
+    pub agent: Agent,
     pub runs: Vec<LoggedRun>,
     /// How the game was played, such as `sticky=0.25 frame_skip=5`.
     pub protocol: String,
@@ -24,6 +38,8 @@ pub struct Group {
     /// The thesis's scores for this game and agent. There are none unless the runs are known to be of that agent, under
     /// the thesis's protocol.
     pub published: Vec<&'static PublishedScore>,
+    /// Why the runs do not repeat a published experiment, to follow the agent's title in a sentence.
+    pub unlike_published: Option<&'static str>,
 }
 
 /// A run's settings that affect learning, but for its game and seed.
@@ -37,7 +53,7 @@ fn settings(run: &LoggedRun) -> BTreeMap<String, String> {
 }
 
 /// Groups by game, then config.
-pub fn group(runs: Vec<LoggedRun>) -> Vec<Group> {
+pub fn group(runs: Vec<LoggedRun>, game_title: fn(&str) -> String) -> Vec<Group> {
     let settings: Vec<_> = runs.iter().map(settings).collect();
     let mut values: BTreeMap<(String, &str), BTreeSet<&str>> = BTreeMap::new();
     for (run, settings) in runs.iter().zip(&settings) {
@@ -46,37 +62,79 @@ pub fn group(runs: Vec<LoggedRun>) -> Vec<Group> {
         }
     }
     // The settings are part of the key, so that no choice of names can bring different configs together.
-    let mut groups: BTreeMap<_, Vec<LoggedRun>> = BTreeMap::new();
+    let mut configs: BTreeMap<_, Vec<LoggedRun>> = BTreeMap::new();
     for (run, settings) in runs.into_iter().zip(&settings) {
         let name = &run.config.name;
         let varying = settings.iter().filter(|(key, _)| values[&(name.clone(), key.as_str())].len() > 1);
         let varying = varying.filter(|(_, value)| !value.is_empty());
         let label = varying.fold(name.clone(), |label, (key, value)| format!("{label} {key}={value}"));
-        groups.entry((run.config.game.clone(), one_line(&label), settings)).or_default().push(run);
+        configs.entry((one_line(&label), settings)).or_default().push(run);
+    }
+    let agents = agents(configs.iter().map(|((label, _), runs)| (label.as_str(), &runs[..])));
+    let mut groups: BTreeMap<_, Vec<LoggedRun>> = BTreeMap::new();
+    for (place, runs) in configs.into_values().enumerate() {
+        runs.into_iter().for_each(|run| groups.entry((run.config.game.clone(), place)).or_default().push(run));
     }
     let mut groups: Vec<Group> =
-        groups.into_iter().map(|((game, name, _), runs)| Group::new(game, name, runs)).collect();
+        groups.into_iter().map(|((game, place), runs)| Group::new(game_title(&game), agents[place].clone(), runs)).collect();
     let protocols_differ = groups.iter().any(|group| group.protocol != groups[0].protocol);
     groups.iter_mut().for_each(|group| group.protocols_differ = protocols_differ);
     groups
 }
 
+/// An agent for each config's label and runs. Those that would share a title keep their labels instead.
+fn agents<'a>(configs: impl Iterator<Item = (&'a str, &'a [LoggedRun])>) -> Vec<Agent> {
+    let titled = |(label, runs): (&'a str, &[LoggedRun])| {
+        (label, title(label, &runs[0].config).filter(|_| runs.iter().all(|run| run.is_described)))
+    };
+    let titles: Vec<(&str, Option<String>)> = configs.map(titled).collect();
+    let mut agents: Vec<Agent> = Vec::new();
+    for (place, (label, title)) in titles.iter().enumerate() {
+        let is_shared = titles.iter().filter(|other| other.1 == *title).count() > 1;
+        let mut title = title.clone().filter(|_| !is_shared).unwrap_or_else(|| label.to_string());
+        while agents.iter().any(|earlier| earlier.title == title) {
+            title.push('\'');
+        }
+        agents.push(Agent { config: label.to_string(), title, place });
+    }
+    agents
+}
+
 impl Group {
-    fn new(game: String, config: String, mut runs: Vec<LoggedRun>) -> Group {
+    fn new(game_title: String, agent: Agent, mut runs: Vec<LoggedRun>) -> Group {
         runs.sort_by_key(|run| run.config.seed);
-        let own = &runs[0].config;
+        let (own, game) = (&runs[0].config, runs[0].config.game.clone());
         let mut unusual = own.differences(&Config::default());
-        unusual.retain(|key| key.starts_with("env."));
-        let agent = own.agent().filter(|_| unusual.is_empty() && runs.iter().all(|run| run.is_described));
-        let published = published(&game).filter(|score| Some(score.agent.as_str()) == agent).collect();
+        unusual.retain(|key| ConfigKind::of_key(key) == Some(ConfigKind::Protocol) && key != "game");
         let named =
             own.entries().into_iter().filter(|(key, _)| MAIN_PROTOCOL_KEYS.contains(&&**key) || unusual.contains(key));
-        let protocol: Vec<String> = named.map(|(key, value)| format!("{}={value}", &key["env.".len()..])).collect();
-        Group { game, config, runs, protocol: protocol.join(" ").replace('"', ""), protocols_differ: false, published }
+        let named: Vec<String> = named.map(|(key, value)| format!("{}={value}", key.trim_start_matches("env."))).collect();
+        let has_protocol = runs.iter().all(|run| run.has_protocol);
+        let protocol = if has_protocol { named.join(" ").replace('"', "") } else { "unknown".to_owned() };
+
+        let (method, unlike_published) = match own.agent() {
+            _ if !has_protocol || runs.iter().any(|run| !run.is_described) => {
+                (None, Some("is not known to be one of these agents under their protocol"))
+            }
+            _ if !unusual.is_empty() => (None, Some("played under another protocol")),
+            None => (None, Some("has another network or other settings than any of these")),
+            // RND was published as a policy-gradient agent, and the pseudo-counts on the network of Mnih et al.
+            Some(method @ ("rnd" | "cts" | "pixelcnn")) if method == "rnd" || own.network.encoder != EncoderKind::Nature => {
+                (Some(method), Some("has another network than the published one"))
+            }
+            method => (method, None),
+        };
+        let published = published(&game).filter(|score| Some(score.agent.as_str()) == method).collect();
+        Group { game, game_title, agent, runs, protocol, protocols_differ: false, published, unlike_published }
+    }
+
+    /// The score of each run that has one at `frames`.
+    pub fn scores(&self, frames: Frames) -> Vec<f64> {
+        self.runs.iter().filter_map(|run| run.score(frames)).collect()
     }
 
     pub fn budgets(&self) -> BTreeSet<Frames> {
-        self.runs.iter().map(|run| run.config.frames).collect()
+        self.runs.iter().filter(|run| run.has_budget).map(|run| run.config.frames).collect()
     }
 
     /// What is amiss with single runs, and which were pooled on the evidence of their paths alone.
@@ -85,7 +143,7 @@ impl Group {
         let by_path = |run: &LoggedRun| run.family.is_some() && !run.has_seed;
         if self.runs.len() > 1 && self.runs.iter().any(by_path) {
             let places: Vec<String> = self.runs.iter().map(|run| run.place().display().to_string()).collect();
-            notes.push(format!("{} are pooled as seeds of {}, going by their paths.", places.join(", "), self.config));
+            notes.push(format!("{} are pooled as seeds of {}, going by their paths.", places.join(", "), self.agent.config));
         }
         for pair in self.runs.windows(2) {
             if !pair.iter().any(by_path) && pair[0].config.seed == pair[1].config.seed {

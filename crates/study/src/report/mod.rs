@@ -3,26 +3,35 @@
 //! Runs are sorted into groups that differ only in their seeds. A row averages one group at one number of frames,
 //! over the runs that have a score there.
 
+mod across;
 mod aggregate;
+mod charts;
 mod curves;
 mod document;
+mod estimates;
+mod evaluations;
 mod group;
-mod iqm;
+mod map;
+mod overview;
 mod published;
 mod render;
-mod rooms;
 mod scores;
+mod section;
+mod tables;
 #[cfg(test)]
 mod tests;
+mod titles;
 
 use std::path::PathBuf;
 
 use anyhow::Result;
 use serde::Serialize;
+use srex_input::format_count;
 use srex_plot::one_line;
 
-use crate::logs::{GameNames, LoggedRun, find_logs, read_visits};
-use aggregate::Aggregate;
+use crate::logs::{Failures, LoggedRun, ReadOptions, RoomLog, find_logs, is_monitor, needs_frame_skip};
+use across::AcrossGames;
+use document::Results;
 use group::Group;
 pub use render::ReportFile;
 use scores::ScoreRow;
@@ -30,14 +39,10 @@ use scores::ScoreRow;
 /// The results of a set of runs. It serialises to what `--json` prints.
 #[derive(Serialize)]
 pub struct Report {
-    rows: Vec<ScoreRow>,
-    aggregates: Vec<Aggregate>,
-    /// What a reader must know about single runs.
-    notes: Vec<String>,
+    #[serde(flatten)]
+    results: Results,
     /// The files and folders that were left out because they cannot be read.
     pub unreadable: Vec<Unreadable>,
-    #[serde(skip)]
-    groups: Vec<Group>,
 }
 
 #[derive(Serialize)]
@@ -48,11 +53,17 @@ pub struct Unreadable {
 
 impl Report {
     /// The report of the runs that `paths` name or hold. One that cannot be read is left out, unless none can be.
-    pub fn read(paths: &[PathBuf], games: &GameNames) -> Result<Report> {
-        let (logs, mut failures) = find_logs(paths)?;
+    pub fn read(paths: &[PathBuf], options: &ReadOptions) -> Result<Report> {
+        let (mut logs, mut failures) = find_logs(paths)?;
+        let mut notes = Vec::new();
+        // A monitor's log that merely lies among other runs is no reason to fail.
+        if options.frame_skip.is_none() && !logs.iter().all(|log| is_monitor(log)) {
+            let skipped = logs.extract_if(.., |log| is_monitor(log) && !paths.contains(log));
+            notes.extend(skipped.map(|log| one_line(&needs_frame_skip(&log).replace('\n', ", and is left out. "))));
+        }
         let mut runs = Vec::new();
         for log in logs {
-            match LoggedRun::read(&log, games) {
+            match LoggedRun::read(&log, options) {
                 Ok(run) => runs.push(run),
                 Err(error) => failures.push((log, error)),
             }
@@ -60,38 +71,45 @@ impl Report {
         if runs.is_empty() && !failures.is_empty() {
             return Err(failures.swap_remove(0).1);
         }
-        let groups = group::group(runs);
-        let rows: Vec<ScoreRow> = groups.iter().flat_map(scores::rows).collect();
-        let notes = groups.iter().flat_map(Group::notes).collect();
-        let mut report = Report { aggregates: aggregate::aggregates(&rows), rows, notes, unreadable: vec![], groups };
-        failures.into_iter().for_each(|(path, error)| report.leave_out(path, &error));
+        let groups = group::group(runs, options.title);
+        let rows: Vec<ScoreRow> = groups.iter().flat_map(|group| scores::rows(group, &options.at)).collect();
+        notes.extend(groups.iter().flat_map(Group::notes));
+        let unscored = options.at.iter().filter(|frames| rows.iter().all(|row| row.frames != **frames));
+        notes.extend(unscored.map(|frames| format!("No run has a score at {} frames.", format_count(frames.0))));
+        let results = Results {
+            aggregates: aggregate::aggregates(&rows),
+            overview: overview::overview(&groups),
+            evaluations: groups.iter().flat_map(|group| evaluations::rows(group, &mut failures)).collect(),
+            across: AcrossGames::of(&groups),
+            rows,
+            notes,
+            groups,
+        };
+        let mut report = Report { results, unreadable: Vec::new() };
+        report.leave_out(failures);
         Ok(report)
     }
 
-    fn leave_out(&mut self, path: PathBuf, error: &anyhow::Error) {
-        let (path, error) = (path.display().to_string(), format!("{error:#}"));
-        self.notes.push(one_line(&format!("{path} is left out: {}", error.replace('\n', ". "))));
-        self.unreadable.push(Unreadable { path, error });
+    fn leave_out(&mut self, failures: Failures) {
+        for (path, error) in failures {
+            let (path, error) = (path.display().to_string(), format!("{error:#}"));
+            self.results.notes.push(one_line(&format!("{path} is left out: {}", error.replace('\n', ". "))));
+            self.unreadable.push(Unreadable { path, error });
+        }
     }
 
     /// The tables for a terminal.
     pub fn to_text(&self) -> String {
-        render::text(&document::sections(&self.rows, &self.aggregates, &self.notes))
+        render::text(&self.results.sections(None))
     }
 
     /// The report as Markdown with its figures, LaTeX, CSV and one self-contained HTML page. Only these need the runs'
-    /// positions, so a list of them that cannot be read joins [`unreadable`](Self::unreadable) here.
+    /// rooms, so a file of those that cannot be read joins [`unreadable`](Self::unreadable) here.
     pub fn files(&mut self) -> Vec<ReportFile> {
         let mut failures = Vec::new();
-        let mut read = |run: &LoggedRun| {
-            let failed = |error| failures.push((run.log.with_file_name("positions.csv"), error));
-            read_visits(&run.log).map_err(failed).unwrap_or_default()
-        };
-        let visits: Vec<Vec<_>> =
-            self.groups.iter().map(|group| group.runs.iter().flat_map(&mut read).collect()).collect();
-        failures.into_iter().for_each(|(path, error)| self.leave_out(path, &error));
-        let mut sections = document::sections(&self.rows, &self.aggregates, &self.notes);
-        document::illustrate(&mut sections, &self.groups, &visits);
-        render::files(&sections, &self.rows)
+        let read = |group: &Group| RoomLog::read(group.runs.iter().map(|run| run.log.as_path()), &mut failures);
+        let rooms: Vec<_> = self.results.groups.iter().map(read).collect();
+        self.leave_out(failures);
+        render::files(&self.results.sections(Some(&rooms)), &self.results.rows)
     }
 }

@@ -6,8 +6,8 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use srex_config::Frames;
 
-/// The numbers of frames at which the thesis gives scores.
-pub const MILESTONES: [Frames; 3] = [Frames(10_000_000), Frames(50_000_000), Frames(100_000_000)];
+/// The frames at which the thesis gives every agent's score.
+pub const LAST_MILESTONE: Frames = Frames(100_000_000);
 
 #[derive(Debug, Deserialize, Serialize)]
 pub struct PublishedScore {

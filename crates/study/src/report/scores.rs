@@ -1,4 +1,4 @@
-//! A group's scores at the thesis's milestones and at its end.
+//! A group's scores at its milestones and at its end.
 
 use std::collections::BTreeSet;
 
@@ -7,16 +7,20 @@ use srex_config::Frames;
 use srex_input::format_count;
 use srex_stats::{mean, sd};
 
-use super::group::Group;
-use super::iqm::{iqm, iqm_interval};
-use super::published::{MILESTONES, PublishedScore};
+use super::estimates::{iqm, iqm_interval};
+use super::group::{Agent, Group};
+use super::published::PublishedScore;
 use crate::logs::{Episodes, LoggedRun};
+
+const OTHER_NETWORK: &str = "published with another network";
 
 /// One game and config at one number of frames, over the runs that have a score there.
 #[derive(Debug, Serialize)]
 pub struct ScoreRow {
     pub game: String,
-    pub config: String,
+    pub game_title: String,
+    #[serde(flatten)]
+    pub agent: Agent,
     pub frames: Frames,
     pub seeds: usize,
     pub mean: f64,
@@ -28,6 +32,8 @@ pub struct ScoreRow {
     /// The mean number of rooms found so far, in Montezuma's Revenge.
     pub rooms_found: Option<f64>,
     pub published: Option<&'static PublishedScore>,
+    /// Whether `published` is of this method on another network.
+    pub published_network_differs: bool,
     /// How the game was played, such as `sticky=0.25 frame_skip=5`.
     pub protocol: String,
     /// Whether every run of this game and config has played its whole budget.
@@ -36,37 +42,69 @@ pub struct ScoreRow {
     pub marks: Vec<String>,
 }
 
-pub fn rows(group: &Group) -> Vec<ScoreRow> {
-    let points: BTreeSet<Frames> = MILESTONES.into_iter().chain(ends(group)).collect();
+impl ScoreRow {
+    /// The marks as a table shows them, where the published score stands too.
+    pub fn all_marks(&self) -> String {
+        let of_published = self.published_network_differs.then_some(OTHER_NETWORK);
+        self.marks.iter().map(String::as_str).chain(of_published).collect::<Vec<_>>().join("; ")
+    }
+}
+
+/// The rows at the runs' own milestones, at each of `at`, where there is a published score, and at the end.
+pub fn rows(group: &Group, at: &[Frames]) -> Vec<ScoreRow> {
+    let own = group.runs.iter().flat_map(|run| &run.config.checkpoint.milestones);
+    let asked = own.chain(at).chain(group.published.iter().map(|score| &score.frames));
+    let points: BTreeSet<Frames> = asked.copied().chain(ends(group)).collect();
     points.into_iter().filter_map(|frames| row(group, frames)).collect()
 }
 
 /// The budget of each run that has a score there. If none has, the furthest point up to which all with a score have one.
 fn ends(group: &Group) -> Vec<Frames> {
-    let scored = || group.runs.iter().filter_map(|run| Some((run.scored_until()?, run.config.frames)));
-    let budgets: Vec<Frames> = scored().filter(|(end, budget)| end == budget).map(|(end, _)| end).collect();
+    let scored = || group.runs.iter().filter_map(|run| Some((run.scored_until()?, run)));
+    let spent = scored().filter(|(end, run)| run.has_budget && *end == run.config.frames);
+    let budgets: Vec<Frames> = spent.map(|(end, _)| end).collect();
     if budgets.is_empty() { scored().map(|(end, _)| end).min().into_iter().collect() } else { budgets }
 }
 
-fn row(group: &Group, frames: Frames) -> Option<ScoreRow> {
+/// The frames of a group's final score.
+pub fn end(group: &Group) -> Option<Frames> {
+    not_far_behind(ends(group))
+}
+
+/// The frames at which groups are compared.
+pub fn common_point<'a>(groups: impl IntoIterator<Item = &'a Group>) -> Option<Frames> {
+    not_far_behind(groups.into_iter().filter_map(end).collect())
+}
+
+/// The least of `ends` that is at least a tenth of the greatest. So a short trial does not decide where long runs are
+/// compared.
+fn not_far_behind(ends: Vec<Frames>) -> Option<Frames> {
+    let furthest = *ends.iter().max()?;
+    ends.into_iter().filter(|end| end.0 >= furthest.0 / 10).min()
+}
+
+pub fn row(group: &Group, frames: Frames) -> Option<ScoreRow> {
     let scored = group.runs.iter().filter_map(|run| Some((run, run.score(frames)?)));
     let (runs, scores): (Vec<&LoggedRun>, Vec<f64>) = scored.unzip();
     if runs.is_empty() {
         return None;
     }
     let rooms: Option<Vec<f64>> = runs.iter().map(|run| run.episodes.rooms_found(frames)).collect();
+    let published = group.published.iter().copied().find(|score| score.frames == frames);
     Some(ScoreRow {
         game: group.game.clone(),
-        config: group.config.clone(),
+        game_title: group.game_title.clone(),
+        agent: group.agent.clone(),
         frames,
         seeds: runs.len(),
         mean: mean(scores.iter().copied()),
         sd: sd(&scores),
-        iqm: iqm(&mut scores.clone()),
+        iqm: iqm(std::slice::from_ref(&scores)),
         iqm_interval: iqm_interval(std::slice::from_ref(&scores)),
         scores,
         rooms_found: rooms.map(mean),
-        published: group.published.iter().copied().find(|score| score.frames == frames),
+        published,
+        published_network_differs: published.is_some() && group.unlike_published.is_some(),
         protocol: group.protocol.clone(),
         finished: group.runs.iter().all(LoggedRun::finished),
         marks: marks(group, &runs, frames),

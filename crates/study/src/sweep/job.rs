@@ -14,7 +14,7 @@ use srex_config::{Config, Frames, MAX_FILE_BYTES};
 use srex_input::read_text;
 use srex_runs::{Folder, LastSave, Status};
 
-use crate::logs::{CONFIG, EPISODES, GameNames, LoggedRun};
+use crate::logs::{CONFIG, EPISODES, LoggedRun, ReadOptions};
 
 /// The exit statuses of `train` that are no failure: finished, and stopped with its state saved.
 const CLEAN_EXITS: [&str; 2] = ["0", "75"];
@@ -187,8 +187,7 @@ impl Job {
 
     pub fn status(&self, in_slurm: &HashSet<String>) -> JobStatus {
         let state = self.state(in_slurm);
-        let games = GameNames { lookup: |game| Ok(game.to_owned()), given: None };
-        let run = LoggedRun::read(&self.folder.join(EPISODES), &games).ok();
+        let run = LoggedRun::read(&self.folder.join(EPISODES), &ReadOptions::default()).ok();
         let last = run.as_ref().map_or(Frames(0), |run| run.episodes.last());
         let frames = if state == JobState::Finished { self.config.frames } else { self.saved().max(last) };
         JobStatus {

@@ -1,17 +1,10 @@
 //! One page that needs no other file, no network and no script.
 
 use maud::{Markup, PreEscaped, html};
-use srex_plot::Table;
 
-use crate::report::document::{ReportSection, TITLE};
-
-const STYLE: &str = "\
-body{font:15px/1.45 system-ui,sans-serif;color:#222;background:#fff;max-width:1320px;margin:2em auto;padding:0 1em}\
-h2{margin-top:1.8em}p{max-width:60em;overflow-wrap:anywhere}nav{display:flex;flex-wrap:wrap;gap:.2em 1.2em}\
-.scroll{overflow-x:auto}table{border-collapse:collapse;font-variant-numeric:tabular-nums}\
-th,td{padding:.25em .7em;text-align:left;border-bottom:1px solid #e4e4e4}th{border-color:#222}\
-.number{text-align:right;white-space:nowrap}\
-.figures{display:flex;flex-wrap:wrap;gap:1em;align-items:flex-start}svg{max-width:100%;height:auto}";
+use super::figure;
+use crate::report::section::{ReportSection, ReportTable, TITLE};
+use crate::report::titles::typeset;
 
 pub fn page(sections: &[ReportSection]) -> String {
     let page = html! {
@@ -21,16 +14,16 @@ pub fn page(sections: &[ReportSection]) -> String {
                 meta name="viewport" content="width=device-width, initial-scale=1";
                 title { (TITLE) }
                 link rel="icon" href="data:,";
-                style { (PreEscaped(STYLE)) }
+                style { (PreEscaped(include_str!("page.css"))) }
             }
             body {
                 h1 { (TITLE) }
-                nav { @for (index, section) in sections.iter().enumerate() { a href={"#s" (index)} { (section.title) } } }
                 @for (index, section) in sections.iter().enumerate() {
-                    h2 id={"s" (index)} { (section.title) }
-                    @if let Some(own) = &section.table { div.scroll { (table(own)) } }
-                    @for paragraph in &section.paragraphs { p { (paragraph) } }
-                    div.figures { @for figure in &section.figures { (PreEscaped(&figure.svg)) } }
+                    @if index > 0 || section.tables.is_empty() { h2 id={"s" (index)} { (section.title) } }
+                    @for own in &section.tables { div.scroll { (table(own)) } }
+                    @for paragraph in &section.paragraphs { p { (text(paragraph)) } }
+                    @if !section.figures.is_empty() { (figures(section)) }
+                    @if index == 0 { (contents(sections)) }
                 }
             }
         }
@@ -38,15 +31,48 @@ pub fn page(sections: &[ReportSection]) -> String {
     page.into_string()
 }
 
-fn table(table: &Table) -> Markup {
-    let class = |column: usize| table.numeric.contains(&column).then_some("number");
+/// Links to the sections after the first.
+fn contents(sections: &[ReportSection]) -> Markup {
+    html! { nav { @for (index, section) in sections.iter().enumerate().skip(1) { a href={"#s" (index)} { (section.title) } } } }
+}
+
+fn text(plain: &str) -> Markup {
+    let escaped = html! { (plain) }.into_string();
+    PreEscaped(typeset(&escaped, ["_e", "^MMC"], "<sub>e</sub><sup>MMC</sup>", "<sup>MMC</sup>"))
+}
+
+fn figures(section: &ReportSection) -> Markup {
+    let svg = |svg: &str| PreEscaped(figure::typeset_titles(svg));
     html! {
-        table {
-            thead { tr { @for (column, name) in table.header.iter().enumerate() { th class=[class(column)] { (name) } } } }
-            tbody {
-                @for row in &table.rows {
-                    tr { @for (column, cell) in row.iter().enumerate() { td class=[class(column)] { (cell) } } }
+        div.figures {
+            @for figure in &section.figures {
+                @if let Some(narrow) = &figure.narrow {
+                    div.wide { (svg(&figure.svg)) }
+                    div.narrow { (svg(narrow)) }
+                } @else {
+                    (svg(&figure.svg))
                 }
+            }
+        }
+    }
+}
+
+fn table(ReportTable { table, bold, stub }: &ReportTable) -> Markup {
+    let class = |column: usize| table.numeric.contains(&column).then_some("number");
+    let cell = |row: usize, column: usize| {
+        let content = &table.rows[row][column];
+        html! {
+            td class=[class(column)] {
+                @if column > 0 && !content.is_empty() { span.label { (text(&table.header[column])) } }
+                @if bold.contains(&(row, column)) { b { (text(content)) } } @else { (text(content)) }
+            }
+        }
+    };
+    html! {
+        table class=[stub.map(|_| "overview")] {
+            thead { tr { @for (column, name) in table.header.iter().enumerate() { th class=[class(column)] { (text(name)) } } } }
+            tbody {
+                @for row in 0..table.rows.len() { tr { @for column in 0..table.header.len() { (cell(row, column)) } } }
             }
         }
     }

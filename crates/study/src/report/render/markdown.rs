@@ -1,23 +1,21 @@
 //! Markdown with GitHub's tables. The figures are files beside it.
 
-use srex_plot::Table;
-
-use crate::report::document::{ReportSection, TITLE};
+use crate::report::section::{ReportSection, ReportTable, TITLE};
 
 pub fn page(sections: &[ReportSection]) -> String {
     let mut blocks = vec![format!("# {TITLE}")];
     for section in sections {
         blocks.push(format!("## {}", escape(&section.title)));
-        blocks.extend(section.table.as_ref().map(table));
+        blocks.extend(section.tables.iter().map(table));
         blocks.extend(section.paragraphs.iter().map(|paragraph| escape(paragraph)));
         blocks.extend(section.figures.iter().map(|figure| format!("![{0}]({0}.svg)", figure.name)));
     }
     blocks.join("\n\n") + "\n"
 }
 
-fn table(table: &Table) -> String {
-    let line =
-        |cells: &Vec<String>| format!("| {} |", cells.iter().map(|cell| escape(cell)).collect::<Vec<_>>().join(" | "));
+fn table(table: &ReportTable) -> String {
+    let table = table.formatted(escape, |cell| format!("**{cell}**"));
+    let line = |cells: &Vec<String>| format!("| {} |", cells.join(" | "));
     let rule = (0..table.header.len()).map(|column| if table.numeric.contains(&column) { "--:|" } else { "---|" });
     let head = [line(&table.header), format!("|{}", rule.collect::<String>())];
     head.into_iter().chain(table.rows.iter().map(line)).collect::<Vec<_>>().join("\n")

@@ -1,15 +1,18 @@
 //! A report in each of its formats. Every one escapes the text that it is given.
 
+mod figure;
 mod html;
 mod latex;
 mod latex_text;
 mod markdown;
 mod spreadsheet;
 
-use super::document::ReportSection;
 use super::scores::ScoreRow;
+use super::section::{ReportSection, ReportTable};
 
 const SIGNATURE: &str = "Written by srex report, which replaces this file when run again";
+/// A table of many agents is cut into parts of this many characters in a terminal.
+const TERMINAL_WIDTH: usize = 120;
 
 /// A file to write.
 pub struct ReportFile {
@@ -26,10 +29,19 @@ impl ReportFile {
 
 pub fn text(sections: &[ReportSection]) -> String {
     let block = |section: &ReportSection| {
-        let table = section.table.as_ref().map(ToString::to_string).unwrap_or_default();
+        let table = section.tables.iter().map(text_table).collect::<Vec<_>>().join("\n");
         section.paragraphs.iter().fold(format!("{}\n{table}", section.title), |text, paragraph| text + paragraph + "\n")
     };
     sections.iter().map(block).collect::<Vec<_>>().join("\n")
+}
+
+/// A star stands for bold.
+fn text_table(source: &ReportTable) -> String {
+    let table = source.formatted(str::to_owned, |cell| format!("*{cell}"));
+    let cells = |column: usize| table.rows.iter().chain([&table.header]).map(move |row| row[column].chars().count());
+    let widths: Vec<usize> = (0..table.header.len()).map(|column| 2 + cells(column).max().unwrap_or(0)).collect();
+    let parts = source.parts(&widths, TERMINAL_WIDTH).into_iter().map(|columns| table.columns(&columns).to_string());
+    parts.collect::<Vec<_>>().join("\n")
 }
 
 pub fn files(sections: &[ReportSection], rows: &[ScoreRow]) -> Vec<ReportFile> {
@@ -43,7 +55,10 @@ pub fn files(sections: &[ReportSection], rows: &[ScoreRow]) -> Vec<ReportFile> {
         documents.into_iter().map(|(extension, text)| ReportFile { name: format!("report.{extension}"), text });
     let figures = sections.iter().flat_map(|section| &section.figures).map(|figure| ReportFile {
         name: format!("{}.svg", figure.name),
-        text: format!("<!-- {SIGNATURE} -->\n{}\n", figure.svg),
+        text: format!("<!-- {SIGNATURE} -->\n{}\n", figure::typeset_titles(&figure.svg)),
     });
-    documents.chain(figures).collect()
+    let overview = sections.iter().flat_map(|section| &section.tables).find(|table| table.stub.is_some()).map(|table| {
+        ReportFile { name: "report-table.tex".to_owned(), text: format!("% {SIGNATURE}\n{}\n", latex::table(table)) }
+    });
+    documents.chain(overview).chain(figures).collect()
 }

@@ -15,12 +15,12 @@ pub fn rows(rows: &[ScoreRow]) -> String {
         let later = (row.published.map(|score| &score.agent), &row.protocol);
         let record = (
             &row.game,
-            as_text(&row.config),
+            as_text(&row.agent.config),
             row.frames,
             ours,
             published,
             row.rooms_found,
-            row.marks.join("; "),
+            row.all_marks(),
             later,
         );
         writer.serialize(record).expect("a row fits CSV");

@@ -1,0 +1,33 @@
+//! The files that a run may have beside its episode log. A run keeps its scores if one of them cannot be read.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+use srex_input::{Line, Sheet, read_text};
+
+const MAX_SHEET_BYTES: u64 = 100_000_000;
+
+/// Files and folders that cannot be read, each with the cause.
+pub type Failures = Vec<(PathBuf, anyhow::Error)>;
+
+/// What `read` makes of the file `name` beside `log`, if it is there. An error joins the `failures`.
+pub fn read_file<T>(log: &Path, name: &str, failures: &mut Failures, read: impl Fn(&Path) -> Result<T>) -> Option<T> {
+    let path = Some(log.with_file_name(name)).filter(|path| path.exists())?;
+    read(&path).map_err(|error| failures.push((path.clone(), error))).ok()
+}
+
+/// The lines of a CSV file that has these `columns`.
+pub fn read_sheet<T>(
+    log: &Path,
+    name: &str,
+    columns: &[&str],
+    failures: &mut Failures,
+    convert: impl Fn(&Line) -> Result<T>,
+) -> Vec<T> {
+    let read = |path: &Path| {
+        let text = read_text(path, "file", MAX_SHEET_BYTES)?;
+        let sheet = Sheet::find(&text, columns).with_context(|| format!("no header names {}", columns.join(", ")));
+        sheet.and_then(|sheet| sheet.lines(&convert)).with_context(|| format!("in {}", path.display()))
+    };
+    read_file(log, name, failures, read).unwrap_or_default()
+}

@@ -1,0 +1,25 @@
+//! What a reader of logs is told, since the logs themselves do not say it.
+
+use srex_config::Frames;
+
+/// Turns a game's name as people type it into its id, or says that there is no such game.
+pub type GameLookup = fn(&str) -> anyhow::Result<String>;
+
+pub struct ReadOptions {
+    pub lookup: GameLookup,
+    /// The title of the game with this id.
+    pub title: fn(&str) -> String,
+    /// The id of the game of runs that name none.
+    pub game: Option<String>,
+    /// The frames in each step that a `monitor.csv` counts.
+    pub frame_skip: Option<u32>,
+    /// The frames at which scores are wanted, beside each run's milestones.
+    pub at: Vec<Frames>,
+}
+
+impl Default for ReadOptions {
+    /// Takes any name for a game's id and for its title.
+    fn default() -> Self {
+        Self { lookup: |name| Ok(name.to_owned()), title: str::to_owned, game: None, frame_skip: None, at: Vec::new() }
+    }
+}

@@ -1,0 +1,93 @@
+//! The estimates of Agarwal et al. (2021) and their intervals, as rliable computes them. A stratum is the scores of one
+//! agent's runs in one game.
+
+use rand::{Rng, SeedableRng};
+use rand_xoshiro::Xoshiro256PlusPlus;
+use srex_stats::mean;
+
+const IQM_RESAMPLES: usize = 10_000;
+
+/// The interquartile mean of all the scores: the lowest and the highest quarter, each rounded down, are dropped.
+pub fn iqm(strata: &[Vec<f64>]) -> f64 {
+    let mut values = strata.concat();
+    values.sort_unstable_by(f64::total_cmp);
+    let cut = values.len() / 4;
+    mean(values[cut..values.len() - cut].iter().copied())
+}
+
+pub fn iqm_interval(strata: &[Vec<f64>]) -> Option<[f64; 2]> {
+    Some(bootstrap(strata, IQM_RESAMPLES, |sample| vec![iqm(sample)])?[0])
+}
+
+/// The share of runs that score more than each threshold. Each game weighs the same.
+pub fn shares_above(strata: &[Vec<f64>], thresholds: &[f64]) -> Vec<f64> {
+    let share = |runs: &Vec<f64>, threshold: f64| mean(runs.iter().map(|&score| f64::from(score > threshold)));
+    thresholds.iter().map(|&threshold| mean(strata.iter().map(|runs| share(runs, threshold)))).collect()
+}
+
+/// The chance that a run of `first` scores more than one of `second` in the same game. A tie counts half.
+pub fn improvement(first: &[Vec<f64>], second: &[Vec<f64>]) -> f64 {
+    let win = |own: f64, other: f64| if own == other { 0.5 } else { f64::from(own > other) };
+    let in_game = |(own, others): (&Vec<f64>, &Vec<f64>)| {
+        mean(own.iter().map(|&own| mean(others.iter().map(|&other| win(own, other)))))
+    };
+    mean(first.iter().zip(second).map(in_game))
+}
+
+/// The 95% percentile interval of each value that `estimate` gives, resampling within each stratum.
+///
+/// There are none if a stratum has one run, since its spread is then unknown and they would be too narrow.
+pub fn bootstrap(
+    strata: &[Vec<f64>],
+    resamples: usize,
+    estimate: impl Fn(&[Vec<f64>]) -> Vec<f64>,
+) -> Option<Vec<[f64; 2]>> {
+    if strata.iter().any(|stratum| stratum.len() < 2) {
+        return None;
+    }
+    let (mut rng, mut sample) = (Xoshiro256PlusPlus::seed_from_u64(0), strata.to_vec());
+    let resample = |_| {
+        for (drawn, stratum) in sample.iter_mut().zip(strata) {
+            drawn.fill_with(|| stratum[rng.random_range(0..stratum.len())]);
+        }
+        estimate(&sample)
+    };
+    let estimates: Vec<Vec<f64>> = (0..resamples).map(resample).collect();
+    let interval = |index: usize| {
+        let mut values: Vec<f64> = estimates.iter().map(|all| all[index]).collect();
+        values.sort_unstable_by(f64::total_cmp);
+        [values[resamples / 40], values[resamples - 1 - resamples / 40]]
+    };
+    Some((0..estimates[0].len()).map(interval).collect())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// The expected values are from rliable 1.2.0: `get_interval_estimates` with `aggregate_iqm` and 50,000 resamples.
+    /// The tolerance, 2% of the interval's width, is sampling noise. A 90% interval is off by 8%.
+    #[test]
+    fn the_iqm_and_its_interval_are_those_of_rliable() {
+        let score =
+            |run: u32, game: u32| f64::from(((run * 7 + game * 3) % 11).pow(2) * (game + 1)) / 50.0 + f64::from(game);
+        for (runs, games, point, expected) in [
+            (10, 6, 4.13266667, [3.63333333, 4.79133333]),
+            (7, 3, 2.03454545, [1.57272727, 2.80363636]),
+            (10, 1, 0.62333333, [0.17333333, 1.25]),
+        ] {
+            let strata: Vec<Vec<f64>> =
+                (0..games).map(|game| (0..runs).map(|run| score(run, game)).collect()).collect();
+            assert!((iqm(&strata) - point).abs() < 1e-8);
+            let interval = iqm_interval(&strata).unwrap();
+            let tolerance = 0.02 * (expected[1] - expected[0]);
+            assert!((0..2).all(|end| (interval[end] - expected[end]).abs() < tolerance), "{interval:?} {expected:?}");
+        }
+    }
+
+    #[test]
+    fn resampling_stays_within_a_game() {
+        assert_eq!(iqm_interval(&[vec![0.0; 4], vec![10.0; 4]]), Some([5.0, 5.0]));
+        assert_eq!(iqm_interval(&[vec![0.0, 1.0], vec![10.0]]), None);
+    }
+}

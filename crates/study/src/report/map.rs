@@ -1,0 +1,202 @@
+//! A map of where the player has been in Montezuma's Revenge.
+
+use std::collections::BTreeMap;
+use std::ops::Range;
+
+use maud::{Markup, html};
+use srex_media::HeatMap;
+use srex_plot::wrap;
+
+use crate::logs::{RoomLog, SCREEN_WIDTH};
+
+/// Where each row of the pyramid starts, and last the number of rooms. The rows have 3, 5, 7 and 9.
+const ROW_STARTS: [u64; 5] = [0, 3, 8, 15, 24];
+/// The rows of the screen that show the room. The score and the lives are above them.
+const ROWS: Range<usize> = 48..198;
+const HEIGHT: usize = ROWS.end - ROWS.start;
+const MARGIN: usize = 12;
+const GAP: usize = 6;
+/// Two rooms side by side.
+const NARROW_WIDTH: usize = 2 * SCREEN_WIDTH + GAP + 2 * MARGIN;
+const WIDE_WIDTH: usize = 9 * (SCREEN_WIDTH + GAP) - GAP + 2 * MARGIN;
+const PAGE: &str = "#14161c";
+const CARD: &str = "#20242e";
+const INK: &str = "#eceef3";
+const FAINT: &str = "#a3abbb";
+
+/// A room's column and row in the pyramid.
+fn place(room: u64) -> (usize, usize) {
+    let row = ROW_STARTS.partition_point(|start| *start <= room) - 1;
+    (3 - row + (room - ROW_STARTS[row]) as usize, row)
+}
+
+/// The middle of the player in a room's picture. In the RAM, y grows upwards.
+fn pixel(x: u64, y: u64) -> (usize, usize) {
+    let on_screen = (x.saturating_add(3) as usize, 318u64.saturating_sub(y) as usize);
+    (on_screen.0.min(SCREEN_WIDTH - 1), on_screen.1.saturating_sub(ROWS.start).min(HEIGHT - 1))
+}
+
+/// A count to three digits, such as 1.23M.
+fn brief(count: u64) -> String {
+    let rounded: f64 = format!("{:.2e}", count as f64).parse().expect("it is a number");
+    let (unit, suffix) = [(1e9, "G"), (1e6, "M"), (1e3, "k")].into_iter().find(|it| rounded >= it.0).unwrap_or((1.0, ""));
+    format!("{}{suffix}", rounded / unit)
+}
+
+/// A room that was reached.
+struct RoomCard {
+    /// Its screen with the heat map over it.
+    picture: Markup,
+    caption: Vec<String>,
+}
+
+struct RoomMap<'a> {
+    title: &'a str,
+    cards: BTreeMap<u64, RoomCard>,
+    /// The top of the colour scale, which all rooms share.
+    most: u64,
+}
+
+/// The first level's rooms as SVG, for a wide page and for a phone. `runs` is how many runs they are of.
+pub fn draw(title: &str, rooms: &BTreeMap<u64, RoomLog>, runs: usize) -> Option<[String; 2]> {
+    let heat = |room: &RoomLog| {
+        let visits = room.visits.iter().map(|(&(x, y), &count)| (pixel(x, y), count));
+        HeatMap::new(SCREEN_WIDTH, HEIGHT, visits.map(|((x, y), count)| (x, y, count)))
+    };
+    let rooms: Vec<_> = rooms.range(..ROW_STARTS[4]).map(|(&number, room)| (number, room, heat(room))).collect();
+    let most = rooms.iter().map(|(.., heat)| heat.most()).max()?;
+    let card = |(number, room, heat): (u64, &RoomLog, HeatMap)| {
+        let picture = html! {
+            rect width=(SCREEN_WIDTH) height=(HEIGHT) fill="#000" {}
+            @if let Some(screen) = &room.screen {
+                image width=(SCREEN_WIDTH) height=(HEIGHT) opacity="0.55" href=(screen.rows(ROWS).data_uri()) {}
+            }
+            image width=(SCREEN_WIDTH) height=(HEIGHT) href=(heat.layer(most).data_uri()) {}
+        };
+        let first = room.first_reached.map(|frames| format!("from frame {}", brief(frames.0)));
+        let share = (runs > 1).then(|| format!("{} of {runs} runs", room.runs));
+        (number, RoomCard { picture, caption: first.into_iter().chain(share).collect() })
+    };
+    let map = RoomMap { title, cards: rooms.into_iter().map(card).collect(), most };
+    Some([map.wide(), map.narrow()])
+}
+
+impl RoomMap<'_> {
+    /// The pyramid, with each room in its place.
+    fn wide(&self) -> String {
+        let (font, step) = (17, self.card_height(17) + GAP);
+        let body = html! {
+            @for room in 0..ROW_STARTS[4] {
+                @let (column, row) = place(room);
+                (moved(column * (SCREEN_WIDTH + GAP), row * step, self.card(room, font)))
+            }
+            (self.colour_bar(font, 420))
+        };
+        self.document(WIDE_WIDTH, 4 * step - GAP, font, body)
+    }
+
+    /// A small pyramid of room numbers, and below it the rooms that were reached.
+    fn narrow(&self) -> String {
+        let (font, side, step) = (13, (NARROW_WIDTH - 2 * MARGIN) / 9, self.card_height(13) + GAP);
+        let (bar, first) = (4 * side + GAP, 4 * side + 6 * font);
+        let body = html! {
+            @for room in 0..ROW_STARTS[4] {
+                @let ((column, row), is_reached) = (place(room), self.cards.contains_key(&room));
+                (moved(column * side, row * side, html! {
+                    rect width=(side - 2) height=(side - 2) rx="3" fill=(if is_reached { INK } else { CARD }) {}
+                    text x=(side / 2 - 1) y=(side / 2 + 4) text-anchor="middle"
+                        fill=(if is_reached { PAGE } else { FAINT }) { (room) }
+                }))
+            }
+            (moved(0, bar, self.colour_bar(font, NARROW_WIDTH - 2 * MARGIN)))
+            @for (index, &room) in self.cards.keys().enumerate() {
+                (moved(index % 2 * (SCREEN_WIDTH + GAP), first + index / 2 * step, self.card(room, font)))
+            }
+        };
+        self.document(NARROW_WIDTH, first + self.cards.len().div_ceil(2) * step - GAP, font, body)
+    }
+
+    fn card_height(&self, font: usize) -> usize {
+        let lines = 1 + self.cards.values().map(|card| card.caption.len()).max().unwrap_or(0);
+        HEIGHT + lines * (font + 4) + 8
+    }
+
+    fn card(&self, room: u64, font: usize) -> Markup {
+        let baseline = |line: usize| HEIGHT + (line + 1) * (font + 4);
+        html! {
+            rect width=(SCREEN_WIDTH) height=(self.card_height(font)) rx="4" fill=(CARD) {}
+            @if let Some(RoomCard { picture, caption }) = self.cards.get(&room) {
+                g style="image-rendering:pixelated" { (picture) }
+                text x="6" y=(baseline(0)) font-weight="bold" { "Room " (room) }
+                @for (index, line) in caption.iter().enumerate() { text x="6" y=(baseline(index + 1)) { (line) } }
+            } @else {
+                text x="6" y=(baseline(0)) fill=(FAINT) { "Room " (room) }
+            }
+        }
+    }
+
+    /// The scale, with a tick at both ends and at powers of ten that have room between them.
+    fn colour_bar(&self, font: usize, width: usize) -> Markup {
+        let across = |count: u64| ((count as f64).ln() / (self.most as f64).ln() * width as f64).round() as usize;
+        let mut ticks = vec![1];
+        for power in (1..=self.most.ilog10()).map(|exponent| 10u64.pow(exponent)) {
+            if across(power) >= across(ticks[ticks.len() - 1]) + 3 * font && across(power) + 5 * font <= width {
+                ticks.push(power);
+            }
+        }
+        html! {
+            text y=(font) fill=(FAINT) { "Steps within a pixel of each point" }
+            image y=(font + 8) width=(width) height=(font) preserveAspectRatio="none"
+                href=(HeatMap::colour_bar().data_uri()) {}
+            @for count in ticks.into_iter().chain([self.most]) {
+                @let anchor = if count == 1 { "start" } else if count == self.most { "end" } else { "middle" };
+                path d={"M" (across(count)) " " (2 * font + 8) "v4"} stroke=(FAINT) {}
+                text x=(across(count)) y=(3 * font + 12) text-anchor=(anchor) { (brief(count)) }
+            }
+        }
+    }
+
+    /// A whole SVG document, with the title above a body of this height.
+    fn document(&self, width: usize, height: usize, font: usize, body: Markup) -> String {
+        // Lines are measured at a font size of 12, and bold letters are a tenth wider.
+        let lines = wrap(self.title, (width - 2 * MARGIN) as f64 * 12.0 / (1.1 * font as f64));
+        let top = 2 * MARGIN + lines.len() * (font + 4);
+        let height = top + height + MARGIN;
+        let svg = html! {
+            svg xmlns="http://www.w3.org/2000/svg" width=(width) height=(height) viewBox={"0 0 " (width) " " (height)}
+                role="img" aria-label=(self.title) font-family="sans-serif" font-size=(font) fill=(INK) {
+                rect width="100%" height="100%" rx="6" fill=(PAGE) {}
+                @for (index, line) in lines.iter().enumerate() {
+                    text x=(MARGIN) y=(MARGIN + font + index * (font + 4)) font-weight="bold" { (line) }
+                }
+                (moved(MARGIN, top, body))
+            }
+        };
+        svg.into_string()
+    }
+}
+
+fn moved(x: usize, y: usize, content: Markup) -> Markup {
+    html! { g transform={"translate(" (x) " " (y) ")"} { (content) } }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn rooms_lie_as_in_the_temple() {
+        // The ladders of rooms 0 and 2, on either side of the first room, lead down to rooms 4 and 6.
+        assert_eq!([0, 1, 2, 4, 6, 15, 23].map(place), [(3, 0), (4, 0), (5, 0), (3, 1), (5, 1), (0, 3), (8, 3)]);
+    }
+
+    #[test]
+    fn the_start_is_near_the_top_and_the_floor_near_the_bottom() {
+        assert_eq!([(77, 235), (20, 148), (255, 0)].map(|(x, y)| pixel(x, y)), [(80, 35), (23, 122), (159, 149)]);
+    }
+
+    #[test]
+    fn counts_have_three_digits() {
+        assert_eq!([0, 999, 1234, 999_600, 12_345_678].map(brief), ["0", "999", "1.23k", "1M", "12.3M"]);
+    }
+}

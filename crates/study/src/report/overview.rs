@@ -1,0 +1,43 @@
+//! Each agent's one score in each game, for the table that opens a report.
+
+use serde::Serialize;
+use srex_input::format_count;
+
+use super::group::Group;
+use super::scores::{ScoreRow, common_point, end, row};
+
+#[derive(Debug, Serialize)]
+pub struct OverviewScore {
+    #[serde(flatten)]
+    pub row: ScoreRow,
+    /// Whether it stands at the frames at which its game's agents are compared.
+    pub compared: bool,
+    /// Whether no agent compared under its protocol has a higher mean to one decimal, and one has a lower.
+    pub best: bool,
+}
+
+/// The scores by game, and then by agent. `groups` must be in that order.
+pub fn overview(groups: &[Group]) -> Vec<OverviewScore> {
+    groups.chunk_by(|a, b| a.game == b.game).flat_map(of_game).collect()
+}
+
+fn of_game(groups: &[Group]) -> Vec<OverviewScore> {
+    let Some(frames) = common_point(groups) else { return Vec::new() };
+    let score = |group: &Group| {
+        let Some(row) = row(group, frames) else {
+            let mut row = row(group, end(group)?)?;
+            row.marks.insert(0, format!("at {} frames, and so not compared", format_count(row.frames.0)));
+            return Some(OverviewScore { row, compared: false, best: false });
+        };
+        Some(OverviewScore { row, compared: true, best: false })
+    };
+    let mut scores: Vec<OverviewScore> = groups.iter().filter_map(score).collect();
+    let shown = |score: &OverviewScore| format!("{:.1}", score.row.mean).parse::<f64>().expect("it is a number");
+    for index in 0..scores.len() {
+        let own = &scores[index];
+        let rivals = || scores.iter().filter(|other| other.compared && other.row.protocol == own.row.protocol).map(shown);
+        let leads = rivals().all(|mean| mean <= shown(own)) && rivals().any(|mean| mean < shown(own));
+        scores[index].best = own.compared && leads;
+    }
+    scores
+}

@@ -1,0 +1,85 @@
+//! What a paper calls an agent. `_e` and `^MMC` are a subscript and a superscript, which some formats typeset.
+
+use srex_config::{Config, ConfigKind, built_in_names, built_in_of_kind};
+
+/// Each built-in agent's title, and what tells it from another of that title.
+const AGENTS: [(&str, &str, &str); 11] = [
+    ("sr", "DQN_e^MMC+SR", ""),
+    ("sr-l1", "DQN_e^MMC+SR", "L1"),
+    ("text", "DQN_e^MMC+SR", "as in the text"),
+    ("no-recons", "DQN_e^MMC+SR", "no reconstruction"),
+    ("mmc", "DQN_e^MMC", ""),
+    ("mmc-l1", "DQN_e^MMC", "L1"),
+    ("no-sr", "DQN_e^MMC", "with reconstruction"),
+    ("dqn", "DQN", ""),
+    ("rnd", "DQN_e^MMC+RND", ""),
+    ("cts", "DQN^MMC+CTS", ""),
+    ("pixelcnn", "DQN^MMC+PixelCNN", ""),
+];
+
+/// The title of an agent of the thesis's tables.
+pub fn published_title(agent: &str) -> String {
+    if agent == "rnd" { "RND".to_owned() } else { with_details(agent, []) }
+}
+
+/// The title of a config whose `label` is built-in names and then settings, such as `cpu+mmc learner.batch=8`: that of
+/// its agent, and in parentheses whatever else was chosen. There is none for a name of the user's own, or if settings
+/// have replaced the bonus to make an agent that has no title.
+pub fn title(label: &str, config: &Config) -> Option<String> {
+    let mut words = label.split(' ');
+    let (name, settings) = (words.next()?, Vec::from_iter(words));
+    let is_built_in = name.split('+').all(|part| built_in_names().any(|known| known == part));
+    if !is_built_in || !settings.iter().all(|word| word.contains('=')) {
+        return None;
+    }
+    let (default, named) = (Config::default(), Config::resolve(&[name.to_owned()], &[]).ok()?);
+    let is_agent = |part: &&str| built_in_of_kind(ConfigKind::Agent).any(|agent| agent == *part);
+    let chosen = name.split('+').filter(|part| !is_agent(part) && *part != default.name);
+    let mut details: Vec<String> = chosen.chain(settings).map(str::to_owned).collect();
+    if let Some(agent) = config.agent() {
+        return Some(with_details(agent, details));
+    }
+    for change in named.changes(config) {
+        let shapes_agent = matches!(ConfigKind::of_key(&change.key), Some(ConfigKind::Agent | ConfigKind::Exploration));
+        let setting = change.new.map(|value| format!("{}={value}", change.key).replace('"', ""));
+        details.extend(setting.filter(|setting| shapes_agent && !details.contains(setting)));
+    }
+    let agent = name.split('+').find(is_agent).or(default.agent())?;
+    (named.bonus.kind == config.bonus.kind).then(|| with_details(agent, details))
+}
+
+fn with_details(agent: &str, details: impl IntoIterator<Item = String>) -> String {
+    let (_, title, own) = AGENTS.into_iter().find(|(name, ..)| *name == agent).unwrap_or((agent, agent, ""));
+    let details: Vec<String> = [own.to_owned()].into_iter().chain(details).filter(|it| !it.is_empty()).collect();
+    if details.is_empty() { title.to_owned() } else { format!("{title} ({})", details.join(", ")) }
+}
+
+/// Replaces the scripts in titles with a format's own markup. `sub` and `sup` are `_e` and `^MMC` as it has escaped them.
+pub fn typeset(text: &str, [sub, sup]: [&str; 2], both: &str, upper: &str) -> String {
+    text.replace(&format!("DQN{sub}{sup}"), &format!("DQN{both}")).replace(&format!("DQN{sup}"), &format!("DQN{upper}"))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_title_names_the_agent_that_ran_and_whatever_else_was_chosen() {
+        for (label, sets, expected) in [
+            ("fast", "", Some("DQN_e^MMC+SR")),
+            ("thesis+mmc-l1", "", Some("DQN_e^MMC (L1, thesis)")),
+            ("cpu+dqn", "", Some("DQN (cpu)")),
+            ("fast+rnd learner.batch=8", "learner.batch=8", Some("DQN_e^MMC+RND (learner.batch=8)")),
+            ("fast bonus.beta=0.5", "bonus.beta=0.5", Some("DQN_e^MMC+SR (bonus.beta=0.5)")),
+            ("fast", "network.channels=8", Some("DQN_e^MMC+SR (network.channels=8)")),
+            ("fast", "learner.recons_weight=0", Some("DQN_e^MMC+SR (no reconstruction)")),
+            ("fast", "bonus.kind=rnd", None),
+            ("fast and loose", "", None),
+        ] {
+            let (name, sets) = (label.split(' ').next().unwrap(), sets.split_terminator(' ').map(str::to_owned));
+            let config = Config::resolve(&[name.to_owned()], &Vec::from_iter(sets)).unwrap();
+            assert_eq!(title(label, &config).as_deref(), expected, "{label}");
+        }
+        assert_eq!(title("mine", &Config::default()), None);
+    }
+}
