@@ -1,5 +1,6 @@
 //! End-to-end tests of the `srex` binary. They are one program, since each program costs a link.
 
+mod browser;
 mod completions;
 mod continuation;
 mod emulator;

@@ -242,3 +242,13 @@ fn a_bad_options_file_is_refused_and_the_video_is_left_alone() {
     refuse(&mut replay(FIXTURE, &video.with_extension("avi")), &["ends in .gif"]);
     assert_eq!((fs::read(&video).unwrap(), fs::read_dir(&folder).unwrap().count()), (b"kept".to_vec(), 2));
 }
+
+#[test]
+#[ignore = "needs chromium"]
+fn chromium_shows_the_gallery_with_nothing_beside_it() {
+    let folder = tempfile::tempdir().unwrap();
+    succeed(ram(folder.path(), "freeway").args(["--options", "4", "--walks", "1", "--out", "out"]));
+    for page in crate::browser::show(&folder.path().join("out/gallery.html")) {
+        assert!(page.figures > 3 && page.text.contains("Options, best first"), "{page:?}");
+    }
+}

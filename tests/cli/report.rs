@@ -1,13 +1,12 @@
 //! `srex report` on folders written by hand.
 
 use std::fs;
-use std::os::unix::fs::MetadataExt;
-use std::path::Path;
 use std::process::Command;
 
 use serde_json::json;
 use tempfile::{TempDir, tempdir};
 
+use crate::browser;
 use crate::harness::{json, refuse, run, srex, succeed};
 
 const NAME: &str = "<img src=x> é";
@@ -47,7 +46,7 @@ fn the_same_scores_reach_every_output() {
     let terminal = succeed(report(&root).args(["--out", "out"]));
     let read = |name: &str| fs::read_to_string(root.path().join("out").join(name)).unwrap();
     for text in [terminal, read("report.md"), read("report.tex"), read("report.html")] {
-        assert!(text.contains("200.0 (141.4)") && text.contains("sr 2.6 (7.2)"), "{text}");
+        assert!(text.contains("200.0 (141.4)") && text.contains("2.6 (7.2)"), "{text}");
     }
     assert!(read("report.csv").contains(",10000000,2,200.0,141.42"));
     for figure in ["scores", "rooms", "map-1"].map(|kind| format!("montezuma_revenge-{kind}.svg")) {
@@ -162,29 +161,24 @@ fn a_log_of_the_original_code_needs_no_config() {
     );
 }
 
-/// Replaces the page with what the browser made of it.
-const PROBE: &str = "<script>onload = () => document.write('FOUND', JSON.stringify({
-    figures: [...document.querySelectorAll('svg')].filter(svg => svg.getBoundingClientRect().height > 100).length,
-    cell: document.querySelector('td').textContent.length,
-    outside: document.querySelectorAll('img, [src], [*|href]:not([*|href^=\"#\"], [*|href^=\"data:\"])').length,
-    overflows: document.documentElement.scrollWidth > innerWidth,
-}), 'FOUND')</script>";
+#[test]
+fn a_monitors_log_needs_its_frame_skip() {
+    let root = tempdir().unwrap();
+    fs::create_dir(root.path().join("my runs")).unwrap();
+    let log = "#{\"t_start\": 1.5, \"env_id\": \"ALE/MsPacman-v5\"}\nr,l,t\r\n200.0,500,1.0\r\n400.0,250,2.5\r\n";
+    fs::write(root.path().join("my runs/monitor.csv"), log).unwrap();
+    refuse(&mut report(&root), &["monitor.csv counts steps", "--frame-skip"]);
+    let rows = &json(report(&root).args(["--frame-skip", "4", "--at", "2k"]))["rows"];
+    let found = [0, 1].map(|k| json!([rows[k]["game_title"], rows[k]["frames"], rows[k]["mean"]]));
+    assert_eq!(found, [json!(["Ms. Pac-Man", 2000, 200.0]), json!(["Ms. Pac-Man", 3000, 300.0])]);
+}
 
 #[test]
 #[ignore = "needs chromium"]
 fn chromium_shows_the_page_with_nothing_beside_it() {
     let root = runs();
     succeed(report(&root).args(["--out", "out"]));
-    let page = root.path().join("alone.html");
-    fs::write(&page, fs::read_to_string(root.path().join("out/report.html")).unwrap() + PROBE).unwrap();
-    let mut chromium = Command::new("chromium");
-    chromium.args(["--headless", "--disable-gpu", "--disable-quic", "--no-first-run", "--disable-sync", "--dump-dom"]);
-    chromium.args(["--disable-background-networking", "--disable-component-update", "--window-size=500,800"]);
-    chromium.arg(format!("--user-data-dir={}", root.path().join("profile").display()));
-    if Path::new("/proc/self").metadata().unwrap().uid() == 0 {
-        chromium.arg("--no-sandbox");
+    for page in browser::show(&root.path().join("out/report.html")) {
+        assert!(page.figures == 3 && page.text.contains(NAME) && page.text.contains("200.0 (141.4)"), "{page:?}");
     }
-    let shown = succeed(chromium.arg(&page));
-    let found: serde_json::Value = serde_json::from_str(shown.split("FOUND").nth(1).unwrap()).unwrap();
-    assert_eq!(found, json!({"figures": 3, "cell": NAME.chars().count(), "outside": 0, "overflows": false}));
 }

@@ -32,7 +32,10 @@ impl Picture {
     pub fn from_png(png: &[u8], width: usize, height: usize) -> Result<Self> {
         let decoder = PngDecoder::new(Cursor::new(png))?;
         let (across, down) = decoder.dimensions();
-        ensure!((across as usize, down as usize) == (width, height), "it has {across}×{down} pixels, not {width}×{height}");
+        ensure!(
+            (across as usize, down as usize) == (width, height),
+            "it has {across}×{down} pixels, not {width}×{height}"
+        );
         Ok(Self::rgb(width, height, DynamicImage::from_decoder(decoder)?.into_rgb8().into_raw()))
     }
 

@@ -108,7 +108,8 @@ impl Chart {
             self.series.iter().flat_map(|series| &series.band).flat_map(|&(x, low, high)| [(x, low), (x, high)]);
         let points = self.series.iter().flat_map(|series| series.points.iter().copied()).chain(edges);
         let x = FittedAxis::fit(self.x.scale, points.clone().map(|(x, _)| x), parts_across);
-        let y = FittedAxis::fit(self.y.scale, points.map(|(_, y)| y).chain(self.levels.iter().map(|level| level.y)), 7.0);
+        let y =
+            FittedAxis::fit(self.y.scale, points.map(|(_, y)| y).chain(self.levels.iter().map(|level| level.y)), 7.0);
         let widest = y.ticks.iter().map(|(_, label)| text_width(label)).fold(24.0, f64::max);
         PlotArea { left: pixels(36.0 + widest), right: width - MARGIN, bottom, x, y }
     }

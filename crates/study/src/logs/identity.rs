@@ -51,7 +51,8 @@ impl Identity {
             Identity::parse(&text, given, lookup).with_context(|| format!("in {}", path.display()))
         });
         let in_save = || format!("in the config that {} saved", path.with_file_name("").display());
-        let trained = saved.map(|saved| Identity::parse(&saved.config, given, lookup).with_context(in_save)).transpose()?;
+        let trained =
+            saved.map(|saved| Identity::parse(&saved.config, given, lookup).with_context(in_save)).transpose()?;
         let mut identity = match (trained, file) {
             (Some(trained), Some(Ok(file))) => trained.beside(file),
             (Some(trained), Some(Err(error))) => {

@@ -71,7 +71,8 @@ impl LoggedRun {
             // A run that has logged nothing since its status has not been continued with another budget.
             Some(Status { frames, budget, .. }) if last.0 <= frames && budget > 0 && budget != config.frames.0 => {
                 let (real, edited) = (format_count(budget), format_count(config.frames.0));
-                remarks.extend(states_budget.then(|| format!("ran with a budget of {real}, not its {CONFIG}'s {edited}")));
+                remarks
+                    .extend(states_budget.then(|| format!("ran with a budget of {real}, not its {CONFIG}'s {edited}")));
                 config.frames = Frames(budget);
             }
             // A log that goes well past the budget shows that the budget was another.
@@ -86,7 +87,20 @@ impl LoggedRun {
         }
         let diverged = played < config.frames && (status.is_some_and(|it| it.diverged) || sweep_saw_divergence(folder));
         let log = log.to_owned();
-        Ok(LoggedRun { log, config, is_described, has_seed, has_budget, has_protocol, family, episodes, played, logged, diverged, remarks })
+        Ok(LoggedRun {
+            log,
+            config,
+            is_described,
+            has_seed,
+            has_budget,
+            has_protocol,
+            family,
+            episodes,
+            played,
+            logged,
+            diverged,
+            remarks,
+        })
     }
 
     pub fn finished(&self) -> bool {
@@ -165,7 +179,13 @@ impl LoggedRun {
 /// The frames that a run played and those that its log accounts for. `stated` is how far its status or checkpoint says
 /// that it got, and `count` how many episodes it had logged by then. A log that ends just short of a milestone, the
 /// budget or one of `at` counts as having reached it.
-fn extent(config: &Config, episodes: &Episodes, stated: Option<Frames>, count: Option<u64>, at: &[Frames]) -> (Frames, Frames) {
+fn extent(
+    config: &Config,
+    episodes: &Episodes,
+    stated: Option<Frames>,
+    count: Option<u64>,
+    at: &[Frames],
+) -> (Frames, Frames) {
     // Episodes under way are not logged, and each emulator has one.
     let under_way = Frames(config.actor.envs as u64 * u64::from(config.env.max_episode_frames));
     let marks = || config.checkpoint.milestones.iter().chain(at).copied().chain([config.frames]);

@@ -155,7 +155,8 @@ struct Pair<'a> {
 impl<'a> Pair<'a> {
     fn of(first: &[&'a Group], second: &[&'a Group], frames: Frames) -> Option<Pair<'a>> {
         let has_score = |group: &&Group| !group.scores(frames).is_empty();
-        let rival = |own: &'a Group| Some((own, second.iter().copied().find(|it| it.game == own.game).filter(has_score)?));
+        let rival =
+            |own: &'a Group| Some((own, second.iter().copied().find(|it| it.game == own.game).filter(has_score)?));
         let (first, second): (Games, Games) = first.iter().copied().filter(has_score).filter_map(rival).unzip();
         let strata = first.iter().chain(&second).map(|group| group.scores(frames)).collect();
         (first.len() > 1).then_some(Pair { groups: [first, second], strata })

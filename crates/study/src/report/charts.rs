@@ -50,7 +50,12 @@ fn count<'a>(lists: impl Iterator<Item = &'a Vec<String>>) -> usize {
 }
 
 /// A line through `(x, y, interval)` for an agent that has `own` of the chart's `games`.
-fn series(agent: &Agent, own: usize, games: usize, points: impl Iterator<Item = (f64, f64, Option<[f64; 2]>)>) -> Series {
+fn series(
+    agent: &Agent,
+    own: usize,
+    games: usize,
+    points: impl Iterator<Item = (f64, f64, Option<[f64; 2]>)>,
+) -> Series {
     let lacking = if own < games { format!(", only {own} of {games} games") } else { String::new() };
     let mut series = Series { label: agent.title.clone() + &lacking, colour: Some(agent.place), ..Series::default() };
     for (x, y, interval) in points {

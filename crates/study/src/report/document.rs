@@ -102,7 +102,9 @@ impl Results {
         ];
         section.figures.extend(figures.into_iter().filter_map(|(kind, svg)| figure(game, kind, svg)));
         for (number, (group, rooms)) in (1..).zip(groups.iter().zip(rooms)) {
-            if let Some([svg, narrow]) = map::draw(&format!("Positions: {}", group.agent.title), rooms, group.runs.len()) {
+            if let Some([svg, narrow]) =
+                map::draw(&format!("Positions: {}", group.agent.title), rooms, group.runs.len())
+            {
                 section.figures.push(Figure { name: format!("{game}-map-{number}"), svg, narrow: Some(narrow) });
             }
         }

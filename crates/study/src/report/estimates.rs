@@ -65,24 +65,50 @@ pub fn bootstrap(
 mod tests {
     use super::*;
 
+    /// Made-up scores with ties, for runs with these numbers.
+    fn strata(runs: impl Iterator<Item = u32> + Clone, games: u32, shift: u32) -> Vec<Vec<f64>> {
+        let score = |run: u32, game: u32| {
+            f64::from(((run * 7 + game * 3 + shift) % 11).pow(2) * (game + 1)) / 50.0 + f64::from(game)
+        };
+        (0..games).map(|game| runs.clone().map(|run| score(run, game)).collect()).collect()
+    }
+
     /// The expected values are from rliable 1.2.0: `get_interval_estimates` with `aggregate_iqm` and 50,000 resamples.
     /// The tolerance, 2% of the interval's width, is sampling noise. A 90% interval is off by 8%.
     #[test]
     fn the_iqm_and_its_interval_are_those_of_rliable() {
-        let score =
-            |run: u32, game: u32| f64::from(((run * 7 + game * 3) % 11).pow(2) * (game + 1)) / 50.0 + f64::from(game);
         for (runs, games, point, expected) in [
             (10, 6, 4.13266667, [3.63333333, 4.79133333]),
             (7, 3, 2.03454545, [1.57272727, 2.80363636]),
             (10, 1, 0.62333333, [0.17333333, 1.25]),
         ] {
-            let strata: Vec<Vec<f64>> =
-                (0..games).map(|game| (0..runs).map(|run| score(run, game)).collect()).collect();
+            let strata = strata(0..runs, games, 0);
             assert!((iqm(&strata) - point).abs() < 1e-8);
             let interval = iqm_interval(&strata).unwrap();
             let tolerance = 0.02 * (expected[1] - expected[0]);
             assert!((0..2).all(|end| (interval[end] - expected[end]).abs() < tolerance), "{interval:?} {expected:?}");
         }
+    }
+
+    /// From rliable 1.2.0's `create_performance_profile`. Shares of 30 runs move in steps, and so may an interval's ends.
+    #[test]
+    fn the_profile_and_its_band_are_those_of_rliable() {
+        let (strata, thresholds) = (strata(0..10, 3, 0), [0.5, 2.0, 4.0]);
+        let in_runs = |shares: &[f64]| Vec::from_iter(shares.iter().map(|share| (30.0 * share).round() as i32));
+        assert_eq!(in_runs(&shares_above(&strata, &thresholds)), [25, 13, 6]);
+        let band = in_runs(bootstrap(&strata, 10_000, |it| shares_above(it, &thresholds)).unwrap().as_flattened());
+        let steps_off: i32 = band.iter().zip([22, 28, 9, 16, 2, 10]).map(|(found, right)| (found - right).abs()).sum();
+        assert!(steps_off <= 1, "{band:?}");
+    }
+
+    /// From rliable 1.2.0's `get_interval_estimates` with `probability_of_improvement` and 3,000 resamples.
+    #[test]
+    fn the_probability_of_improvement_and_its_interval_are_those_of_rliable() {
+        let both = [strata(0..10, 3, 0), strata((0..7).map(|run| run * run), 3, 5)].concat();
+        let probability = |both: &[Vec<f64>]| vec![improvement(&both[..3], &both[3..])];
+        assert!((probability(&both)[0] - 0.45952381).abs() < 1e-8);
+        let [low, high] = bootstrap(&both, 10_000, probability).unwrap()[0];
+        assert!((low - 0.30238095).abs() < 0.012 && (high - 0.61190476).abs() < 0.012, "{low} {high}");
     }
 
     #[test]

@@ -75,8 +75,10 @@ pub fn group(runs: Vec<LoggedRun>, game_title: fn(&str) -> String) -> Vec<Group>
     for (place, runs) in configs.into_values().enumerate() {
         runs.into_iter().for_each(|run| groups.entry((run.config.game.clone(), place)).or_default().push(run));
     }
-    let mut groups: Vec<Group> =
-        groups.into_iter().map(|((game, place), runs)| Group::new(game_title(&game), agents[place].clone(), runs)).collect();
+    let mut groups: Vec<Group> = groups
+        .into_iter()
+        .map(|((game, place), runs)| Group::new(game_title(&game), agents[place].clone(), runs))
+        .collect();
     let protocols_differ = groups.iter().any(|group| group.protocol != groups[0].protocol);
     groups.iter_mut().for_each(|group| group.protocols_differ = protocols_differ);
     groups
@@ -108,7 +110,8 @@ impl Group {
         unusual.retain(|key| ConfigKind::of_key(key) == Some(ConfigKind::Protocol) && key != "game");
         let named =
             own.entries().into_iter().filter(|(key, _)| MAIN_PROTOCOL_KEYS.contains(&&**key) || unusual.contains(key));
-        let named: Vec<String> = named.map(|(key, value)| format!("{}={value}", key.trim_start_matches("env."))).collect();
+        let named: Vec<String> =
+            named.map(|(key, value)| format!("{}={value}", key.trim_start_matches("env."))).collect();
         let has_protocol = runs.iter().all(|run| run.has_protocol);
         let protocol = if has_protocol { named.join(" ").replace('"', "") } else { "unknown".to_owned() };
 
@@ -119,7 +122,9 @@ impl Group {
             _ if !unusual.is_empty() => (None, Some("played under another protocol")),
             None => (None, Some("has another network or other settings than any of these")),
             // RND was published as a policy-gradient agent, and the pseudo-counts on the network of Mnih et al.
-            Some(method @ ("rnd" | "cts" | "pixelcnn")) if method == "rnd" || own.network.encoder != EncoderKind::Nature => {
+            Some(method @ ("rnd" | "cts" | "pixelcnn"))
+                if method == "rnd" || own.network.encoder != EncoderKind::Nature =>
+            {
                 (Some(method), Some("has another network than the published one"))
             }
             method => (method, None),
@@ -143,7 +148,11 @@ impl Group {
         let by_path = |run: &LoggedRun| run.family.is_some() && !run.has_seed;
         if self.runs.len() > 1 && self.runs.iter().any(by_path) {
             let places: Vec<String> = self.runs.iter().map(|run| run.place().display().to_string()).collect();
-            notes.push(format!("{} are pooled as seeds of {}, going by their paths.", places.join(", "), self.agent.config));
+            notes.push(format!(
+                "{} are pooled as seeds of {}, going by their paths.",
+                places.join(", "),
+                self.agent.config
+            ));
         }
         for pair in self.runs.windows(2) {
             if !pair.iter().any(by_path) && pair[0].config.seed == pair[1].config.seed {

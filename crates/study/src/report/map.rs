@@ -39,7 +39,8 @@ fn pixel(x: u64, y: u64) -> (usize, usize) {
 /// A count to three digits, such as 1.23M.
 fn brief(count: u64) -> String {
     let rounded: f64 = format!("{:.2e}", count as f64).parse().expect("it is a number");
-    let (unit, suffix) = [(1e9, "G"), (1e6, "M"), (1e3, "k")].into_iter().find(|it| rounded >= it.0).unwrap_or((1.0, ""));
+    let (unit, suffix) =
+        [(1e9, "G"), (1e6, "M"), (1e3, "k")].into_iter().find(|it| rounded >= it.0).unwrap_or((1.0, ""));
     format!("{}{suffix}", rounded / unit)
 }
 

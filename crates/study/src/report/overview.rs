@@ -35,7 +35,8 @@ fn of_game(groups: &[Group]) -> Vec<OverviewScore> {
     let shown = |score: &OverviewScore| format!("{:.1}", score.row.mean).parse::<f64>().expect("it is a number");
     for index in 0..scores.len() {
         let own = &scores[index];
-        let rivals = || scores.iter().filter(|other| other.compared && other.row.protocol == own.row.protocol).map(shown);
+        let rivals =
+            || scores.iter().filter(|other| other.compared && other.row.protocol == own.row.protocol).map(shown);
         let leads = rivals().all(|mean| mean <= shown(own)) && rivals().any(|mean| mean < shown(own));
         scores[index].best = own.compared && leads;
     }

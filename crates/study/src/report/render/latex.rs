@@ -53,7 +53,10 @@ fn tabular(table: &Table, has_headings: bool) -> String {
     let line = |cells: &[String]| format!("{{}}{} \\\\\n", cells[columns.clone()].join(" & "));
     let across = |text: &str| match text.len() {
         0..=LINE => format!("\\multicolumn{{{}}}{{l}}{{{text}}} \\\\\n", columns.len()),
-        _ => format!("\\multicolumn{{{}}}{{l}}{{\\parbox[t]{{0.9\\linewidth}}{{\\raggedright {text}\\strut}}}} \\\\\n", columns.len()),
+        _ => format!(
+            "\\multicolumn{{{}}}{{l}}{{\\parbox[t]{{0.9\\linewidth}}{{\\raggedright {text}\\strut}}}} \\\\\n",
+            columns.len()
+        ),
     };
     let mut body = String::new();
     for rows in table.rows.chunk_by(|a, b| a[0] == b[0]) {

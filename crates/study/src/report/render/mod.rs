@@ -57,8 +57,12 @@ pub fn files(sections: &[ReportSection], rows: &[ScoreRow]) -> Vec<ReportFile> {
         name: format!("{}.svg", figure.name),
         text: format!("<!-- {SIGNATURE} -->\n{}\n", figure::typeset_titles(&figure.svg)),
     });
-    let overview = sections.iter().flat_map(|section| &section.tables).find(|table| table.stub.is_some()).map(|table| {
-        ReportFile { name: "report-table.tex".to_owned(), text: format!("% {SIGNATURE}\n{}\n", latex::table(table)) }
-    });
+    let overview =
+        sections.iter().flat_map(|section| &section.tables).find(|table| table.stub.is_some()).map(|table| {
+            ReportFile {
+                name: "report-table.tex".to_owned(),
+                text: format!("% {SIGNATURE}\n{}\n", latex::table(table)),
+            }
+        });
     documents.chain(overview).chain(figures).collect()
 }

@@ -1,5 +1,7 @@
 //! Reports of small folders whose right answers are worked by hand.
 
+mod paper;
+
 use std::fs;
 use std::path::Path;
 
@@ -7,14 +9,17 @@ use serde_json::{Value, json};
 use tempfile::{TempDir, tempdir};
 
 use super::Report;
-use crate::logs::{GameNames, LoggedRun};
+use crate::logs::{LoggedRun, ReadOptions};
 
 const M: u64 = 1_000_000;
-const GAMES: GameNames = GameNames { lookup, given: None };
 
 fn lookup(name: &str) -> anyhow::Result<String> {
     anyhow::ensure!(["freeway", "venture", "montezuma_revenge", "pong"].contains(&name), "no such game");
     Ok(name.to_owned())
+}
+
+fn options(game: Option<&str>) -> ReadOptions {
+    ReadOptions { lookup, game: game.map(str::to_owned), ..ReadOptions::default() }
 }
 
 /// Writes a run with an episode every 50,000 frames until `frames`. Its score is `base` plus the millions of frames
@@ -29,21 +34,25 @@ fn write_run(root: &TempDir, name: &str, config: &str, frames: u64, base: u64) {
 }
 
 fn report(root: &Path) -> Report {
-    Report::read(&[root.to_owned(), root.join(".")], &GAMES).unwrap()
+    Report::read(&[root.to_owned(), root.join(".")], &options(None)).unwrap()
 }
 
 /// The values of `keys` in each row.
 fn rows(root: &TempDir, keys: &[&str]) -> Value {
-    let report = json!(report(root.path()));
+    columns(&json!(report(root.path()))["rows"], keys)
+}
+
+/// The values of `keys` in each object of a list.
+fn columns(list: &Value, keys: &[&str]) -> Value {
     let pick =
         |row: &Value| keys.iter().map(|key| row.pointer(&format!("/{key}")).cloned().unwrap_or_default()).collect();
-    report["rows"].as_array().unwrap().iter().map::<Value, _>(pick).collect()
+    list.as_array().unwrap().iter().map::<Value, _>(pick).collect()
 }
 
 /// The notes, without the root of their paths.
 fn notes(root: &TempDir) -> Vec<String> {
     let prefix = format!("{}/", root.path().display());
-    report(root.path()).notes.iter().map(|note| note.replace(&prefix, "")).collect()
+    report(root.path()).results.notes.iter().map(|note| note.replace(&prefix, "")).collect()
 }
 
 fn write_status(root: &TempDir, name: &str, frames: u64, budget: u64, diverged: bool) {
@@ -94,15 +103,16 @@ fn logs_are_pooled_only_as_plain_seeds_and_the_report_says_which() {
         fs::write(&log, format!("episode,reward,steps\n0,{score},500\n")).unwrap();
         log
     });
-    let report = Report::read(&logs, &GameNames { lookup, given: Some("venture".to_owned()) }).unwrap();
+    let report = Report::read(&logs, &options(Some("venture"))).unwrap();
     assert_eq!(
-        json!(report.rows.iter().map(|row| &row.scores).collect::<Vec<_>>()),
+        json!(report.results.rows.iter().map(|row| &row.scores).collect::<Vec<_>>()),
         json!([[0.0], [2000.0, 1000.0], [7.0]])
     );
-    assert!(report.rows.iter().all(|row| row.published.is_none()));
+    assert!(report.results.rows.iter().all(|row| row.published.is_none()));
     let pooled = format!("{}, {} are pooled as seeds", logs[1].display(), logs[2].display());
     assert_eq!(
         report
+            .results
             .notes
             .iter()
             .filter(|note| note.contains("pooled"))
@@ -131,14 +141,17 @@ fn a_published_score_needs_a_run_that_is_known_to_be_its_agent() {
         rows(&root, &["game", "config", "published/agent"]),
         json!([["montezuma_revenge", "no game", null], ["venture", "fast", "sr"], ["venture", "foreign", null]])
     );
-    assert!(report(root.path()).to_text().contains("sr 26.2"));
+    assert!(report(root.path()).to_text().contains("26.2 ("));
     assert_eq!(
         notes(&root)[0],
         "b names no game, so it counts as the default, montezuma_revenge: name it with --game."
     );
 
-    let given = Report::read(&[root.path().to_owned()], &GameNames { lookup, given: Some("pong".to_owned()) }).unwrap();
-    assert_eq!(given.rows.iter().map(|row| row.game.as_str()).collect::<Vec<_>>(), ["pong", "venture", "venture"]);
+    let given = Report::read(&[root.path().to_owned()], &options(Some("pong"))).unwrap();
+    assert_eq!(
+        given.results.rows.iter().map(|row| row.game.as_str()).collect::<Vec<_>>(),
+        ["pong", "venture", "venture"]
+    );
     assert!(!given.to_text().contains("--game"));
 }
 
@@ -229,7 +242,7 @@ fn the_status_file_outranks_a_guess_from_the_log() {
     fs::write(&status, r#"{"format":1,"frames":5000000,"budget":5000000,"finished":true}"#).unwrap();
     assert_eq!(rows(&root, &["frames", "finished"]), json!([[8 * M - 7, false]]));
     fs::write(&status, r#"{"format":2}"#).unwrap();
-    let error = LoggedRun::read(&root.path().join("a/episodes.csv"), &GAMES).unwrap_err();
+    let error = LoggedRun::read(&root.path().join("a/episodes.csv"), &options(None)).unwrap_err();
     assert!(format!("{error:#}").contains("Upgrade srex"));
 }
 
@@ -291,7 +304,7 @@ fn games_are_pooled_on_the_human_scale() {
         );
     }
     // The scores are 8/29.6, 508/29.6, 8/1187.5 and 475/1187.5, of which the first and the last are the middle two.
-    let aggregates = report(root.path()).aggregates;
+    let aggregates = report(root.path()).results.aggregates;
     assert_eq!((aggregates.len(), aggregates[0].runs), (1, 4));
     assert!((aggregates[0].iqm - (8.0 / 29.6 + 0.4) / 2.0).abs() < 1e-12);
 }
