@@ -19,7 +19,7 @@ fn main() {
     // Without contraction, the kernels give the same bits whichever vector instructions the CPU has.
     build.flag("-fno-math-errno").flag("-fno-trapping-math").flag("-ffp-contract=off").flag("-Wno-unknown-pragmas");
     build.define("FRAME_SIDE", &*SIDE.to_string()).define("FRAME_STACK", &*STACK.to_string());
-    build.opt_level(3).file("native/host.cpp").compile("srex_kernels");
+    build.opt_level(3).files(["native/host.cpp", "native/direct.cpp"]).compile("srex_kernels");
     println!("cargo:rustc-link-lib=torch_cpu");
     println!("cargo:rustc-link-lib=c10");
 }

@@ -18,6 +18,8 @@ pub enum Source {
     Ram,
     LegacyRam,
     Pixels,
+    /// The `eigenoptions` head of a training run.
+    Training,
 }
 
 impl Source {
@@ -26,6 +28,7 @@ impl Source {
             Source::Ram => "ram",
             Source::LegacyRam => "ram-legacy",
             Source::Pixels => "pixels",
+            Source::Training => "training",
         }
     }
 }
@@ -50,6 +53,7 @@ impl Findings {
             Source::Ram => "RAM",
             Source::LegacyRam => "RAM (legacy reading)",
             Source::Pixels => "pixels",
+            Source::Training => "training",
         };
         format!("{}: eigenoptions from {source}", self.game.title())
     }
@@ -65,9 +69,13 @@ impl Findings {
         let score = |option: &usize| evaluation.options[*option].longest().score();
         let best =
             evaluation.groups.iter().flatten().rev().max_by_key(|option| score(option)).expect("there are options");
+        let found_in = match (self.source, self.purposes.rank) {
+            (Source::Training, count) => format!("{count} learned eigenvectors"),
+            (_, rank) => format!("{} rows of rank {rank}, with seed {}", self.rows, settings.seed),
+        };
         let mut facts = vec![
             ("Options", format!("{}, in {} groups", evaluation.options.len(), evaluation.groups.len())),
-            ("Found in", format!("{} rows of rank {}, with seed {}", self.rows, self.purposes.rank, settings.seed)),
+            ("Found in", found_in),
             ("Trials", format!("up to {} frames, {} a decision", settings.trial_frames, self.frames_per_decision)),
             ("Reach of a random walk", format!("{:.1} {}", evaluation.walk_reach(), self.unit())),
             ("Best score", format!("{}, by option {}", score(best), self.first + best)),

@@ -5,14 +5,19 @@ use std::collections::HashMap;
 use anyhow::Result;
 use maud::{DOCTYPE, Markup, PreEscaped, html};
 use srex_atari::Screen;
-use srex_media::{HeatMap, Picture};
-use srex_options::pixels::Prediction;
+use srex_media::{HeatMap, Picture, squares};
+use srex_options::pixels::{CELL, EigenvectorMaps, Prediction};
 use srex_options::{AvatarPosition, OptionResult, Rollout, World};
 use srex_spaces::SIDE;
 
 use super::findings::{Findings, ending};
 
-pub fn page(findings: &Findings, world: &World, predictions: &[Prediction]) -> Result<String> {
+pub fn page(
+    findings: &Findings,
+    world: &World,
+    predictions: &[Prediction],
+    maps: Option<&EigenvectorMaps>,
+) -> Result<String> {
     let evaluation = &findings.evaluation;
     let Screen { width, height, pixels } = world.screen(&findings.start)?;
     let writer = GalleryWriter { findings, world, width, height };
@@ -32,6 +37,7 @@ pub fn page(findings: &Findings, world: &World, predictions: &[Prediction]) -> R
                 h1 { (findings.title()) }
                 (writer.overview(&screen))
                 @if !predictions.is_empty() { (compare(predictions)) }
+                @if let Some((maps, start)) = maps.zip(findings.start.position) { (writer.eigenvectors(maps, start.room)) }
                 h2 { "Options, best first" }
                 p {
                     "An option's reach is its greatest distance from the start, " (findings.unit())
@@ -91,6 +97,38 @@ impl GalleryWriter<'_> {
                 }
                 dl { @for (name, value) in self.findings.facts() { dt { (name) } dd { (value) } } }
             }
+        }
+    }
+
+    fn eigenvectors(&self, maps: &EigenvectorMaps, room: u8) -> Markup {
+        let card = |index: usize| {
+            let cells = maps.in_room(room, index);
+            let (low, high) =
+                cells.iter().fold((f32::MAX, f32::MIN), |(low, high), it| (it.2.min(low), it.2.max(high)));
+            let share = |value: f32| f64::from((value - low) / (high - low).max(f32::MIN_POSITIVE));
+            let shares = cells.iter().map(|&(x, y, value)| (x.into(), y.into(), share(value)));
+            let layer = squares(self.width, self.height, CELL.into(), shares);
+            html! {
+                figure.group {
+                    div.screen.map { img src=(layer.data_uri()) alt="An eigenvector by position" width=(self.width); }
+                    h3 { "Eigenvector " (index + 1) }
+                    @if !cells.is_empty() {
+                        div.scale {
+                            (format!("{low:.2}")) img src=(HeatMap::colour_bar().data_uri()) alt="to"; (format!("{high:.2}"))
+                        }
+                    }
+                    figcaption { "Option " (2 * index) " climbs it, and " (2 * index + 1) " descends it." }
+                }
+            }
+        };
+        html! {
+            h2 { "Eigenvectors, smoothest first" }
+            p {
+                "Each one's mean by position, over " (self.findings.rows) " steps of following options at random. \
+                 They have a standard deviation of 1 in training. One that varies much less here follows something else, \
+                 such as the lives or an enemy."
+            }
+            div.cards { @for index in 0..maps.eigenvectors { (card(index)) } }
         }
     }
 

@@ -7,8 +7,10 @@ use srex_atari::Game;
 use srex_config::Config;
 use srex_experiment::{Interrupted, Stop};
 use srex_input::count_in;
-use srex_learner::{Device, DeviceChoice, Model};
-use srex_options::pixels::{SrPretrainer, Successors, config_of_weights, learning_config};
+use srex_learner::{Device, DeviceChoice, LearnedOptions, Model};
+use srex_options::pixels::{
+    EigenvectorMaps, SrPretrainer, Successors, config_of_weights, learning_config, with_learned_options,
+};
 use srex_options::{Purposes, World};
 use srex_runs::{TensorBoardWriter, WEIGHTS, WeightsFile};
 
@@ -32,7 +34,7 @@ pub struct Args {
     /// The game to play [default with --weights: the one that they were learned on]
     #[arg(long, value_parser = crate::settings::parse_game, required_unless_present = "weights")]
     game: Option<Game>,
-    /// Learn nothing, and use the network of a run or of an earlier discovery
+    /// Learn nothing, and use the network of a run or of an earlier discovery. A run with eigenoptions shows its own
     #[arg(long, value_name = "DIR|FILE", conflicts_with_all = ["transitions", "passes"])]
     weights: Option<PathBuf>,
     /// Steps of random play to learn from
@@ -74,6 +76,15 @@ pub fn run(args: Args) -> Result<()> {
     if let Some((path, weights)) = &given {
         model.load(&weights.arrays).with_context(|| unusable(path))?;
     }
+    let rows = args.samples as usize;
+    if LearnedOptions::are_in(&config) {
+        let (source, predictions) = (Source::Training, Vec::new());
+        let folder = args.trial.folder(game, source, &[])?;
+        let maps = EigenvectorMaps::sample(&world, &config, &model, rows, &mut progress::reporter())?;
+        let purposes = Purposes::of_eigenvectors(maps.eigenvectors);
+        let found = Discovery { source, purposes, rows, predictions, maps: Some(maps) };
+        return args.trial.conclude(with_learned_options(world, model), &starts, found, &folder);
+    }
     let folder = args.trial.folder(game, Source::Pixels, if given.is_some() { &[] } else { &[WEIGHTS, EVENTS] })?;
     let mut log = None;
     if given.is_none() {
@@ -81,7 +92,6 @@ pub fn run(args: Args) -> Result<()> {
         model.load(&WeightsFile::read(&folder)?.arrays)?;
     }
 
-    let rows = args.samples as usize;
     let Successors { gram, predictions } =
         Successors::sample(&world, &config, &model, rows, &mut progress::reporter())?;
     if let Some((mut tensorboard, updates)) = log {
@@ -92,7 +102,8 @@ pub fn run(args: Args) -> Result<()> {
         )?;
         tensorboard.finish()?;
     }
-    let found = Discovery { source: Source::Pixels, purposes: Purposes::from_gram(&gram)?, rows, predictions };
+    let found =
+        Discovery { source: Source::Pixels, purposes: Purposes::from_gram(&gram)?, rows, predictions, maps: None };
     let world = world.with_encoder(Box::new(move |states| Ok(model.represent(states, false)?.phi)));
     args.trial.conclude(world, &starts, found, &folder)
 }

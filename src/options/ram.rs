@@ -51,5 +51,5 @@ pub fn run(args: Args) -> Result<()> {
         ));
     }
     let purposes = if legacy { Purposes::legacy_from_gram(&gram) } else { Purposes::from_incidence_gram(&gram) }?;
-    trial.conclude(world, &starts, Discovery { source, purposes, rows, predictions: Vec::new() }, &folder)
+    trial.conclude(world, &starts, Discovery { source, purposes, rows, predictions: Vec::new(), maps: None }, &folder)
 }

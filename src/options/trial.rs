@@ -6,7 +6,7 @@ use anyhow::{Context, Result, anyhow};
 use srex_atari::Game;
 use srex_experiment::SavedOptions;
 use srex_input::count_in;
-use srex_options::pixels::Prediction;
+use srex_options::pixels::{EigenvectorMaps, Prediction};
 use srex_options::{EvaluationSettings, MAX_EPISODE_FRAMES, OptionEvaluation, Purposes, Rules, Start, World};
 use srex_runs::replace_file;
 
@@ -93,7 +93,7 @@ impl Args {
 
     /// Tries the options, saves them with their gallery, and prints how they did.
     pub fn conclude(&self, mut world: World, starts: &[Start], found: Discovery, folder: &Path) -> Result<()> {
-        let Discovery { source, purposes, rows, predictions } = found;
+        let Discovery { source, purposes, rows, predictions, maps } = found;
         let numbers = purposes.smoothest(self.options.map_or(usize::MAX, |options| options as usize));
         let (script, settings) = (&starts[self.start], self.settings(source == Source::LegacyRam));
         let start = world.begin(script)?;
@@ -118,7 +118,7 @@ impl Args {
         };
 
         findings.to_saved(script).write(&folder.join(SavedOptions::FILE))?;
-        let page = gallery::page(&findings, &world, &predictions)?;
+        let page = gallery::page(&findings, &world, &predictions, maps.as_ref())?;
         replace_file(&folder.join(GALLERY), |out| out.write_all(page.as_bytes()))?;
         if self.json {
             output::print(&format!("{}\n", findings.json(folder)))?;
@@ -154,4 +154,5 @@ pub struct Discovery {
     /// The rows of the matrix that was decomposed.
     pub rows: usize,
     pub predictions: Vec<Prediction>,
+    pub maps: Option<EigenvectorMaps>,
 }

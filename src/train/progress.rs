@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 use anyhow::Result;
 use indicatif::{HumanCount, HumanDuration, ProgressBar, ProgressStyle};
 use srex_compute::{Gpu, NoGpu};
-use srex_config::Frames;
+use srex_config::{EncoderKind, Frames};
 use srex_experiment::Session;
 use srex_input::format_count;
 use srex_learner::{Device, DeviceChoice};
@@ -18,6 +18,7 @@ use srex_learner::SyntheticLearner;
 const BAR_EVERY: Duration = Duration::from_millis(200);
 /// A run with fewer updates to go ends too soon for an estimate to be worth its time.
 const UPDATES_WORTH_ESTIMATING: u64 = 1000;
+const LONG_RUN: Duration = Duration::from_secs(6 * 3600);
 /// The largest batch, and the most emulators, that the estimate times. The time of more is taken to be in proportion.
 const LARGEST_TIMED: usize = 256;
 
@@ -108,7 +109,8 @@ fn announce_cpu(Session { config, trainer, .. }: &Session, asked: DeviceChoice) 
     }
     let steps = (config.frames.0 - trainer.stats().frames.0) / u64::from(config.env.frame_skip);
     let updates = steps / config.learner.update_every_steps.0;
-    if updates >= UPDATES_WORTH_ESTIMATING {
+    // The small network learns so fast that emulation counts too, and its progress soon shows the time left.
+    if updates >= UPDATES_WORTH_ESTIMATING && config.network.encoder != EncoderKind::Small {
         notice("Timing an update, to estimate how long this will take.");
         let mut timed = config.clone();
         timed.learner.batch = config.learner.batch.min(LARGEST_TIMED);
@@ -120,6 +122,9 @@ fn announce_cpu(Session { config, trainer, .. }: &Session, asked: DeviceChoice) 
         let seconds = update * batches + decision * steps as f64 / timed.actor.envs as f64;
         let expected = HumanDuration(Duration::from_secs_f64(seconds.min(1e12)));
         notice(format_args!("On the CPU this is expected to take about {expected}."));
+        if seconds > LONG_RUN.as_secs_f64() {
+            notice("For a small agent that learns on a CPU within an hour, run: srex train --config cpu+cts");
+        }
     }
     Ok(())
 }

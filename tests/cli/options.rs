@@ -252,3 +252,29 @@ fn chromium_shows_the_gallery_with_nothing_beside_it() {
         assert!(page.figures > 3 && page.text.contains("Options, best first"), "{page:?}");
     }
 }
+
+#[test]
+fn the_gallery_of_a_run_with_eigenoptions_plays_its_own_options() {
+    let folder = tempfile::tempdir().unwrap();
+    let in_folder = |words: &str| {
+        let mut command = srex();
+        command.current_dir(&folder).args(words.split(' '));
+        command
+    };
+    succeed(&mut in_folder("train --config cpu+mmc+eigenoptions+smoke --game freeway --run-dir run"));
+    // With no weights into their values, the first option always prefers UP, and the others terminate at once.
+    let mut weights = srex_runs::WeightsFile::read(&folder.path().join("run")).unwrap();
+    weights.arrays.get_mut("eigenoptions.q.weight").unwrap().1.fill(0.0);
+    let biases = &mut weights.arrays.get_mut("eigenoptions.q.bias").unwrap().1;
+    biases.fill(-1.0);
+    biases[1 + 2] = 5.0;
+    weights.write(&folder.path().join("up.safetensors")).unwrap();
+
+    let found =
+        harness::json(&mut in_folder("options pixels --weights up.safetensors --samples 500 --walks 0 --out out"));
+    let frames: Vec<_> = options(&found).iter().map(|option| option["frames"].as_u64().unwrap()).collect();
+    assert_eq!((&found["source"], frames), (&json!("training"), [vec![300], vec![0; 19]].concat()));
+    assert!(options(&found)[0]["index"] == 0 && options(&found)[0]["beyond_walk"].as_f64() > Some(20.0), "{found}");
+    assert_eq!(gallery(&folder.path().join("out"), &found).matches("An eigenvector by position").count(), 10);
+    assert_eq!(harness::json(&mut replay(folder.path().join("out"), &folder.path().join("up.gif")))["frames"], 300);
+}

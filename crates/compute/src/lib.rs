@@ -18,6 +18,7 @@
 
 mod compute;
 mod device;
+mod direct;
 mod driver;
 mod frames;
 mod fused;

@@ -11,20 +11,21 @@ use crate::{Compute, shim};
 /// The multiplications below which a matrix product is not worth cutting.
 const SMALL_PRODUCT: i64 = 4_000_000;
 const MOST_PIECES: i64 = 16;
+/// The fewest samples that the CPU convolves in one call.
+const SMALLEST_PIECE: i64 = 4;
 
 /// How a convolution's square window moves.
 #[derive(Clone, Copy, Debug)]
 pub struct Window {
     pub stride: i64,
     pub padding: i64,
-    /// The fewest samples that the CPU convolves in one call. It decides the order of sums, and so the bits.
-    pub piece: i64,
+    /// Whether the convolution is so small that the CPU computes it directly, which changes the bits.
+    pub direct: bool,
 }
 
 impl Window {
-    /// For a convolution that is large enough to be worth a call for every few samples.
     pub fn new(stride: i64, padding: i64) -> Window {
-        Window { stride, padding, piece: 4 }
+        Window { stride, padding, direct: false }
     }
 }
 
@@ -67,18 +68,26 @@ impl Compute {
 
     /// `x` is `[B, H, W, I]` and `weight` is `[O, K, K, I]`. Returns `[B, H′, W′, O]`.
     pub fn convolve(&self, x: &Tensor, weight: &Tensor, window: Window) -> Tensor {
-        self.convolution(x, weight, window, false)
+        match self.direct(weight, window, weight.size()[0]) {
+            Some(direct) => direct.forward(x, weight),
+            None => self.convolution(x, weight, window, false),
+        }
     }
 
     /// The transpose of `convolve`, from `[B, H′, W′, O]` to `[B, H, W, I]`.
     pub fn convolve_transposed(&self, y: &Tensor, weight: &Tensor, window: Window) -> Tensor {
-        self.convolution(y, weight, window, true)
+        match self.direct(weight, window, weight.size()[3]) {
+            Some(direct) => direct.transposed(y, weight),
+            None => self.convolution(y, weight, window, true),
+        }
     }
 
     /// The gradient of `convolve`'s weight, given that of its output.
     pub fn weight_gradient(&self, dy: &Tensor, x: &Tensor, weight: &Tensor, window: Window) -> Tensor {
-        let pieces =
-            self.cut(dy, window).into_iter().zip(self.cut(x, window)).map(|(dy, x)| [dy, x, weight.shallow_clone()]);
+        if let Some(direct) = self.direct(weight, window, weight.size()[0]) {
+            return direct.weight_gradient(dy, x);
+        }
+        let pieces = self.cut(dy).into_iter().zip(self.cut(x)).map(|(dy, x)| [dy, x, weight.shallow_clone()]);
         let parts = self.map(pieces.collect(), |[dy, x, weight]| gradient(&dy, &x, &weight, window, true));
         parts
             .into_iter()
@@ -89,7 +98,7 @@ impl Compute {
 
     fn convolution(&self, x: &Tensor, weight: &Tensor, window: Window, transposed: bool) -> Tensor {
         let Window { stride, padding, .. } = window;
-        let pieces = self.cut(x, window).into_iter().map(|x| [planar(&x), planar(weight)]);
+        let pieces = self.cut(x).into_iter().map(|x| [planar(&x), planar(weight)]);
         let mut parts = self.map(pieces.collect(), |[x, weight]| {
             channels_last(&x.convolution(
                 &weight,
@@ -106,9 +115,11 @@ impl Compute {
     }
 
     /// A batch in the pieces that are convolved apart.
-    fn cut(&self, batch: &Tensor, window: Window) -> Vec<Tensor> {
+    fn cut(&self, batch: &Tensor) -> Vec<Tensor> {
         let samples = batch.size()[0];
-        batch
-            .split(if self.device().is_cuda() { samples } else { divide_up(samples, MOST_PIECES).max(window.piece) }, 0)
+        batch.split(
+            if self.device().is_cuda() { samples } else { divide_up(samples, MOST_PIECES).max(SMALLEST_PIECE) },
+            0,
+        )
     }
 }

@@ -4,7 +4,7 @@ use tch::{Kind, Tensor};
 
 use crate::*;
 
-fn compute(device: &Device, compute_dtype: Kind, kernels: Kernels, threads: usize) -> Compute {
+pub fn compute(device: &Device, compute_dtype: Kind, kernels: Kernels, threads: usize) -> Compute {
     Compute::new(device, Options { compute_dtype, kernels, graph: true, deterministic: true, threads }).unwrap()
 }
 
@@ -13,7 +13,7 @@ fn gpu() -> Device {
 }
 
 /// Values in (−1, 1) with no pattern that lines up with a shape.
-fn noise(compute: &Compute, shape: &[i64], kind: Kind, seed: f64) -> Tensor {
+pub fn noise(compute: &Compute, shape: &[i64], kind: Kind, seed: f64) -> Tensor {
     let index = Tensor::arange(shape.iter().product::<i64>(), (Kind::Double, tch::Device::Cpu));
     ((index + seed).square() * 0.7548).sin().view(shape).to_kind(kind).to_device(compute.device())
 }

@@ -23,6 +23,8 @@ pub enum ConfigKind {
     Schedule,
     /// The network, the losses and the bonus.
     Agent,
+    /// A further head with its loss. Any number of these go with any agent.
+    Head,
     /// How actions depart from the greedy ones.
     Exploration,
     /// The game and the rules of play.
@@ -100,6 +102,11 @@ pub(crate) fn values_of(key: &str) -> Vec<&'static str> {
 }
 
 impl ConfigKind {
+    /// Whether a key is one of those that make one agent another.
+    pub fn shapes_agent(key: &str) -> bool {
+        matches!(ConfigKind::of_key(key), Some(ConfigKind::Agent | ConfigKind::Head | ConfigKind::Exploration))
+    }
+
     /// The kind of the file that declares a key.
     pub fn of_key(key: &str) -> Option<ConfigKind> {
         let base = BASE.iter().flat_map(|file| file.entries.iter().map(move |entry| (file, entry)));

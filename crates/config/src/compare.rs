@@ -35,11 +35,9 @@ impl Config {
 
     /// The built-in agent that has this network, these losses, this bonus and this way to explore, if there is one.
     pub fn agent(&self) -> Option<&'static str> {
-        let of_agent =
-            |key: &String| matches!(ConfigKind::of_key(key), Some(ConfigKind::Agent | ConfigKind::Exploration));
         built_in_of_kind(ConfigKind::Agent).find(|agent| {
             let built_in = Config::resolve(&[agent.to_string()], &[]).expect("built-in configs are valid");
-            !self.differences(&built_in).iter().any(of_agent)
+            !self.differences(&built_in).iter().any(|key| ConfigKind::shapes_agent(key))
         })
     }
 }

@@ -39,8 +39,17 @@ impl Decisions {
 
     /// The first of the legal actions with the highest value in a state.
     pub fn greedy(&self, state: usize) -> u8 {
-        let q = |action: u8| self.q[state][usize::from(action)];
-        let better = |best, action| if q(action) > q(best) { action } else { best };
-        self.legal_actions.iter().copied().reduce(better).expect("some action is legal")
+        best_action(&self.q[state], &self.legal_actions)
     }
+
+    /// A state's row of an output that the network has.
+    pub fn output(&self, name: &str, state: usize) -> &[f32] {
+        let width = self.outputs[name].len() / self.q.len();
+        &self.outputs[name][state * width..][..width]
+    }
+}
+
+pub(crate) fn best_action(q: &[f32; ACTIONS], legal_actions: &[u8]) -> u8 {
+    let better = |best: u8, action: u8| if q[usize::from(action)] > q[usize::from(best)] { action } else { best };
+    legal_actions.iter().copied().reduce(better).expect("some action is legal")
 }

@@ -17,6 +17,7 @@
 mod batch;
 mod check;
 mod decisions;
+mod learned_options;
 mod learner;
 mod metrics;
 mod model;
@@ -29,6 +30,7 @@ mod tests;
 
 pub use check::{Comparison, checked_path, compare_with_the_cpu};
 pub use decisions::Decisions;
+pub use learned_options::LearnedOptions;
 pub use learner::{Learner, Pending};
 pub use metrics::Metrics;
 pub use model::{Model, Representation};

@@ -58,6 +58,24 @@ impl HeatMap {
     }
 }
 
+/// A picture to lay over a screen, with a square of this `side` at each `(x, y, share)`. A share from 0 to 1 picks a
+/// colour of [`HeatMap::colour_bar`].
+pub fn squares(
+    width: usize,
+    height: usize,
+    side: usize,
+    all: impl IntoIterator<Item = (usize, usize, f64)>,
+) -> Picture {
+    let mut pixels = vec![[0; 4]; width * height];
+    for (x, y, share) in all {
+        let [red, green, blue] = ramp(share);
+        for row in pixels.chunks_mut(width).skip(y).take(side) {
+            row.iter_mut().skip(x).take(side).for_each(|pixel| *pixel = [red, green, blue, 255]);
+        }
+    }
+    Picture::new(width, height, ExtendedColorType::Rgba8, pixels.into_flattened())
+}
+
 /// The colour at `share` of the way along the ramp.
 fn ramp(share: f64) -> Rgb {
     let along = (share * LEVELS).round() / LEVELS * (RAMP.len() - 1) as f64;

@@ -17,6 +17,6 @@ mod picture;
 mod video;
 
 pub use dashboard::{Dashboard, Reading};
-pub use heat::HeatMap;
+pub use heat::{HeatMap, squares};
 pub use picture::Picture;
 pub use video::Video;

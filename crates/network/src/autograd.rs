@@ -5,11 +5,12 @@ use std::cell::RefCell;
 use std::collections::BTreeMap;
 
 use anyhow::Result;
+use srex_compute::Forked;
 use tch::Tensor;
 
 use crate::batch::Batch;
 use crate::builder::{Builder, MetricId, OutputId};
-use crate::encoder::{Encoder, Encoding};
+use crate::encoder::{Encoder, Encoding, TargetEncoding};
 use crate::params::{Init, ParamId, Weights};
 use crate::pass::Pass;
 
@@ -42,6 +43,13 @@ impl Linear {
         Linear { weight, bias: builder.parameter(&format!("{name}.bias"), &[outputs], Init::Constant(0.0)) }
     }
 
+    /// Starts the weights at about a tenth of that, for values that should start near 0.
+    pub fn starting_small(self, builder: &mut Builder) -> Linear {
+        let weight = &mut builder.specs[self.weight.0];
+        weight.init = Init::by_fan_in(&weight.shape, 0.1);
+        self
+    }
+
     /// From `[B, inputs]` to `[B, outputs]`.
     pub fn forward(&self, weights: &Weights, x: &Tensor) -> Tensor {
         x.mm(&weights[self.weight].tr()) + &weights[self.bias]
@@ -57,6 +65,7 @@ pub struct HeadInput<'a, 'pass> {
     pub target: &'a Weights,
     pass: &'a Pass<'pass>,
     encoder: &'a Encoder,
+    bootstrap: &'a Forked<TargetEncoding>,
     /// By the state's first frame: its φ as a leaf for autograd, and for any but s the pass that gave it.
     features: RefCell<BTreeMap<i64, (Tensor, Option<Encoding>)>>,
 }
@@ -78,6 +87,9 @@ impl HeadInput<'_, '_> {
 
     /// φ(·; θ⁻) of a state, which has no gradient.
     pub fn target_phi(&self, state: i64) -> Tensor {
+        if state == self.batch.bootstrap_state {
+            return self.bootstrap.wait().phi.shallow_clone();
+        }
         self.encoder.phi(self.pass.compute, self.target, &self.batch.frames, state)
     }
 
@@ -118,6 +130,7 @@ pub(crate) fn learn(
     encoder: &Encoder,
     batch: &Batch,
     phi: &Tensor,
+    bootstrap: &Forked<TargetEncoding>,
 ) -> Option<Tensor> {
     if heads.is_empty() {
         return None;
@@ -125,7 +138,7 @@ pub(crate) fn learn(
     let own: Vec<usize> = heads.iter().flat_map(|head| head.parameters.clone()).collect();
     let online = pass.online.followed_by_autograd(|k| own.contains(&k));
     let features = RefCell::new([(Batch::STATE, (leaf(phi), None))].into());
-    let input = HeadInput { batch, online, target: pass.target, pass, encoder, features };
+    let input = HeadInput { batch, online, target: pass.target, pass, encoder, bootstrap, features };
     let loss = |head: &WeightedHead| {
         let loss = head.head.loss(&input) * head.weight;
         input.log(head.loss, &loss);

@@ -32,6 +32,14 @@ pub struct Encoding {
     pub phi: Tensor,
 }
 
+/// One pass through the encoder with θ⁻, which has no backward pass.
+pub struct TargetEncoding {
+    /// What the first layer read. It is the same for θ.
+    pub input: Tensor,
+    pub unnormalised: Tensor,
+    pub phi: Tensor,
+}
+
 impl Encoding {
     /// The features before they are normalised: `[B, F]`, in the compute dtype.
     pub fn unnormalised(&self) -> &Tensor {
@@ -68,7 +76,7 @@ fn thesis_convolutions(builder: &mut Builder, channels: i64) -> Vec<Layer> {
 fn small_convolutions(builder: &mut Builder, channels: i64) -> Vec<Layer> {
     let first = builder.first_conv("conv1", [2, channels / 2], 6, 3, RELU);
     let second = builder.conv("conv2", [channels / 2, channels], 3, Window::new(2, 0), RELU);
-    [first, second].map(|layer| layer.in_pieces_of(64)).into()
+    [first, second].map(Layer::direct).into()
 }
 
 impl Encoder {
@@ -137,6 +145,13 @@ impl Encoder {
     /// φ of the states from each sample's frame `first` on, with nothing kept for a backward pass.
     pub fn phi(&self, compute: &Compute, weights: &Weights, frames: &FrameBatch, first: i64) -> Tensor {
         self.normalise(compute, &self.unnormalised(compute, weights, &self.input(compute, weights, frames, first)))
+    }
+
+    /// Encodes the states from each sample's frame `first` on, with θ⁻.
+    pub fn by_target(&self, &Pass { compute, target, .. }: &Pass, frames: &FrameBatch, first: i64) -> TargetEncoding {
+        let input = self.input(compute, target, frames, first);
+        let unnormalised = self.unnormalised(compute, target, &input);
+        TargetEncoding { phi: self.normalise(compute, &unnormalised), unnormalised, input }
     }
 
     /// Encodes the states from each sample's frame `first` on, with the online weights.

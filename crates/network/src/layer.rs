@@ -111,10 +111,10 @@ fn standardise(compute: &Compute, x: &Tensor) -> (Tensor, Tensor) {
 }
 
 impl Layer {
-    /// Has the CPU convolve at least this many samples in a call, which pays for a small convolution.
-    pub fn in_pieces_of(mut self, samples: i64) -> Layer {
+    /// Has the CPU convolve directly, which pays for a small convolution.
+    pub fn direct(mut self) -> Layer {
         if let Form::Conv(window) = &mut self.form {
-            window.piece = samples;
+            window.direct = true;
         }
         self
     }

@@ -9,7 +9,7 @@ use crate::autograd::{self, WeightedHead};
 use crate::batch::Batch;
 use crate::bonus::{self, BonusInput, DeviceBonus};
 use crate::builder::Builder;
-use crate::encoder::Encoder;
+use crate::encoder::{Encoder, TargetEncoding};
 use crate::heads;
 use crate::heads::decoder::Decoder;
 use crate::heads::successor::{SuccessorHead, SuccessorTarget};
@@ -145,13 +145,7 @@ impl Network {
     /// runs the target network and the built-in heads side by side.
     pub fn gradients(&self, compute: &Compute, [online, target]: [&Weights; 2], batch: &Batch) -> Gradients {
         let (pass, encoder) = (Pass::new(compute, [online, target], self.metrics().len()), &self.encoder);
-        let encode_by_target = |state| {
-            pass.fork(move |_| {
-                let features =
-                    encoder.unnormalised(compute, target, &encoder.input(compute, target, &batch.frames, state));
-                (encoder.normalise(compute, &features), features)
-            })
-        };
+        let encode_by_target = |state| pass.fork(move |pass| encoder.by_target(pass, &batch.frames, state));
         let bootstrap = encode_by_target(batch.bootstrap_state);
         let sr_target = self.successor.as_ref().map(|head| {
             let next = if batch.bootstrap_state == Batch::NEXT_STATE {
@@ -162,14 +156,16 @@ impl Network {
             let first =
                 if head.first_state == Batch::NEXT_STATE { next.clone() } else { encode_by_target(head.first_state) };
             pass.fork(move |_| {
-                let psi_next = head.psi(compute, target, &next.wait().1);
-                let (phi, features) = first.wait();
-                SuccessorTarget { phi: encoder.summed_by_sr(compute, features, phi), psi_next }
+                let psi_next = head.psi(compute, target, &next.wait().unnormalised);
+                let TargetEncoding { unnormalised, phi, .. } = first.wait();
+                SuccessorTarget { phi: encoder.summed_by_sr(compute, unnormalised, phi), psi_next }
             })
         });
+        let for_values = bootstrap.clone();
         let q_next = pass.fork(move |pass| {
-            let online_phi = || encoder.phi(compute, online, &batch.frames, batch.bootstrap_state);
-            self.values.q_to_bootstrap(pass, batch, &bootstrap.wait().0, online_phi)
+            let TargetEncoding { input, phi, .. } = for_values.wait();
+            let online_phi = || encoder.normalise(compute, &encoder.unnormalised(compute, online, input));
+            self.values.q_to_bootstrap(pass, batch, phi, online_phi)
         });
         if let Some(bonus) = &self.bonus {
             pass.fork(|pass| bonus.learn(pass, batch));
@@ -183,7 +179,7 @@ impl Network {
         let phi = encoding.phi.shallow_clone();
         let of_values = pass.fork(move |pass| self.values.learn(pass, batch, &phi, &q_next));
         let of_decoder = self.decoder.as_ref().map(|decoder| decoder.learn(&pass, batch, &encoding.phi));
-        let of_heads = autograd::learn(&self.heads, &pass, encoder, batch, &encoding.phi);
+        let of_heads = autograd::learn(&self.heads, &pass, encoder, batch, &encoding.phi, &bootstrap);
         let dphi = of_decoder.iter().chain(&of_heads).fold(of_values.wait().shallow_clone(), |sum, term| sum + term);
         encoder.backward(&pass, &encoding, &dphi);
 

@@ -4,6 +4,8 @@
 use std::sync::Arc;
 
 use anyhow::Result;
+use srex_atari::Action;
+use srex_spaces::ACTIONS;
 
 use crate::features::FeatureVector;
 use crate::world::{GameState, World};
@@ -62,9 +64,18 @@ fn steepest(purpose: &[f32], changes: &[Change]) -> Option<usize> {
     best
 }
 
-/// Tries every action from each point, all in one batch.
+/// Tries every action from each point, all in one batch. Options with learned values need not: the value of an action
+/// to option k stands for the change in feature k, which is that option's purpose.
 pub(crate) fn look_ahead(world: &mut World, points: &[&DecisionPoint]) -> Result<Vec<Lookahead>> {
     let actions = world.actions().to_vec();
+    if let Some(values) = world.option_values(&Vec::from_iter(points.iter().map(|point| &*point.state)))? {
+        let learned = |(point, q): (&&DecisionPoint, &[f32])| {
+            let of_action = |action: &Action| q[action.index().into()..].iter().step_by(ACTIONS).map(|&it| it.into());
+            let changes = actions.iter().map(|action| of_action(action).enumerate().collect()).collect();
+            Lookahead { changes, last_tried: point.baseline.clone() }
+        };
+        return Ok(points.iter().zip(values.chunks(values.len() / points.len())).map(learned).collect());
+    }
     let moves: Vec<_> = points.iter().flat_map(|point| actions.iter().map(|&action| (&*point.state, action))).collect();
     let lookahead = |(point, successors): (&&DecisionPoint, &[FeatureVector])| Lookahead {
         changes: successors.iter().map(|next| change(&point.baseline, next)).collect(),

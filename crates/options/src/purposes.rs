@@ -31,6 +31,12 @@ impl Purposes {
         Ok(Self { smoothest_last: true, ..Self::from_gram(gram)? })
     }
 
+    /// For features that are some eigenvectors and their negatives already: each option climbs one of them.
+    pub fn of_eigenvectors(count: usize) -> Self {
+        let unit = |option: usize| (0..2 * count).map(|feature| f32::from(feature == option)).collect();
+        Self { vectors: (0..2 * count).map(unit).collect(), rank: count, smoothest_last: false }
+    }
+
     /// The numbers of the `count` smoothest options, or of all if there are fewer. The legacy vectors have no order of
     /// smoothness, so of those it gives the first.
     pub fn smoothest(&self, count: usize) -> Range<usize> {

@@ -85,6 +85,8 @@ pub struct World {
     frames_per_decision: u32,
     /// Without one, the features are the bits of RAM.
     encoder: Option<FeatureEncoder>,
+    /// Gives N stacks' `[N, options, 18]` learned action values. Without it, options look ahead.
+    option_values: Option<FeatureEncoder>,
     threads: ThreadPool,
     envs: Vec<Mutex<Env>>,
 }
@@ -104,6 +106,7 @@ impl World {
             actions,
             frames_per_decision,
             encoder: None,
+            option_values: None,
             threads,
             envs: envs.into_iter().map(Mutex::new).collect(),
         })
@@ -112,6 +115,16 @@ impl World {
     /// The same world with features from pixels.
     pub fn with_encoder(self, encoder: FeatureEncoder) -> Self {
         Self { encoder: Some(encoder), ..self }
+    }
+
+    pub(crate) fn with_option_values(self, values: FeatureEncoder) -> Self {
+        Self { option_values: Some(values), ..self }
+    }
+
+    /// The options' learned action values in each state, if they have any.
+    pub(crate) fn option_values(&mut self, states: &[&GameState]) -> Result<Option<Vec<f32>>> {
+        let pixels = || Vec::from_iter(states.iter().map(|state| state.pixels())).concat();
+        self.option_values.as_mut().map(|values| values(&pixels())).transpose()
     }
 
     pub fn rom(&self) -> &Rom {

@@ -17,12 +17,16 @@ const SIDE: usize = srex_spaces::SIDE / 2;
 const SYMBOLS: usize = 8;
 /// The neighbours in a pixel's context.
 const DEPTH: usize = 4;
+/// The pixels that are learned side by side. So many probabilities can be multiplied without underflow.
+const STRIP: usize = 28;
+const _: () = assert!((SIDE * SIDE).is_multiple_of(STRIP));
 
-/// A coarse frame's symbols, with zeros above it and on both sides for the contexts at its edges.
-type Symbols = [[u8; SIDE + 2]; SIDE + 1];
+/// A pixel's symbol and then its context, three bits each from the lowest up.
+type Pattern = u16;
 
 /// What has followed one context. The root's is empty, and each level down adds a neighbour.
 #[derive(Clone, Serialize, Deserialize)]
+#[repr(align(64))]
 struct Node {
     counts: [u32; SYMBOLS],
     total: u32,
@@ -54,53 +58,123 @@ pub fn build(_: &Config) -> Result<Box<dyn HostBonus>> {
     Ok(Box::new(Cts::new()))
 }
 
-fn symbols(frame: &Observation) -> Symbols {
-    let mut symbols = [[0; SIDE + 2]; SIDE + 1];
-    for (row, lines) in symbols[1..].iter_mut().zip(frame.chunks_exact(4 * SIDE)) {
-        let (upper, lower) = lines.as_chunks::<2>().0.split_at(SIDE);
-        for (symbol, (upper, lower)) in row[1..].iter_mut().zip(upper.iter().zip(lower)) {
-            let sum: u16 = upper.iter().chain(lower).map(|&grey| u16::from(grey)).sum();
-            *symbol = (sum / (4 * 256 / SYMBOLS as u16)) as u8;
-        }
+/// The pattern of each pixel of the coarse frame, row by row. The context is the symbols to the left, above, above left
+/// and above right, which are 0 off the screen.
+fn patterns(frame: &Observation) -> [Pattern; SIDE * SIDE] {
+    let (mut patterns, mut above) = ([0; SIDE * SIDE], [0; SIDE + 2]);
+    for (patterns, lines) in patterns.as_chunks_mut::<SIDE>().0.iter_mut().zip(frame.as_chunks::<{ 4 * SIDE }>().0) {
+        let (pairs, mut row) = (lines.as_chunks::<2>().0, [0; SIDE + 2]);
+        let sum = |x: usize| (u16::from_le_bytes(pairs[x]) & 0xff) + (u16::from_le_bytes(pairs[x]) >> 8);
+        (0..SIDE).for_each(|x| row[x + 1] = (sum(x) + sum(SIDE + x)) / (4 * 256 / SYMBOLS as u16));
+        *patterns =
+            std::array::from_fn(|x| row[x + 1] | row[x] << 3 | above[x + 1] << 6 | above[x] << 9 | above[x + 2] << 12);
+        above = row;
     }
-    symbols
+    patterns
 }
 
 impl Node {
     const NEW: Node = Node { counts: [0; SYMBOLS], total: 0, weight: 0.5, children: [0; SYMBOLS] };
+}
 
-    /// Counts a symbol, and returns the node's own estimate of it before and after.
-    fn count(&mut self, symbol: usize) -> [f64; 2] {
-        let (seen, all) = (f64::from(self.counts[symbol]) + 1.0 / SYMBOLS as f64, f64::from(self.total) + 1.0);
-        self.counts[symbol] = self.counts[symbol].saturating_add(1);
-        self.total = self.total.saturating_add(1);
-        [seen / all, (seen + 1.0) / (all + 1.0)]
+/// The nodes that each pixel of a strip is using, from the root to a leaf, copied out of their trees. Most pixels have
+/// the same pattern in frame after frame, so they seldom go back to their trees, and are learned as vectors.
+struct Paths {
+    patterns: [Pattern; STRIP],
+    places: [[u16; DEPTH + 1]; STRIP],
+    /// By level: the symbol's count with its prior, all counts with theirs, the quotient of those two, and the weight.
+    seen: [[f64; STRIP]; DEPTH + 1],
+    all: [[f64; STRIP]; DEPTH + 1],
+    estimate: [[f64; STRIP]; DEPTH + 1],
+    weight: [[f64; STRIP]; DEPTH + 1],
+}
+
+impl Paths {
+    #[inline(always)]
+    fn new(trees: &mut [Tree; STRIP], patterns: [Pattern; STRIP]) -> Paths {
+        let (places, zeros) = ([[0; DEPTH + 1]; STRIP], [[0.0; STRIP]; DEPTH + 1]);
+        let mut paths = Paths { patterns, places, seen: zeros, all: zeros, estimate: zeros, weight: zeros };
+        (0..STRIP).for_each(|pixel| paths.load(pixel, &mut trees[pixel], patterns[pixel]));
+        paths
+    }
+
+    #[inline(always)]
+    fn load(&mut self, pixel: usize, Tree(nodes): &mut Tree, pattern: Pattern) {
+        let (mut place, part) = (0, |index: usize| usize::from(pattern) >> (3 * index) & (SYMBOLS - 1));
+        self.patterns[pixel] = pattern;
+        for level in 0..=DEPTH {
+            if level > 0 {
+                if nodes[place].children[part(level)] == 0 {
+                    nodes[place].children[part(level)] = nodes.len() as u16;
+                    nodes.push(Node::NEW);
+                }
+                place = nodes[place].children[part(level)].into();
+            }
+            let node = &nodes[place];
+            let (seen, all) = (f64::from(node.counts[part(0)]) + 1.0 / SYMBOLS as f64, f64::from(node.total) + 1.0);
+            (self.seen[level][pixel], self.all[level][pixel], self.estimate[level][pixel]) = (seen, all, seen / all);
+            (self.weight[level][pixel], self.places[pixel][level]) = (node.weight, place as u16);
+        }
+    }
+
+    #[inline(always)]
+    fn store(&self, pixel: usize, Tree(nodes): &mut Tree) {
+        for level in 0..=DEPTH {
+            let node = &mut nodes[usize::from(self.places[pixel][level])];
+            node.counts[usize::from(self.patterns[pixel]) % SYMBOLS] = self.seen[level][pixel] as u32;
+            (node.total, node.weight) = ((self.all[level][pixel] - 1.0) as u32, self.weight[level][pixel]);
+        }
+    }
+
+    /// Moves each pixel whose pattern has changed to its new path.
+    #[inline(always)]
+    fn follow(&mut self, trees: &mut [Tree; STRIP], patterns: &[Pattern; STRIP]) {
+        let mut changed = (0..STRIP).fold(0u32, |bits, k| bits | u32::from(patterns[k] != self.patterns[k]) << k);
+        while changed != 0 {
+            let pixel = changed.trailing_zeros() as usize;
+            self.store(pixel, &mut trees[pixel]);
+            self.load(pixel, &mut trees[pixel], patterns[pixel]);
+            changed &= changed - 1;
+        }
+    }
+
+    /// Counts a symbol at one node, and returns the node's own estimate of it before and after.
+    #[inline(always)]
+    fn count(&mut self, level: usize, pixel: usize) -> (f64, f64) {
+        self.seen[level][pixel] += 1.0;
+        self.all[level][pixel] += 1.0;
+        let after = self.seen[level][pixel] / self.all[level][pixel];
+        (std::mem::replace(&mut self.estimate[level][pixel], after), after)
+    }
+
+    /// Learns each pixel's symbol. `alpha` is the rate of switching.
+    #[inline(always)]
+    fn learn(&mut self, alpha: f64) -> LogProbability {
+        let (mut before, mut after) = ([0.0; STRIP], [0.0; STRIP]);
+        for pixel in 0..STRIP {
+            (before[pixel], after[pixel]) = self.count(DEPTH, pixel);
+        }
+        for level in (0..DEPTH).rev() {
+            for pixel in 0..STRIP {
+                let ((own, own_after), weight) = (self.count(level, pixel), self.weight[level][pixel]);
+                let (stay, split) = (weight * own, (1.0 - weight) * before[pixel]);
+                let new_stay = (1.0 - alpha) * stay + alpha * split;
+                // The author's code has the new `stay` here, where a symmetric rule would have the old weight.
+                let new_split = (1.0 - alpha) * split + alpha * new_stay * own;
+                let weight = new_stay / (new_stay + new_split);
+                self.weight[level][pixel] = weight;
+                (before[pixel], after[pixel]) = (stay + split, weight * own_after + (1.0 - weight) * after[pixel]);
+            }
+        }
+        LogProbability { before: log_of_product(&before), after: log_of_product(&after) }
     }
 }
 
-impl Tree {
-    /// Learns a symbol, and returns its probability before and after. `alpha` is the rate of switching.
-    fn learn(&mut self, context: [u8; DEPTH], symbol: usize, alpha: f64) -> [f64; 2] {
-        let (nodes, mut path) = (&mut self.0, [0; DEPTH + 1]);
-        for (level, neighbour) in context.into_iter().map(usize::from).enumerate() {
-            if nodes[path[level]].children[neighbour] == 0 {
-                nodes[path[level]].children[neighbour] = nodes.len() as u16;
-                nodes.push(Node::NEW);
-            }
-            path[level + 1] = nodes[path[level]].children[neighbour].into();
-        }
-        let of_leaf = nodes[path[DEPTH]].count(symbol);
-        path[..DEPTH].iter().rev().fold(of_leaf, |[child, child_after], &place| {
-            let node = &mut nodes[place];
-            let ([own, own_after], weight) = (node.count(symbol), node.weight);
-            let (stay, split) = (weight * own, (1.0 - weight) * child);
-            let new_stay = (1.0 - alpha) * stay + alpha * split;
-            // The author's code has the new `stay` here, where a symmetric rule would have the old weight.
-            let new_split = (1.0 - alpha) * split + alpha * new_stay * own;
-            node.weight = new_stay / (new_stay + new_split);
-            [stay + split, node.weight * own_after + (1.0 - node.weight) * child_after]
-        })
-    }
+#[inline(always)]
+fn log_of_product(factors: &[f64; STRIP]) -> f64 {
+    let fours = factors.as_chunks::<4>().0.iter();
+    let [a, b, c, d] = fours.fold([1.0; 4], |[a, b, c, d], four| [a * four[0], b * four[1], c * four[2], d * four[3]]);
+    ((a * c) * (b * d)).ln()
 }
 
 impl Cts {
@@ -108,30 +182,30 @@ impl Cts {
         Cts { trees: vec![Tree(vec![Node::NEW]); SIDE * SIDE], frames_learned: 0 }
     }
 
-    /// Learns frames one after another. The pixels' models are independent, so each row of them is a job for a thread.
+    /// Learns frames one after another. The pixels' models are independent, so each strip is a job for a thread.
     fn learn(&mut self, frames: &[&Observation]) -> Vec<LogProbability> {
-        let frames: Vec<Symbols> = frames.par_iter().map(|frame| symbols(frame)).collect();
+        let frames: Vec<_> = frames.par_iter().map(|frame| patterns(frame)).collect();
         let alphas: Vec<f64> = (self.frames_learned + 2..).take(frames.len()).map(|t| 1.0 / t as f64).collect();
         self.frames_learned += frames.len() as u64;
-        let learn_row = |(y, trees): (usize, &mut [Tree])| {
-            let mut sums = vec![LogProbability::default(); frames.len()];
-            // Half a row's probabilities can be multiplied without underflow, which saves most of the logarithms.
-            for (start, trees) in (0..).step_by(SIDE / 2).zip(trees.chunks_mut(SIDE / 2)) {
-                for ((frame, &alpha), sum) in frames.iter().zip(&alphas).zip(&mut sums) {
-                    let (above, row, mut product) = (&frame[y], &frame[y + 1], [1.0; 2]);
-                    for (x, tree) in (start..).zip(trees.iter_mut()) {
-                        let context = [row[x], above[x + 1], above[x], above[x + 2]];
-                        let [before, after] = tree.learn(context, row[x + 1].into(), alpha);
-                        product = [product[0] * before, product[1] * after];
+        let learn_strip = |(strip, trees): (usize, &mut [Tree; STRIP])| {
+            // The compiler may use this CPU's wider vectors in here, which changes no bit.
+            pulp::Arch::new().dispatch(
+                #[inline(always)]
+                || {
+                    let mut paths = Paths::new(trees, frames[0].as_chunks().0[strip]);
+                    let mut learned = Vec::with_capacity(frames.len());
+                    for (frame, &alpha) in frames.iter().zip(&alphas) {
+                        paths.follow(trees, &frame.as_chunks().0[strip]);
+                        learned.push(paths.learn(alpha));
                     }
-                    sum.add(LogProbability { before: product[0].ln(), after: product[1].ln() });
-                }
-            }
-            sums
+                    (0..STRIP).for_each(|pixel| paths.store(pixel, &mut trees[pixel]));
+                    learned
+                },
+            )
         };
-        let rows: Vec<_> = self.trees.par_chunks_mut(SIDE).enumerate().map(learn_row).collect();
+        let strips: Vec<_> = self.trees.as_chunks_mut().0.par_iter_mut().enumerate().map(learn_strip).collect();
         let mut totals = vec![LogProbability::default(); frames.len()];
-        rows.into_iter().for_each(|row| totals.iter_mut().zip(row).for_each(|(total, part)| total.add(part)));
+        strips.into_iter().for_each(|strip| totals.iter_mut().zip(strip).for_each(|(total, part)| total.add(part)));
         totals
     }
 }

@@ -1,6 +1,8 @@
 //! The rules by which actions depart from the greedy ones. Each is one file here, named in the list below.
 
 mod interface;
+#[cfg(test)]
+mod tests;
 
 use anyhow::{Context, Result};
 use srex_config::{Config, registry};
@@ -9,7 +11,7 @@ pub use self::interface::{Choice, ExplorationRule};
 
 type Build = fn(&Config) -> Result<Box<dyn ExplorationRule>>;
 
-registry!(RULES: Build = [epsilon_greedy]);
+registry!(RULES: Build = [epsilon_greedy, ez, eigenoptions]);
 
 /// Builds the rule that `exploration.kind` names, for one emulator.
 pub fn build(config: &Config) -> Result<Box<dyn ExplorationRule>> {

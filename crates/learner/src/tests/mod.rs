@@ -1,5 +1,6 @@
 //! The tests named `gpu_…` need a GPU, or the mock of one. They use a narrow network unless `SREX_FULL_SIZE` is set.
 
+mod eigenoptions;
 mod golden;
 mod gradients;
 mod learning;

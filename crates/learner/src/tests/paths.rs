@@ -189,7 +189,7 @@ fn size(narrow: &'static [&'static str]) -> &'static [&'static str] {
 #[ignore = "needs a GPU"]
 fn gpu_graphed_bf16_updates_track_eager_float32_ones() {
     let gpu = gpu();
-    for agent in built_in_of_kind(ConfigKind::Agent) {
+    for agent in built_in_of_kind(ConfigKind::Agent).chain(["mmc+eigenoptions"]) {
         assert_tracks(
             Subject::new(&gpu, agent, &[size(FOR_BF16)]),
             Subject::new(&gpu, agent, &[size(FOR_BF16), EAGER]),

@@ -13,7 +13,7 @@ use crate::builder::Builder;
 
 type Build = fn(&mut Builder, &Config) -> Result<Box<dyn Head>>;
 
-registry!(HEADS: Build = []);
+registry!(HEADS: Build = [eigenoptions]);
 
 /// The key that every head has.
 #[derive(Deserialize)]

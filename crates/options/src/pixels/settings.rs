@@ -93,7 +93,7 @@ fn adjusted(config: Config, sets: &[String], keys: &[&str]) -> Result<Config> {
          Pass --set env.mode=default --set env.difficulty=default."
     );
     ensure!(
-        config.learner.sr_weight > 0.0,
+        config.learner.sr_weight > 0.0 || srex_learner::LearnedOptions::are_in(&config),
         "this network has no successor features (learner.sr_weight is 0), and options are found in those"
     );
     Ok(config)

@@ -40,7 +40,7 @@ pub fn title(label: &str, config: &Config) -> Option<String> {
         return Some(with_details(agent, details));
     }
     for change in named.changes(config) {
-        let shapes_agent = matches!(ConfigKind::of_key(&change.key), Some(ConfigKind::Agent | ConfigKind::Exploration));
+        let shapes_agent = ConfigKind::shapes_agent(&change.key);
         let setting = change.new.map(|value| format!("{}={value}", change.key).replace('"', ""));
         details.extend(setting.filter(|setting| shapes_agent && !details.contains(setting)));
     }

@@ -1,0 +1,80 @@
+//! The `eigenoptions` head on Four Rooms drawn as pixels, against the exact eigenvectors.
+
+use rand::{Rng, SeedableRng};
+use rand_xoshiro::Xoshiro256PlusPlus;
+use srex_replay::{NStep, Sample, Step};
+use srex_spaces::{PIXELS, SIDE};
+use srex_tabular::basis::Basis;
+use srex_tabular::grid::Grid;
+use tch::Tensor;
+
+use super::config;
+use crate::{Decisions, Device, LearnedOptions, Learner};
+
+/// The side of a cell, in pixels.
+const CELL: usize = 6;
+const UPDATES: usize = 2500;
+
+fn picture(grid: &Grid, state: usize) -> Vec<u8> {
+    let mut frame = vec![0; PIXELS];
+    for (other, (row, column)) in (0..grid.states()).map(|other| (other, grid.cell(other))) {
+        for line in frame.chunks_mut(SIDE).skip(row * CELL).take(CELL) {
+            line[column * CELL..][..CELL].fill(if other == state { 255 } else { 60 });
+        }
+    }
+    frame
+}
+
+/// Three steps of a random walk. A state's frames are all its own picture, whose row in the replay is its number.
+fn walk(grid: &Grid, rng: &mut impl Rng) -> Sample {
+    let (start, actions) = (rng.random_range(0..grid.states()), [(); 3].map(|()| rng.random_range(0..4)));
+    let [next, last] = [1, 3].map(|n| actions[..n].iter().fold(start, |state, &action| grid.moves()[state][action]));
+    let (start, step) = (start as u32, Step { action: actions[0] as u8, ..Step::default() });
+    let n_step = NStep { state: [last as u32; 4], steps: 3, ..NStep::default() };
+    Sample { n_step, ..Sample::of_one_step([start, start, start, start, next as u32], step, 0.0) }
+}
+
+/// What the network says about each cell once it has learned.
+fn learn(grid: &Grid, seed: u64) -> Decisions {
+    let sizes = format!("seed={seed} actor.envs={} actor.threads=1 replay.capacity=1000", grid.states());
+    let own = ["network.features=128", "learner.learning_rate=0.001", "heads.eigenoptions.eigenvectors=6"];
+    let config = config("cpu+mmc+eigenoptions", &Vec::from_iter(sizes.split(' ').chain(own)));
+    let (mut learner, mut rng) =
+        (Learner::new(&config, &Device::Cpu).unwrap(), Xoshiro256PlusPlus::seed_from_u64(seed));
+    learner.restrict_actions(&[0, 1, 2, 3]).unwrap();
+    learner.store(0, &Vec::from_iter((0..grid.states()).flat_map(|state| picture(grid, state)))).unwrap();
+    for update in 1..=UPDATES {
+        learner.update(&Vec::from_iter((0..config.learner.batch).map(|_| walk(grid, &mut rng)))).unwrap();
+        if update % 50 == 0 {
+            learner.copy_target().unwrap();
+        }
+    }
+    let pending = learner.decide(&Vec::from_iter((0..grid.states() as u32).map(|state| [state; 4]))).unwrap();
+    learner.receive(pending).unwrap().0
+}
+
+#[test]
+fn learned_eigenvectors_span_the_exact_ones_and_options_climb_them() {
+    let (grid, seed) = (Grid::fourrooms(), std::env::var("SEED").map_or(0, |it| it.parse().unwrap()));
+    let (decisions, states) = (learn(&grid, seed), grid.states() as i64);
+    let in_state = |state: usize| LearnedOptions::in_state(&decisions, state);
+
+    // A walk stays in place at a wall, so its eigenvectors are those of the combinatorial Laplacian.
+    let exact = Basis::Combinatorial.first(&grid, 5, &mut srex_tabular::trials::run_rng(0, 0)).unwrap().vectors;
+    let exact = Tensor::from_slice(exact.as_slice()).view([5, states]).narrow(0, 1, 4);
+    let learned = Tensor::from_slice(&decisions.outputs["eigenoptions/eigenvectors"]).view([states, -1]);
+    let (span, _) = Tensor::linalg_qr(&learned.to_kind(tch::Kind::Double), "reduced");
+    let cosines = exact.mm(&span).square().sum_dim_intlist(1, false, None).sqrt();
+    println!("{cosines}");
+    assert!(cosines.mean(None).double_value(&[]) > 0.9, "{cosines}");
+
+    for option in 0..8 {
+        let height = |state: usize| in_state(state).eigenvectors[option / 2] * if option % 2 == 0 { 1.0 } else { -1.0 };
+        let step = |&state: &usize| Some(grid.moves()[state][usize::from(in_state(state).action(option)?)]);
+        let end = |start: usize| std::iter::successors(Some(start), step).take(100).last().unwrap();
+        let peak = (0..grid.states()).map(height).fold(f32::MIN, f32::max);
+        let reached = (0..grid.states()).map(|start| height(end(start))).sum::<f32>() / grid.states() as f32;
+        println!("option {option}: {reached} of {peak}");
+        assert!(reached > 0.0 * peak, "option {option} ends at a mean height of {reached}, and the peak is {peak}");
+    }
+}
