@@ -10,10 +10,11 @@ import shutil
 import statistics
 import subprocess
 import sys
+import tempfile
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 
 from srex_setup import Cache, SetupError, interpreter, libtorch, notify
@@ -21,6 +22,7 @@ from srex_setup import Cache, SetupError, interpreter, libtorch, notify
 SCRIPTS = Path(__file__).resolve().parent.parent
 GAMES = ("freeway", "gravitar", "montezuma_revenge", "private_eye", "solaris", "venture")
 ENVS_PER_THREAD = 8
+BONUS_ROUNDS, BONUS_FRAMES = 7, 100_000
 
 EXAMPLES = """examples:
   scripts/bench --baseline ../baseline
@@ -72,12 +74,24 @@ def training_speed(log: Iterable[str], seconds: float) -> float:
     return (points[-1][1] - points[0][1]) / (points[-1][0] - points[0][0])
 
 
+def in_turn(cases: Iterable[str], srex: Callable[[str], float], peer: Callable[[str], float]) -> Figures:
+    """Measures the frames per second of one program and then the other in each case. The figures are the medians."""
+    speeds = []
+    for case in cases:
+        ours, theirs = srex(case), peer(case)
+        notify(f"{case}: {ours:,.0f} against {theirs:,.0f} frames/s, {ours / theirs:.2f}×")
+        speeds.append((ours, theirs, ours / theirs))
+    ours, theirs, ratio = map(statistics.median, zip(*speeds))
+    return Figures(f"{ours:,.0f} frames/s", f"{theirs:,.0f} frames/s", ratio)
+
+
 class Bench:
     """The programs that are compared. Each is fetched or built when a row first needs it."""
 
     def __init__(self, arguments: argparse.Namespace) -> None:
         self.arguments = arguments
         self.cpus = os.sched_getaffinity(0)
+        self.scratch = tempfile.TemporaryDirectory()
 
     @cached_property
     def emulator_python(self) -> Path:
@@ -92,6 +106,18 @@ class Bench:
         torch = libtorch(Cache(), "test")
         peers = output([self.emulator_python, "-c", "import site; print(site.getsitepackages()[0])"]).strip()
         return ["env", f"PYTHONPATH={peers}{os.pathsep}{torch.parent}", self.emulator_python]
+
+    @cached_property
+    def package_bench(self) -> list[object]:
+        """The command that measures from Python, with the peers, torch and the wheel's files."""
+        folder = Path(self.scratch.name)
+        wheel = self.arguments.wheel or output([SCRIPTS / "package", folder]).strip()
+        output(
+            [self.emulator_python, "-m", "pip", "install", "--quiet", "--no-deps", "--target", folder / "srex", wheel]
+        )
+        torch = [] if self.arguments.python else [libtorch(Cache(), "build").parent]
+        path = os.pathsep.join(map(str, [folder / "srex", *torch]))
+        return ["env", f"PYTHONPATH={path}", self.emulator_python, SCRIPTS / "lib" / "srex_python_bench.py"]
 
     @cached_property
     def gpu(self) -> str:
@@ -113,25 +139,38 @@ class Bench:
         hide = ["env", "CUDA_VISIBLE_DEVICES="] if device == "cpu" else []
         return [*hide, *self.torch_python, "-B", self.arguments.baseline / script]
 
-    def emulation(self, peer: str, cpus: set[int]) -> Figures:
-        """Each game is played by one program and then the other. The figures are medians over the games."""
-        module = peer.replace("-", "_")
-        find = f"import importlib.util; print(importlib.util.find_spec('{module}') is not None)"
+    def need(self, peer: str) -> None:
+        find = f"import importlib.util; print(importlib.util.find_spec('{peer.replace('-', '_')}') is not None)"
         if output([self.emulator_python, "-c", find]).strip() != "True":
             raise Skipped(f"{peer} is not installed")
+
+    def emulation(self, peer: str, cpus: set[int]) -> Figures:
+        self.need(peer)
         # A build, if one is due, gets every CPU.
         output([self.arguments.srex, "--version"])
         threads, envs, seconds = len(cpus), ENVS_PER_THREAD * len(cpus), self.arguments.env_seconds
-        speeds = []
-        for game in GAMES:
-            flags = ["--game", game, "--threads", threads, "--envs", envs, "--seconds", seconds]
-            ours = self.srex("frames_per_second", "env", *flags, cpus=cpus)
-            script = SCRIPTS / "lib" / "srex_peer.py"
-            theirs = float(output([self.emulator_python, script, peer, game, envs, threads, seconds], cpus))
-            notify(f"{game}: {ours:,.0f} against {theirs:,.0f} frames/s, {ours / theirs:.2f}×")
-            speeds.append((ours, theirs, ours / theirs))
-        ours, theirs, ratio = map(statistics.median, zip(*speeds))
-        return Figures(f"{ours:,.0f} frames/s", f"{theirs:,.0f} frames/s", ratio)
+        flags, script = ["--threads", threads, "--envs", envs, "--seconds", seconds], SCRIPTS / "lib" / "srex_peer.py"
+        return in_turn(
+            GAMES,
+            lambda game: self.srex("frames_per_second", "env", "--game", game, *flags, cpus=cpus),
+            lambda game: float(output([self.emulator_python, script, peer, game, envs, threads, seconds], cpus)),
+        )
+
+    def python_emulation(self, peer: str) -> Figures:
+        self.need(peer)
+
+        def speed(library: str, game: str) -> float:
+            arguments = [library, game, ENVS_PER_THREAD, self.arguments.env_seconds]
+            return float(output([*self.package_bench, *arguments], {max(self.cpus)}))
+
+        return in_turn(GAMES, partial(speed, "srex"), partial(speed, peer))
+
+    def python_bonus(self) -> Figures:
+        def speed(kind: str, _: str) -> float:
+            return float(output([*self.package_bench, kind, BONUS_FRAMES]))
+
+        rounds = [f"round {number + 1}" for number in range(BONUS_ROUNDS)]
+        return in_turn(rounds, partial(speed, "bonus"), partial(speed, "no-bonus"))
 
     def update(self, mode: str, batch: int, device: str) -> Figures:
         command = self.baseline("bench_update.py", device)
@@ -168,6 +207,11 @@ ROWS = {
         "ale-py's vector environment",
         lambda bench: bench.emulation("ale-py", bench.cpus),
     ),
+    "python-envpool": Row("`srex.VectorEnv` on 1 core", "EnvPool", lambda bench: bench.python_emulation("envpool")),
+    "python-ale-py": Row(
+        "`srex.VectorEnv` on 1 core", "ale-py's vector environment", lambda bench: bench.python_emulation("ale-py")
+    ),
+    "python-bonus": Row("`srex.train` with a bonus of zeros", "the same with no bonus", Bench.python_bonus),
     "update-32": Row("One update, batch 32", "PyTorch, tuned", lambda bench: bench.update("tuned", 32, "cuda")),
     "update-256": Row("One update, batch 256", "PyTorch, tuned", lambda bench: bench.update("tuned", 256, "cuda")),
     "train-fast": Row(
@@ -201,6 +245,7 @@ def parse_arguments() -> argparse.Namespace:
     add("--rows", nargs="+", choices=ROWS, default=list(ROWS), metavar="ROW", help=f"some of: {', '.join(ROWS)}")
     add("--python", type=Path, help="a Python that has the peers, so that nothing is fetched for them")
     add("--srex", default=SCRIPTS / "srex", metavar="FILE", help="a built binary, so that nothing is built")
+    add("--wheel", type=Path, metavar="FILE", help="a built wheel, for the rows that measure from Python")
     add("--env-seconds", type=positive, default=3, metavar="S", help="for each game and program (default: 3)")
     add("--train-seconds", type=positive, default=60, metavar="S", help="of timed training (default: 60)")
     add(

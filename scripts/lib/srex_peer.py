@@ -6,6 +6,7 @@ Usage: srex_peer.py {envpool|ale-py} GAME ENVS THREADS SECONDS
 import importlib
 import sys
 import time
+from collections.abc import Callable
 from typing import Any
 
 SKIP, STICKY, CAP, ACTIONS = 5, 0.25, 18_000, 18
@@ -24,16 +25,19 @@ def environments(peer: str, game: str, envs: int, threads: int) -> Any:
     return importlib.import_module("ale_py.vector_env").AtariVectorEnv(game, **shared, **own)
 
 
-def frames_per_second(peer: str, game: str, envs: int, threads: int, seconds: float) -> float:
-    pool = environments(peer, game, envs, threads)
+def steps_per_second(pool: Any, envs: int, actions: int, seconds: float, clock: Callable[[], float]) -> float:
     pool.reset()
-    actions = importlib.import_module("numpy").random.default_rng(0).integers(ACTIONS, size=(4096, envs), dtype="int32")
-    ticks, start = 0, time.perf_counter()
-    while ticks == 0 or time.perf_counter() - start < seconds:
-        pool.step(actions[ticks % len(actions)])
+    drawn = importlib.import_module("numpy").random.default_rng(0).integers(actions, size=(4096, envs), dtype="int32")
+    ticks, start = 0, clock()
+    while ticks == 0 or clock() - start < seconds:
+        pool.step(drawn[ticks % len(drawn)])
         ticks += 1
-    # A tick that only resets an emulator counts as a full step, in the peer's favour.
-    return ticks * envs * SKIP / (time.perf_counter() - start)
+    # A tick that only resets an emulator counts as a full step.
+    return ticks * envs / (clock() - start)
+
+
+def frames_per_second(peer: str, game: str, envs: int, threads: int, seconds: float) -> float:
+    return SKIP * steps_per_second(environments(peer, game, envs, threads), envs, ACTIONS, seconds, time.perf_counter)
 
 
 if __name__ == "__main__":

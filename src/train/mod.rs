@@ -7,7 +7,7 @@ use std::path::PathBuf;
 use std::time::{Duration, SystemTime};
 
 use anyhow::Result;
-use srex_experiment::{Interrupted, RunPlan, Session, Source, Stop};
+use srex_experiment::{Interrupted, PythonCaller, RunPlan, Session, Source, Stop};
 use srex_input::{parse_count, parse_duration};
 use srex_learner::{Device, DeviceChoice};
 use srex_runs::{OriginKind, StartRecord};
@@ -62,7 +62,8 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> Result<()> {
-    let signals = Stop::on_signals()?;
+    let (caller, signals) = (PythonCaller::find()?, Stop::on_signals()?);
+    let signals = if caller.is_some() { signals.or_with_parent() } else { signals };
     let stop = signals.or_after(args.time_limit);
     // A limit of 0 asks for one step and a checkpoint, so the watchdog does not enforce it.
     let watchdog = Watchdog::start(signals.or_after(args.time_limit.filter(|limit| !limit.is_zero())))?;
@@ -73,12 +74,14 @@ pub fn run(args: Args) -> Result<()> {
         return print_summary(&(finished + "\n"));
     }
     let device = args.device.find(&mut notify)?;
+    let plan = plan.with_python_bonus(caller.as_ref().and_then(PythonCaller::bonus));
     let started = plan.start(&device, &mut notify, &mut crate::progress::until(&stop));
     let mut session = started.map_err(|error| match error.downcast_ref() {
         Some(Interrupted(reason)) => stopped_while_starting(reason).into(),
         None => error,
     })?;
     start_record(&session, &device).append(session.path())?;
+    caller.as_ref().map(|caller| caller.announce(session.path())).transpose()?;
     let mut progress = RunProgress::announce(&session, &device, args.device)?;
     session.step()?;
     drop(watchdog);
@@ -99,7 +102,7 @@ pub fn run(args: Args) -> Result<()> {
     }
     session.save_and_wait()?;
     if reason.is_some() {
-        return Err(args.stopped(&session)?.into());
+        return Err(args.stopped(&session, caller.is_some())?.into());
     }
     let (stats, folder) = (session.trainer.stats(), session.path().display());
     let score = stats.score().map_or("No episode ended".to_owned(), |score| format!("The score is {score:.1}"));
@@ -124,13 +127,16 @@ impl Args {
     }
 
     /// Says where a saved run stands, and gives the command that continues it.
-    fn stopped(&self, session: &Session) -> Result<Stopped> {
+    fn stopped(&self, session: &Session, from_python: bool) -> Result<Stopped> {
         let stats = session.trainer.stats();
         let at = if stats.frames.0 == 0 {
             format!("after {} steps of the warm-up", stats.warmup_steps.0)
         } else {
             format!("at {} frames", stats.frames.0)
         };
+        if from_python {
+            return Ok(Stopped(format!("Stopped {at}. To continue, train with run_dir={:?}.", session.path())));
+        }
         let mut command = format!("srex train --run-dir {}", shlex::try_quote(&session.path().to_string_lossy())?);
         if let Some(rom) = &self.rom {
             command += &format!(" --rom {}", shlex::try_quote(&rom.to_string_lossy())?);

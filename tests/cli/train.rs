@@ -15,7 +15,7 @@ fn eval(weights: &Path) -> std::process::Command {
 }
 
 #[test]
-fn smoke_trains_the_full_network_for_tensorboard_and_pytorch() {
+fn smoke_trains_the_full_network_for_tensorboard_and_safetensors() {
     let home = tempfile::tempdir().unwrap();
     let arguments = ["train", "--config", "smoke", "--set", "checkpoint.milestones=[2400]", "--set", "name=<b>*a*</b>"];
     succeed(srex().current_dir(&home).args(arguments));
@@ -40,10 +40,9 @@ fn smoke_trains_the_full_network_for_tensorboard_and_pytorch() {
     let count: usize = WeightsFile::read(&weights).unwrap().arrays.values().map(|(_, values)| values.len()).sum();
     assert_eq!(count, 2 * 22_020_920);
     succeed(eval(&weights).args(["--episodes", "2", "--epsilon", "0.5", "--trace"]).arg(&trace));
-    let shapes =
-        python("replay_trace.py", &[&repository("docs/pytorch.md"), &folder.join("weights.safetensors"), &trace]);
-    let expected = "{'action': ['torch.int64', 50], 'bonus': ['torch.float32', 50], 'observation': ['torch.uint8', 50, 84, 84], \
-        'q': ['torch.float32', 50, 18], 'ram': ['torch.uint8', 50, 128], 'reward': ['torch.float32', 50]}\n";
+    let shapes = python("tensor_shapes.py", &[&trace]);
+    let expected = "{'action': ['int64', 50], 'bonus': ['float32', 50], 'observation': ['uint8', 50, 84, 84], \
+        'q': ['float32', 50, 18], 'ram': ['uint8', 50, 128], 'reward': ['float32', 50]}\n";
     assert_eq!(shapes, expected);
 }
 
@@ -56,29 +55,6 @@ fn tensorboard_reads_every_point_up_to_a_signal() {
     assert_eq!(running.end_with("TERM"), Some(75));
     let points = boards(&[&folder])[0]["scalars"]["actor/epsilon"].as_array().unwrap().len() as u64;
     assert!(points >= 500 && points == reached(&folder) / 5, "{points}");
-}
-
-#[test]
-fn every_agent_trains_and_the_pytorch_page_gives_its_values() {
-    let agents = srex_config::built_in_of_kind(srex_config::ConfigKind::Agent);
-    let others = [
-        &["network.encoder=nature"][..],
-        &["network.norm=none"],
-        &["network.encoder=small", "network.norm=layer", "network.dueling=true"],
-    ]
-    .map(|sets| ("sr", sets));
-    let (home, mut arguments) = (tempfile::tempdir().unwrap(), vec![repository("docs/pytorch.md")]);
-    for (agent, sets) in agents.map(|agent| (agent, &[][..])).chain(others) {
-        let folder = home.path().join(format!("{agent} {}", sets.join(" ")));
-        let small =
-            ["network.channels=16", "frames=200", "actor.envs=1", "actor.warmup_steps=10", "env.max_episode_frames=50"];
-        succeed(tiny(&folder, &[&small, sets].concat()).args(["--config", agent]));
-        let trace = folder.join("trace.safetensors");
-        assert_eq!(json(eval(&folder).args(["--episodes", "1", "--trace"]).arg(&trace))["lengths"][0], 50, "{agent}");
-        arguments.extend([folder.join("weights.safetensors"), trace]);
-    }
-    let checked = python("replay_trace.py", &arguments.iter().map(|path| path.as_path()).collect::<Vec<_>>());
-    assert_eq!(checked.lines().count(), arguments.len() / 2);
 }
 
 #[test]

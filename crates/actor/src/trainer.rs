@@ -8,7 +8,7 @@ use rand_xoshiro::Xoshiro256PlusPlus;
 use serde::{Deserialize, Serialize};
 use serde_bytes::ByteBuf;
 use srex_atari::{Game, Pool, Rom, Snapshot};
-use srex_config::{Config, Frames, Steps};
+use srex_config::{Config, Frames, PYTHON_BONUS, Steps};
 use srex_learner::{Arrays, Decisions, Device, Learner, Metrics, Model, Pending};
 use srex_replay::{Replay, Returns};
 use srex_spaces::STATE_BYTES;
@@ -123,7 +123,7 @@ impl Trainer {
     }
 
     /// Takes the intrinsic rewards from `bonus`, in place of the one that the config names.
-    pub(crate) fn with_host_bonus(self, bonus: Box<dyn HostBonus>) -> Result<Trainer> {
+    pub fn with_host_bonus(self, bonus: Box<dyn HostBonus>) -> Result<Trainer> {
         let threads = rayon::ThreadPoolBuilder::new().num_threads(self.config.threads()).build();
         Ok(Trainer { host_bonus: Some((bonus, threads.context("cannot start the bonus's threads")?)), ..self })
     }
@@ -133,7 +133,7 @@ impl Trainer {
         protocol(&config.env).variant.check(Game::parse(&config.game)?)?;
         let (kind, on_device) = (&config.bonus.kind, Model::check(config)?);
         ensure!(
-            kind == "none" || on_device || bonus::build(config)?.is_some(),
+            kind == "none" || kind == PYTHON_BONUS || on_device || bonus::build(config)?.is_some(),
             "the bonus {kind} has a config but no code\nAdd it to BONUSES in crates/actor/src/bonus/mod.rs."
         );
         exploration::build(config).map(drop)

@@ -51,16 +51,16 @@ void Machine::reset() {
   frames_of_reset = cores->frames;
 }
 
-AlePlayed Machine::play(ale::Action action, unsigned frames) {
+AlePlayed Machine::play(ale::Action action, unsigned frames, bool one_life) {
   AlePlayed played;
-  run(frames, [&] { played = act(action, frames); });
+  run(frames, [&] { played = act(action, frames, one_life); });
   return played;
 }
 
 AlePlayed Machine::foresee(ale::Action action, unsigned frames, uint8_t* ram) {
   AlePlayed played;
   auto work = [&] {
-    played = act(action, frames);
+    played = act(action, frames, false);
     std::memcpy(ram, riot->myRAM, sizeof riot->myRAM);
   };
   if (fast) {
@@ -76,12 +76,14 @@ AlePlayed Machine::foresee(ale::Action action, unsigned frames, uint8_t* ram) {
   return played;
 }
 
-AlePlayed Machine::act(ale::Action action, unsigned frames) {
+AlePlayed Machine::act(ale::Action action, unsigned frames, bool one_life) {
   AlePlayed played = {};
+  const int lives = rules.settings->lives();
   while (played.frames < frames && !played.game_over) {
     played.reward += environment->act(action, ale::PLAYER_B_NOOP);
     played.game_over = rules.settings->isTerminal();
     played.frames++;
+    if (one_life && rules.settings->lives() > 0 && rules.settings->lives() < lives) break;
   }
   return played;
 }

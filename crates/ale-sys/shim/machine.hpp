@@ -24,7 +24,7 @@ class Machine {
   Machine(std::string_view game, std::string_view rom, int seed, float sticky, bool fast);
 
   void reset();
-  AlePlayed play(ale::Action action, unsigned frames);
+  AlePlayed play(ale::Action action, unsigned frames, bool one_life);
   AlePlayed foresee(ale::Action action, unsigned frames, uint8_t* ram);
 
   const uint8_t* previous_screen() const { return cores->previous_screen(); }
@@ -47,7 +47,7 @@ class Machine {
   unsigned long long fallbacks = 0;
 
  private:
-  AlePlayed act(ale::Action action, unsigned frames);
+  AlePlayed act(ale::Action action, unsigned frames, bool one_life);
 
   // Runs `work`, which is expected to play `frames` frames.
   template <class Work>

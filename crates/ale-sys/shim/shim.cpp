@@ -31,6 +31,16 @@ int guarded(Work work) {
   return 0;
 }
 
+// A bit for each legal action that passes `test`.
+template <class Test>
+unsigned actions_where(const AleMachine& machine, Test test) {
+  unsigned bits = 0;
+  for (int action = 0; action < ale::PLAYER_B_NOOP; action++) {
+    bits |= unsigned(test(ale::Action(action)) && machine.rules.settings->isLegal(ale::Action(action))) << action;
+  }
+  return bits;
+}
+
 }  // namespace
 
 const char* ale_error() { return last_error; }
@@ -62,8 +72,14 @@ int ale_reset(AleMachine* machine) {
   return guarded([&] { machine->reset(); });
 }
 
+unsigned ale_frames_of_reset(const AleMachine* machine) { return machine->environment->getEpisodeFrameNumber(); }
+
 int ale_play(AleMachine* machine, unsigned char action, unsigned frames, AlePlayed* played) {
-  return guarded([&] { *played = machine->play(ale::Action(action), frames); });
+  return guarded([&] { *played = machine->play(ale::Action(action), frames, false); });
+}
+
+int ale_play_life(AleMachine* machine, unsigned char action, unsigned frames, AlePlayed* played) {
+  return guarded([&] { *played = machine->play(ale::Action(action), frames, true); });
 }
 
 int ale_foresee(AleMachine* machine, unsigned char action, unsigned frames, AlePlayed* played, unsigned char* ram) {
@@ -77,12 +93,11 @@ int ale_game_over(const AleMachine* machine) { return machine->rules.settings->i
 int ale_lives(const AleMachine* machine) { return machine->rules.settings->lives(); }
 
 unsigned ale_minimal_actions(const AleMachine* machine) {
-  const ale::RomSettings& game = *machine->rules.settings;
-  unsigned bits = 0;
-  for (int action = 0; action < ale::PLAYER_B_NOOP; action++) {
-    bits |= unsigned(game.isMinimal(ale::Action(action)) && game.isLegal(ale::Action(action))) << action;
-  }
-  return bits;
+  return actions_where(*machine, [&](ale::Action action) { return machine->rules.settings->isMinimal(action); });
+}
+
+unsigned ale_legal_actions(const AleMachine* machine) {
+  return actions_where(*machine, [](ale::Action) { return true; });
 }
 
 unsigned ale_height(const AleMachine* machine) { return machine->tia->myFrameHeight; }

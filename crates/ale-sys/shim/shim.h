@@ -30,8 +30,12 @@ void ale_set_difficulty(AleMachine* machine, unsigned difficulty);
 
 /** Starts a new episode. */
 int ale_reset(AleMachine* machine);
+/** The frames of the last reset that ALE counts as the episode's. It has this meaning only straight after one. */
+unsigned ale_frames_of_reset(const AleMachine* machine);
 /** Plays `action`, which is below 18, for `frames` frames or until the game is over. */
 int ale_play(AleMachine* machine, unsigned char action, unsigned frames, AlePlayed* played);
+/** As ale_play, but it also stops on the frame at which the lives have fallen to a number above 0. */
+int ale_play_life(AleMachine* machine, unsigned char action, unsigned frames, AlePlayed* played);
 /** As ale_play, but it copies the resulting 128 bytes to `ram` and leaves the machine as it was. */
 int ale_foresee(AleMachine* machine, unsigned char action, unsigned frames, AlePlayed* played, unsigned char* ram);
 
@@ -41,6 +45,8 @@ int ale_game_over(const AleMachine* machine);
 int ale_lives(const AleMachine* machine);
 /** Bit n is set if action n is in the game's minimal set. */
 unsigned ale_minimal_actions(const AleMachine* machine);
+/** Bit n is set unless the game takes action n for a no-op. */
+unsigned ale_legal_actions(const AleMachine* machine);
 
 /** The number of the screen's rows, each of 160 pixels. */
 unsigned ale_height(const AleMachine* machine);

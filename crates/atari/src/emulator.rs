@@ -38,7 +38,7 @@ pub struct Screen {
 }
 
 /// One of the ways in which a cartridge can be played, numbered as in ALE. `None` is the game's default.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Variant {
     pub mode: Option<u32>,
     pub difficulty: Option<u32>,
@@ -47,6 +47,11 @@ pub struct Variant {
 impl Variant {
     /// Refuses a mode or a difficulty that the game lacks, with the list of those that it has.
     pub fn check(self, game: Game) -> Result<()> {
+        self.check_with_fix(game, |what| format!("Set env.{what} to default"))
+    }
+
+    /// The same, where `use_default` says how to go back to the default `mode` or `difficulty`.
+    pub(crate) fn check_with_fix(self, game: Game, use_default: fn(&str) -> String) -> Result<()> {
         let id = CString::new(game.id())?;
         for (what, asked, is_difficulty) in [("mode", self.mode, 0), ("difficulty", self.difficulty, 1)] {
             let Some(asked) = asked else { continue };
@@ -56,7 +61,8 @@ impl Variant {
             let listed: Vec<String> = numbers.iter().map(u32::to_string).collect();
             ensure!(
                 numbers.contains(&asked),
-                "{game} has no {what} {asked}\nSet env.{what} to default, or to one of: {}.",
+                "{game} has no {what} {asked}\n{}, or to one of: {}.",
+                use_default(what),
                 listed.join(", ")
             );
         }
@@ -112,6 +118,11 @@ impl Emulator {
         check(unsafe { ale_sys::ale_reset(self.raw()) })
     }
 
+    /// Straight after a reset, how many of its frames ALE counts as the episode's.
+    pub(crate) fn frames_of_reset(&self) -> u32 {
+        unsafe { ale_sys::ale_frames_of_reset(self.raw()) }
+    }
+
     /// Plays one frame.
     pub fn step(&mut self, action: Action) -> Result<Outcome> {
         self.play(action, 1)
@@ -122,6 +133,30 @@ impl Emulator {
         let mut played = NOTHING_PLAYED;
         check(unsafe { ale_sys::ale_play(self.raw(), action.index(), frames, &mut played) })?;
         Ok(outcome(played))
+    }
+
+    /// As [`Emulator::play`], but it also stops on the frame that loses a life other than the last.
+    pub(crate) fn play_life(&mut self, action: Action, frames: u32) -> Result<Outcome> {
+        let mut played = NOTHING_PLAYED;
+        check(unsafe { ale_sys::ale_play_life(self.raw(), action.index(), frames, &mut played) })?;
+        Ok(outcome(played))
+    }
+
+    /// Plays `frames` frames before the agent's first step, and resets whenever the game ends in them. `count` hears
+    /// of each stretch of frames, and sees the emulator if that ended in a reset.
+    pub(crate) fn play_opening(
+        &mut self,
+        action: Action,
+        mut frames: u32,
+        mut count: impl FnMut(u32, Option<&Emulator>),
+    ) -> Result<()> {
+        while frames > 0 {
+            let played = self.play(action, frames)?;
+            frames -= played.frames;
+            played.end.map(|_| self.reset()).transpose()?;
+            count(played.frames, played.end.map(|_| &*self));
+        }
+        Ok(())
     }
 
     /// What [`Emulator::play`] would give, and the RAM after it. The emulator stays as it was, and nothing is drawn.
@@ -146,13 +181,17 @@ impl Emulator {
 
     /// The actions that ALE deems to have an effect in this game.
     pub fn minimal_actions(&self) -> Vec<Action> {
-        let bits = unsafe { ale_sys::ale_minimal_actions(self.raw()) };
-        Action::all().filter(|action| bits >> action.index() & 1 == 1).collect()
+        actions_of(unsafe { ale_sys::ale_minimal_actions(self.raw()) })
+    }
+
+    /// All 18 actions, but for those that ALE turns into no-ops in this game.
+    pub(crate) fn legal_actions(&self) -> Vec<Action> {
+        actions_of(unsafe { ale_sys::ale_legal_actions(self.raw()) })
     }
 
     pub fn screen_rgb(&self) -> Screen {
-        let palette = self.palette();
-        let rgb = |&index: &u8| [16, 8, 0].map(|shift| (palette[usize::from(index)] >> shift) as u8);
+        let colours = self.colours();
+        let rgb = |&index: &u8| colours[usize::from(index)];
         Screen { width: WIDTH, height: self.height(), pixels: self.screen().iter().flat_map(rgb).collect() }
     }
 
@@ -195,6 +234,11 @@ impl Emulator {
         std::array::from_fn(|index| self.palette().get(index + 1).map_or(0, |&entry| entry as u8))
     }
 
+    /// The red, green and blue of each palette index.
+    pub(crate) fn colours(&self) -> [[u8; 3]; 256] {
+        self.palette().map(|entry| [16, 8, 0].map(|shift| (entry >> shift) as u8))
+    }
+
     fn palette(&self) -> &[u32; 256] {
         unsafe { &*ale_sys::ale_palette(self.raw()).cast() }
     }
@@ -220,6 +264,10 @@ pub(crate) fn scramble(seed: u64) -> u64 {
     let z = (z ^ z >> 30).wrapping_mul(0xbf58_476d_1ce4_e5b9);
     let z = (z ^ z >> 27).wrapping_mul(0x94d0_49bb_1331_11eb);
     z ^ z >> 31
+}
+
+fn actions_of(bits: u32) -> Vec<Action> {
+    Action::all().filter(|action| bits >> action.index() & 1 == 1).collect()
 }
 
 const NOTHING_PLAYED: AlePlayed = AlePlayed { reward: 0, frames: 0, game_over: 0 };

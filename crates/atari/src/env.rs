@@ -4,7 +4,7 @@ use anyhow::{Result, ensure};
 use srex_spaces::PIXELS;
 
 use crate::emulator::scramble;
-use crate::observe::Observer;
+use crate::observe::{FrameShape, Observer};
 use crate::{Action, Core, Emulator, End, Game, Observation, Outcome, Ram, Rom, Screen, Snapshot, Variant};
 
 /// How a game is played. The default is the protocol of the thesis.
@@ -64,7 +64,7 @@ impl Env {
         ensure!(protocol.max_episode_frames > 0, "the cap on an episode must be at least 1 frame");
         let mut emulator = Emulator::new(rom, protocol.sticky, protocol.core, seed)?;
         emulator.choose(protocol.variant)?;
-        let observer = Observer::new(emulator.greys(), emulator.height());
+        let observer = Observer::new(&emulator, FrameShape::STANDARD);
         let observation = Box::new([0; PIXELS]);
         let mut env = Env {
             emulator,
@@ -113,16 +113,10 @@ impl Env {
             noops = 1 + (self.noop_stream % u64::from(self.protocol.noop_max)) as u32;
         }
         let fire = u32::from(self.protocol.fire_reset && self.minimal_actions().contains(&Action::FIRE));
-        for (action, mut frames) in [(Action::FIRE, fire), (Action::NOOP, noops.saturating_sub(fire))] {
-            while frames > 0 {
-                let played = self.emulator.play(action, frames)?;
-                frames -= played.frames;
-                self.episode_frames += played.frames;
-                if played.end.is_some() {
-                    self.emulator.reset()?;
-                    self.episode_frames = 0;
-                }
-            }
+        for (action, frames) in [(Action::FIRE, fire), (Action::NOOP, noops.saturating_sub(fire))] {
+            self.emulator.play_opening(action, frames, |played, reset| {
+                self.episode_frames = if reset.is_some() { 0 } else { self.episode_frames + played };
+            })?;
         }
         self.observe(false);
         Ok(())
@@ -192,6 +186,6 @@ impl Env {
     }
 
     fn observe(&mut self, two_frames: bool) {
-        self.observer.observe(&self.emulator, two_frames, &mut self.observation);
+        self.observer.observe(&self.emulator, two_frames, &mut *self.observation);
     }
 }

@@ -5,6 +5,7 @@
 //! - An [`Env`] plays the agent's steps under a [`Protocol`]: sticky actions, frame skip, grey observations, how an
 //!   episode starts, and a cap at which it is truncated. A [`Snapshot`] saves one exactly.
 //! - A [`Pool`] steps many of those on threads.
+//! - A [`StackedEnv`] and a [`VectorEnv`] are the same two for Python, under the rules of ale-py's vector environment.
 //!
 //! ```
 //! use srex_atari::{Action, End, Env, Game, Protocol, Rom};
@@ -28,14 +29,19 @@ mod observe;
 mod pool;
 mod rom;
 mod snapshot;
+mod stacked_env;
 mod step;
+mod vector_env;
 mod worker_pool;
 
 pub use action::Action;
 pub use emulator::{Core, Emulator, Screen, Variant};
 pub use env::{Env, Protocol};
 pub use game::{Game, Position};
+pub use observe::FrameShape;
 pub use pool::Pool;
 pub use rom::Rom;
 pub use snapshot::{EmulatorState, Snapshot};
+pub use stacked_env::{Preprocessing, StackedEnv, StackedState, StepReport};
 pub use step::{End, Observation, Outcome, Ram};
+pub use vector_env::{Autoreset, Member, VectorEnv};

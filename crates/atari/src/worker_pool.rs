@@ -7,6 +7,7 @@ use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant};
+use std::{mem, process};
 
 use anyhow::{Context, Result, anyhow};
 use crossbeam::sync::{Parker, Unparker};
@@ -23,6 +24,8 @@ pub(crate) struct WorkerPool<T> {
     shared: Arc<Shared<T>>,
     workers: Vec<JoinHandle<()>>,
     caller: Parker,
+    /// The process that the workers are in.
+    process: u32,
 }
 
 struct Shared<T> {
@@ -56,7 +59,7 @@ impl<T: Send + 'static> WorkerPool<T> {
             failure: Mutex::new(None),
             threads: parkers.iter().map(|parker| parker.unparker().clone()).collect(),
         });
-        let mut workers = WorkerPool { shared, workers: Vec::new(), caller: parkers.remove(0) };
+        let mut workers = WorkerPool { shared, workers: Vec::new(), caller: parkers.remove(0), process: process::id() };
         for (thread, parker) in (1..).zip(parkers) {
             let shared = Arc::clone(&workers.shared);
             let worker = thread::Builder::new().name("emulator".into()).spawn(move || shared.serve(thread, &parker));
@@ -85,6 +88,13 @@ impl<T: Send + 'static> WorkerPool<T> {
         lock(&self.shared.failure)
             .take()
             .map_or(Ok(()), |(index, error)| Err(error.context(format!("emulator {index}"))))
+    }
+}
+
+impl<T> WorkerPool<T> {
+    /// Whether this is the copy that a forked process has, which is without its workers.
+    pub(crate) fn is_inherited(&self) -> bool {
+        self.process != process::id()
     }
 }
 
@@ -132,6 +142,9 @@ impl<T> Shared<T> {
 
 impl<T> Drop for WorkerPool<T> {
     fn drop(&mut self) {
+        if self.is_inherited() {
+            return mem::forget(mem::take(&mut self.workers));
+        }
         self.shared.dismissed.store(true, Relaxed);
         self.shared.round.fetch_add(1, Release);
         self.shared.threads.iter().for_each(Unparker::unpark);

@@ -28,6 +28,7 @@ pub use built_in::{ConfigKind, built_in_names, built_in_of_kind};
 pub use check::within;
 pub use compare::ConfigChange;
 pub use number_or_default::NumberOrDefault;
+pub use own_keys::PYTHON_BONUS;
 pub use resolve::MAX_FILE_BYTES;
 pub use settings::*;
 pub use syntax::{flatten, parse_toml};

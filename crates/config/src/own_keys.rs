@@ -9,6 +9,9 @@ use toml::{Table, Value};
 use crate::Config;
 use crate::built_in::{own_entries, values_of};
 
+/// The `bonus.kind` of a run whose bonus was given to `srex.train` in Python. No built-in config names it.
+pub const PYTHON_BONUS: &str = "python";
+
 /// The table `[section.name]` with its defaults, if a built-in config declares it.
 pub(crate) fn declared(section: &str, name: &str) -> Option<Value> {
     let prefix = format!("{section}.{name}.");
@@ -21,7 +24,7 @@ pub(crate) fn declared(section: &str, name: &str) -> Option<Value> {
 fn choose(section: &str, kind: &str, tables: &mut Table) -> Result<()> {
     let kinds = values_of(&format!("{section}.kind"));
     ensure!(
-        kinds.contains(&kind),
+        kinds.contains(&kind) || (section, kind) == ("bonus", PYTHON_BONUS),
         "{section}.kind is {kind:?}, but it must be one of: {}\n{}",
         kinds.join(", "),
         did_you_mean(kind, kinds.iter().copied()).trim_end()

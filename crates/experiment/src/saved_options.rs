@@ -1,10 +1,9 @@
 //! `options.safetensors`: each option's purpose, and the actions that it played. docs/options.md has the layout.
 
-use std::collections::HashMap;
 use std::path::Path;
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
-use safetensors::{Dtype, SafeTensors};
+use safetensors::{Dtype, SafeTensors, View};
 use srex_atari::{Action, Game, Ram};
 use srex_input::count_in;
 use srex_options::{FRAMES_PER_DECISION, MAX_EPISODE_FRAMES, Start};
@@ -82,10 +81,8 @@ impl SavedOptions {
                 path.display()
             )
         };
-        let (_, header) =
-            SafeTensors::read_metadata(&bytes).map_err(|_| foreign("is not an options file, or is cut short"))?;
-        let metadata = header.metadata().clone().unwrap_or_default();
-        let format = metadata.get(FORMAT_KEY).and_then(|format| format.parse::<u32>().ok());
+        let file = SafeTensors::deserialize(&bytes).map_err(|_| foreign("is not an options file, or is cut short"))?;
+        let format = file.metadata().get(FORMAT_KEY).and_then(|format| format.parse::<u32>().ok());
         let format = format.ok_or_else(|| foreign("holds tensors, but no options"))?;
         if format > FORMAT {
             bail!(
@@ -93,12 +90,11 @@ impl SavedOptions {
                 path.display()
             );
         }
-        Self::decode(&bytes, &metadata).with_context(|| format!("the options file {} is damaged", path.display()))
+        Self::decode(&file).with_context(|| format!("the options file {} is damaged", path.display()))
     }
 
-    fn decode(bytes: &[u8], metadata: &HashMap<String, String>) -> Result<Self> {
-        let file = SafeTensors::deserialize(bytes)?;
-        let text = |key: &str| metadata.get(key).with_context(|| format!("it has no {key}"));
+    fn decode(file: &SafeTensors) -> Result<Self> {
+        let text = |key: &str| file.metadata().get(key).with_context(|| format!("it has no {key}"));
         let data = |name: &str, dtype: Dtype| {
             let tensor = file.tensor(name).ok().filter(|tensor| tensor.dtype() == dtype);
             tensor.map(|tensor| tensor.data()).with_context(|| format!("it has no {dtype:?} tensor called {name}"))

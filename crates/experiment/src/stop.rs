@@ -2,6 +2,7 @@
 
 use std::ffi::c_int;
 use std::fmt;
+use std::os::unix::process::parent_id;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::time::{Duration, Instant};
@@ -22,9 +23,11 @@ pub struct Stop {
     signal: Arc<AtomicUsize>,
     released: Arc<AtomicBool>,
     deadline: Option<Instant>,
+    /// The parent process, if its end is a request to stop.
+    parent: Option<u32>,
 }
 
-/// The error of [`Stop::check`]. It holds the signal's name, or "the time limit".
+/// The error of [`Stop::check`]. It holds the [reason](Stop::reason).
 #[derive(Debug)]
 pub struct Interrupted(pub &'static str);
 
@@ -46,12 +49,17 @@ impl Stop {
         }
         // Passing a limit on file sizes then fails the write, like a full disk.
         signal_hook::flag::register(SIGXFSZ, Arc::default())?;
-        Ok(Stop { signal, released, deadline: None })
+        Ok(Stop { signal, released, deadline: None, parent: None })
     }
 
     /// The same, and it also asks to stop once `time_limit` has passed from now.
     pub fn or_after(&self, time_limit: Option<Duration>) -> Stop {
         Stop { deadline: time_limit.and_then(|limit| Instant::now().checked_add(limit)), ..self.clone() }
+    }
+
+    /// The same, and it also asks to stop once this process's parent has ended.
+    pub fn or_with_parent(&self) -> Stop {
+        Stop { parent: Some(parent_id()), ..self.clone() }
     }
 
     /// Lets the signals end the process again, for when there is nothing more to save.
@@ -64,11 +72,12 @@ impl Stop {
         self.reason().map_or(Ok(()), |reason| Err(Interrupted(reason).into()))
     }
 
-    /// The name of the signal that came, or "the time limit".
+    /// The name of the signal that came, or another cause such as "the time limit".
     pub fn reason(&self) -> Option<&'static str> {
         let late = self.deadline.is_some_and(|deadline| Instant::now() >= deadline);
         signal_hook::low_level::signal_name(self.signal.load(Ordering::Relaxed) as i32)
             .or(late.then_some("the time limit"))
+            .or(self.parent.filter(|&parent| parent != parent_id()).map(|_| "the end of the calling process"))
     }
 }
 

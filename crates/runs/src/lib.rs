@@ -26,6 +26,7 @@ mod disk;
 mod episode_rows;
 mod episodes;
 mod evaluations;
+mod events;
 mod folder;
 mod last_save;
 mod milestones;

@@ -6,14 +6,10 @@ use std::path::Path;
 use std::time::SystemTime;
 
 use anyhow::Result;
-use protobuf::Message;
 use serde::{Deserialize, Serialize};
-use tensorboard_proto::event::{Event, SessionLog_SessionStatus};
-use tensorboard_proto::summary::Summary_Value;
-use tensorboard_proto::types::DataType;
-use tensorboard_rs::record_writer::RecordWriter;
 
 use crate::disk::{SharedFile, cannot_write, copy_file, numbered};
+use crate::events::Event;
 
 const PREFIX: &str = "events.out.tfevents.";
 const SUFFIX: &str = ".srex";
@@ -59,32 +55,24 @@ impl TensorBoardWriter {
         let path = folder.join(format!("{PREFIX}{number:010}{SUFFIX}"));
         let file = BufWriter::new(SharedFile::create(&path).map_err(cannot_write(&path))?);
         let mut tensorboard = TensorBoardWriter { number, file };
-        tensorboard.write(0, |event| event.set_file_version("brain.Event:2".to_owned()))?;
+        tensorboard.write(0, Event::FileVersion)?;
         // This makes a TensorBoard that is already watching forget the points just dropped.
-        tensorboard.write(next_step, |event| event.mut_session_log().set_status(SessionLog_SessionStatus::START))?;
+        tensorboard.write(next_step, Event::SessionStart)?;
         Ok(tensorboard)
     }
 
     pub fn scalar(&mut self, tag: &str, step: u64, value: f64) -> Result<()> {
-        self.summary(tag, step, |summary| summary.set_simple_value(value as f32))
+        self.write(step, Event::Scalar { tag, value: value as f32 })
     }
 
     /// Shows `text` as it is, with no Markdown or HTML in it taking effect.
     pub fn text(&mut self, tag: &str, step: u64, text: &str) -> Result<()> {
         let code_block: String = text.split(['\n', '\r']).map(|line| format!("    {line}\n")).collect();
-        self.summary(tag, step, |summary| {
-            summary.mut_metadata().mut_plugin_data().set_plugin_name("text".to_owned());
-            summary.mut_tensor().set_dtype(DataType::DT_STRING);
-            summary.mut_tensor().mut_string_val().push(code_block.into_bytes());
-        })
+        self.write(step, Event::Markdown { tag, text: &code_block })
     }
 
     pub fn grey_image(&mut self, tag: &str, step: u64, [width, height]: [usize; 2], png: Vec<u8>) -> Result<()> {
-        self.summary(tag, step, |summary| {
-            let image = summary.mut_image();
-            (image.width, image.height, image.colorspace, image.encoded_image_string) =
-                (width as i32, height as i32, 1, png);
-        })
+        self.write(step, Event::GreyImage { tag, width, height, png: &png })
     }
 
     pub fn flush(&mut self) -> Result<()> {
@@ -110,18 +98,8 @@ impl TensorBoardWriter {
         self.file.get_ref()
     }
 
-    fn summary(&mut self, tag: &str, step: u64, fill: impl FnOnce(&mut Summary_Value)) -> Result<()> {
-        let mut summary = Summary_Value::new();
-        summary.set_tag(tag.to_owned());
-        fill(&mut summary);
-        self.write(step, |event| event.mut_summary().mut_value().push(summary))
-    }
-
-    fn write(&mut self, step: u64, fill: impl FnOnce(&mut Event)) -> Result<()> {
-        let mut event = Event::new();
-        event.set_wall_time(SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_secs_f64());
-        event.set_step(step as i64);
-        fill(&mut event);
-        RecordWriter::new(&mut self.file).write(&event.write_to_bytes()?).map_err(cannot_write(self.file().path()))
+    fn write(&mut self, step: u64, event: Event) -> Result<()> {
+        let now = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_secs_f64();
+        self.file.write_all(&event.record(now, step)).map_err(cannot_write(self.file().path()))
     }
 }

@@ -52,3 +52,16 @@ impl WeightsFile {
         write_arrays(out, &self.arrays, &TextMetadata::from(metadata.map(|(key, text)| (key.to_owned(), text))))
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn stored_weights_are_written_again_byte_for_byte() {
+        let stored = Path::new(concat!(env!("CARGO_MANIFEST_DIR"), "/../../tests/fixtures/run-1")).join(WEIGHTS);
+        let mut copy = Vec::new();
+        WeightsFile::read(&stored).unwrap().write_to(&mut copy).unwrap();
+        assert!(copy == std::fs::read(stored).unwrap());
+    }
+}

@@ -5,9 +5,9 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail, ensure};
-use srex_actor::Trainer;
+use srex_actor::{HostBonus, Trainer};
 use srex_atari::{Game, Rom};
-use srex_config::Config;
+use srex_config::{Config, PYTHON_BONUS};
 use srex_learner::{Device, checked_path};
 use srex_runs::{Checkpoint, Folder, Origin, Status, WEIGHTS};
 
@@ -23,6 +23,7 @@ pub struct RunPlan {
     folder: FolderUse,
     /// What the run begins from, until it has a checkpoint of its own.
     source: Option<LoadedSource>,
+    python_bonus: Option<Box<dyn HostBonus>>,
 }
 
 enum FolderUse {
@@ -69,7 +70,12 @@ impl RunPlan {
             Some(folder) => FolderUse::of_existing(folder, stored.as_ref(), &config, notify)?,
             None => FolderUse::New(run_dir.map(Path::to_owned)),
         };
-        Ok(RunPlan { config, rom: rom.map(Path::to_owned), folder, source: loaded })
+        Ok(RunPlan { config, rom: rom.map(Path::to_owned), folder, source: loaded, python_bonus: None })
+    }
+
+    /// Supplies the code of a run whose `bonus.kind` is [`PYTHON_BONUS`].
+    pub fn with_python_bonus(self, python_bonus: Option<Box<dyn HostBonus>>) -> RunPlan {
+        RunPlan { python_bonus, ..self }
     }
 
     /// What to say, if the run has spent the budget asked for.
@@ -90,12 +96,16 @@ impl RunPlan {
         if let Some(finished) = self.finished() {
             bail!(finished);
         }
-        let RunPlan { config, rom, folder, mut source } = self;
+        let RunPlan { config, rom, folder, mut source, python_bonus } = self;
+        check_python_bonus(&config, python_bonus.is_some(), notify).map_err(usage)?;
         let rom = find_rom(Game::parse(&config.game)?, rom.as_deref())?;
         let mut loaded = |count| progress("Loading the emulators", count as u64, config.actor.envs as u64);
         // What the check gives up is not stored, so each start tries the tuned path again.
         let checked = checked_path(&config, device, &mut |warning| notify(&format!("warning: {warning}")));
         let mut trainer = Trainer::with_progress(&checked, &rom, device, &mut loaded)?;
+        if let Some(bonus) = python_bonus {
+            trainer = trainer.with_host_bonus(bonus)?;
+        }
         let seconds =
             source.as_mut().map(|source| source.give_to(&mut trainer, &config, notify, progress)).transpose()?;
         long_episodes_notice(&config).as_deref().map(&mut *notify);
@@ -124,6 +134,19 @@ fn source_to_load(asked: Option<&Source>, folder: &Folder, has_config: bool) -> 
         Some(asked) => Some(asked.clone()),
         None => Origin::read(folder.path())?.map(|origin| Source { kind: origin.kind, path: origin.path.into() }),
     })
+}
+
+fn check_python_bonus(config: &Config, is_given: bool, notify: Notify) -> Result<()> {
+    let kind = &config.bonus.kind;
+    match (kind == PYTHON_BONUS, is_given) {
+        (true, false) => bail!("this run's bonus is written in Python\nTrain it there, with srex.train(bonus=...)."),
+        (false, true) => bail!("a bonus in Python is given, but bonus.kind is {kind:?}\nLeave bonus.kind out."),
+        (true, true) if config.bonus.beta == 0.0 => {
+            notify("warning: bonus.beta is 0, so the bonus is logged but not learned from. Set bonus.beta to use it.")
+        }
+        _ => {}
+    }
+    Ok(())
 }
 
 /// What to say, if an episode's first steps can be overwritten before it ends.

@@ -1,0 +1,126 @@
+//! The emulators behind `srex.VectorEnv`. Each result is in new memory, and the GIL is released while they play.
+
+use std::path::PathBuf;
+use std::sync::{Mutex, PoisonError};
+
+use anyhow::{Context, Result, anyhow};
+use pyo3::prelude::*;
+use pyo3::types::{PyByteArray, PyBytes};
+use srex_atari::{Action, Game, Member, Rom, StepReport, VectorEnv};
+
+use crate::errors::{runtime_error, value_error};
+
+type Buffer<'py> = Bound<'py, PyByteArray>;
+
+/// Python lends this to one thread at a time. The mutex is never locked, and only makes the type `Sync`.
+#[pyclass(module = "srex._native")]
+pub struct Emulators(Mutex<VectorEnv>);
+
+#[pymethods]
+impl Emulators {
+    /// `settings` is the JSON of a `Preprocessing` and an `Autoreset`.
+    #[new]
+    fn new(game: &str, rom_folders: Vec<PathBuf>, settings: &str, envs: usize, threads: usize) -> PyResult<Emulators> {
+        let make = || {
+            let (preprocessing, autoreset) = serde_json::from_str(settings)?;
+            VectorEnv::new(Rom::find(Game::parse(game)?, &rom_folders)?, preprocessing, autoreset, envs, threads)
+        };
+        Ok(Emulators(Mutex::new(make().map_err(value_error)?)))
+    }
+
+    /// ALE's number for each of the agent's actions.
+    fn actions(&mut self) -> Vec<u32> {
+        self.envs().actions().iter().map(|action| action.index().into()).collect()
+    }
+
+    fn reset(&mut self, py: Python, seeds: Vec<(usize, Option<u64>)>, first_seed: u64) -> PyResult<()> {
+        let (envs, mut check) = (self.envs(), || Ok(Python::attach(|py| py.check_signals())?));
+        py.detach(|| envs.reset(&seeds, first_seed, &mut check)).map_err(runtime_error)
+    }
+
+    fn send(&mut self, actions: Vec<i64>) -> PyResult<()> {
+        let envs = self.envs();
+        let known = envs.actions();
+        let action = |&index: &i64| {
+            let found = usize::try_from(index).ok().and_then(|index| known.get(index)).copied();
+            found.ok_or_else(|| anyhow!("{index} is not an action: they are numbered 0 to {}", known.len() - 1))
+        };
+        let actions: Vec<Action> = actions.iter().map(action).collect::<Result<_>>().map_err(value_error)?;
+        envs.send(&actions).map_err(runtime_error)
+    }
+
+    fn recv(&mut self, py: Python) -> PyResult<()> {
+        let envs = self.envs();
+        py.detach(|| envs.recv()).map_err(runtime_error)
+    }
+
+    /// Both of those in one call, which Ctrl-C cannot split.
+    fn step(&mut self, py: Python, actions: Vec<i64>) -> PyResult<()> {
+        self.send(actions)?;
+        self.recv(py)
+    }
+
+    fn observations<'py>(&mut self, py: Python<'py>) -> PyResult<Buffer<'py>> {
+        self.gather(py, |member| member.env().observation())
+    }
+
+    fn final_observations<'py>(&mut self, py: Python<'py>) -> PyResult<Buffer<'py>> {
+        self.gather(py, Member::final_observation)
+    }
+
+    fn ram<'py>(&mut self, py: Python<'py>) -> PyResult<Buffer<'py>> {
+        self.gather(py, |member| member.env().ram())
+    }
+
+    /// The fields of `StepReport` in order, as rows of an int32 for each environment.
+    fn reports<'py>(&mut self, py: Python<'py>) -> PyResult<Buffer<'py>> {
+        let reports = self.each(|member| {
+            let StepReport { reward, terminated, truncated, lives, frame_number, episode_frame_number } =
+                member.report();
+            [reward, terminated.into(), truncated.into(), lives, frame_number as i32, episode_frame_number as i32]
+        })?;
+        let rows: Vec<i32> = (0..6).flat_map(|field| reports.iter().map(move |report| report[field])).collect();
+        Ok(PyByteArray::new(py, bytemuck::cast_slice(&rows)))
+    }
+
+    fn in_episode(&mut self) -> PyResult<Vec<bool>> {
+        self.each(|member| member.env().in_episode())
+    }
+
+    /// Each screen's rows of 160 pixels, three bytes each.
+    fn screens<'py>(&mut self, py: Python<'py>) -> PyResult<Vec<Buffer<'py>>> {
+        self.each(|member| PyByteArray::new(py, &member.env().screen_rgb().pixels))
+    }
+
+    fn save<'py>(&mut self, py: Python<'py>) -> PyResult<Vec<Bound<'py, PyBytes>>> {
+        self.each(|member| PyBytes::new(py, &rmp_serde::to_vec_named(&member.env().save()).expect("a state is data")))
+    }
+
+    fn restore(&mut self, states: Vec<Option<Bound<PyBytes>>>) -> PyResult<()> {
+        let read = |state: &Bound<PyBytes>| {
+            rmp_serde::from_slice(state.as_bytes()).context("a state is damaged, or is not from get_state()")
+        };
+        let states = states.iter().map(|state| state.as_ref().map(read).transpose()).collect::<Result<_>>();
+        states.and_then(|states| self.envs().restore(states)).map_err(value_error)
+    }
+}
+
+impl Emulators {
+    fn envs(&mut self) -> &mut VectorEnv {
+        self.0.get_mut().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn each<T>(&mut self, read: impl Fn(&Member) -> T) -> PyResult<Vec<T>> {
+        Ok(self.envs().members().map_err(runtime_error)?.iter().map(|member| read(member)).collect())
+    }
+
+    /// The same part of every environment, end to end.
+    fn gather<'py>(&mut self, py: Python<'py>, part: fn(&Member) -> &[u8]) -> PyResult<Buffer<'py>> {
+        let members = self.envs().members().map_err(runtime_error)?;
+        let size = part(&members[0]).len();
+        PyByteArray::new_with(py, size * members.len(), |buffer| {
+            buffer.chunks_exact_mut(size).zip(&members).for_each(|(row, member)| row.copy_from_slice(part(member)));
+            Ok(())
+        })
+    }
+}

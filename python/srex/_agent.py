@@ -1,0 +1,171 @@
+"""A trained agent in PyTorch. docs/pytorch.md lists the tensors of its file."""
+
+import json
+import os
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import torch
+import torch.nn.functional as F
+from torch import Tensor, nn
+
+from srex._native import read_weights
+
+# The stride and the padding of each convolution.
+ENCODERS = {"thesis": [(2, 0), (2, 2), (2, 2)], "nature": [(4, 0), (2, 0), (1, 0)], "small": [(3, 0), (2, 0)]}
+STATE_SHAPE = (4, 84, 84)
+SMALLEST_NORM = 1e-6
+Weights = Mapping[str, Tensor]
+
+
+def _under(prefix: str, weights: Weights) -> Weights:
+    return {name.removeprefix(prefix): tensor for name, tensor in weights.items() if name.startswith(prefix)}
+
+
+def _filled(layer: nn.Module, name: str, weights: Weights) -> nn.Module:
+    """Gives a layer that was made on the meta device, and so drew no random numbers, its weights."""
+    layer.load_state_dict(_under(f"{name}.", weights), assign=True)
+    return layer
+
+
+def _linear(name: str, weights: Weights) -> nn.Module:
+    outputs, inputs = weights[f"{name}.weight"].shape
+    return _filled(nn.Linear(inputs, outputs, device="meta"), name, weights)
+
+
+class _Flatten(nn.Module):
+    """Flattens maps in the order row, column, channel."""
+
+    def forward(self, maps: Tensor) -> Tensor:
+        return maps.permute(0, 2, 3, 1).flatten(1)
+
+
+def _convolutions(encoder: str, weights: Weights, slope: float = 0.0) -> list[nn.Module]:
+    layers = []
+    for number, (stride, padding) in enumerate(ENCODERS[encoder], 1):
+        outputs, inputs, size, _ = weights[f"conv{number}.weight"].shape
+        layers.append(
+            _filled(nn.Conv2d(inputs, outputs, size, stride, padding, device="meta"), f"conv{number}", weights)
+        )
+        layers.append(nn.LeakyReLU(slope) if slope else nn.ReLU())
+    return [*layers, _Flatten()]
+
+
+class _Input(nn.Module):
+    """Scales grey levels. The small encoder takes the newest two frames at half size, less their mean."""
+
+    mean: Tensor | None
+
+    def __init__(self, mean: Tensor | None) -> None:
+        super().__init__()
+        self.register_buffer("mean", mean)
+
+    def forward(self, pixels: Tensor) -> Tensor:
+        return pixels / 255 if self.mean is None else (F.avg_pool2d(pixels[:, 2:], 2) - self.mean) / 32
+
+
+def _encoder(network: Mapping[str, Any], weights: Weights, mean: Tensor | None) -> nn.Sequential:
+    """From grey levels to the features before their normalisation."""
+    layers = [_Input(mean), *_convolutions(network["encoder"], weights), _linear("features", weights)]
+    if network["norm"] == "layer":
+        layers.append(_filled(nn.LayerNorm(network["features"], device="meta"), "layer_norm", weights))
+    return nn.Sequential(*layers, nn.ReLU())
+
+
+def _successor(weights: Weights) -> nn.Sequential:
+    return nn.Sequential(_linear("sr1", weights), nn.ReLU(), _linear("sr2", weights), nn.ReLU())
+
+
+class _Distillation(nn.Module):
+    """Random network distillation: how badly a predictor matches a fixed network on the whitened newest frame."""
+
+    pixel_mean: Tensor
+    pixel_square: Tensor
+    error_mean: Tensor
+
+    def __init__(self, weights: Weights) -> None:
+        super().__init__()
+        for name in ("pixel_mean", "pixel_square", "error_mean"):
+            self.register_buffer(name, weights[name])
+        fixed, predictor = _under("fixed.", weights), _under("predictor.", weights)
+        self.fixed = nn.Sequential(*_convolutions("nature", fixed, 0.2), _linear("out", fixed)).requires_grad_(False)
+        dense = [_linear("dense1", predictor), nn.ReLU(), _linear("dense2", predictor), nn.ReLU()]
+        self.predictor = nn.Sequential(*_convolutions("nature", predictor, 0.2), *dense, _linear("out", predictor))
+
+    def forward(self, pixels: Tensor) -> Tensor:
+        scale = (self.pixel_square - self.pixel_mean.square()).clamp_min(1e-4).rsqrt()
+        frame = ((pixels[:, -1:] / 255 - self.pixel_mean) * scale).clamp(-5, 5)
+        error: Tensor = (self.predictor(frame) - self.fixed(frame)).square().mean(1)
+        return error / self.error_mean.clamp_min(1e-12)
+
+
+class Agent(nn.Module):
+    """Each method takes uint8 states [N, 4, 84, 84], oldest frame first. `config` holds the run's settings."""
+
+    def __init__(self, config: dict[str, Any], weights: Weights) -> None:
+        super().__init__()
+        self.config = config
+        network, bonus, mean = config["network"], config["bonus"]["kind"], weights.get("input.mean")
+        self._power = 1 if network["norm"] == "l1" else 2
+        self.encoder = _encoder(network, weights, mean)
+        self.values = _linear("q", weights)
+        self.successor = _successor(weights) if "sr1.weight" in weights else None
+        self.distillation = _Distillation(_under("rnd.", weights)) if bonus == "rnd" else None
+        self.target_psi = None
+        if bonus == "sr":
+            target = _under("target.", weights) or {name: tensor.clone() for name, tensor in weights.items()}
+            self.target_psi = nn.Sequential(_encoder(network, target, mean), _successor(target)).requires_grad_(False)
+
+    def forward(self, states: Tensor) -> Tensor:
+        return self.q(states)
+
+    def q(self, states: Tensor) -> Tensor:
+        """The values [N, 18] of the actions, numbered as in ALE."""
+        out: Tensor = self.values(self.phi(states))
+        if not self.config["network"]["dueling"]:
+            return out
+        return out[:, :1] + out[:, 1:] - out[:, 1:].mean(1, keepdim=True)
+
+    def phi(self, states: Tensor) -> Tensor:
+        """The features [N, F]."""
+        features: Tensor = self.encoder(self._pixels(states))
+        if self.config["network"]["norm"] in ("none", "layer"):
+            return features
+        return F.normalize(features, p=self._power, eps=SMALLEST_NORM)
+
+    def psi(self, states: Tensor) -> Tensor:
+        """The successor features [N, F]."""
+        if self.successor is None:
+            raise ValueError("this agent has no successor features: it was trained with learner.sr_weight = 0")
+        psi: Tensor = self.successor(self.encoder(self._pixels(states)))
+        return psi
+
+    def bonus(self, states: Tensor) -> Tensor:
+        """The exploration bonus [N], before β. It is 0 unless it is the SR's or RND's, which the weights hold."""
+        pixels = self._pixels(states)
+        bonus = pixels.new_zeros(pixels.shape[0])
+        if self.target_psi is not None:
+            bonus = 1 / self.target_psi(pixels).norm(p=self._power, dim=1).clamp_min(SMALLEST_NORM)
+        if self.distillation is not None:
+            bonus = self.distillation(pixels)
+        return bonus
+
+    def _pixels(self, states: Tensor) -> Tensor:
+        """Grey levels from 0 to 255, in the weights' dtype and on their device."""
+        weight = next(self.values.parameters())
+        states = states if isinstance(states, Tensor) else torch.tensor(states)
+        if states.dtype != torch.uint8 or states.shape[1:] != STATE_SHAPE:
+            raise ValueError(
+                f"states are {states.dtype} of shape {list(states.shape)}, but must be uint8 [N, 4, 84, 84]"
+            )
+        return states.to(weight.device).to(weight.dtype)
+
+
+def read_agent(path: str | os.PathLike[str]) -> Agent:
+    config, arrays = read_weights(path)
+    weights = {name: torch.from_numpy(np.frombuffer(data, np.float32).reshape(shape)) for name, shape, data in arrays}
+    try:
+        return Agent(json.loads(config), weights).eval()
+    except KeyError as error:
+        raise ValueError(f"{os.fspath(path)} does not fit its own config: it has no {error}") from error

@@ -1,0 +1,73 @@
+"""A user's bonus: what it is given, what it must return, and its state in a checkpoint."""
+
+import pickle
+import warnings
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+SIDE, RAM_BYTES = 84, 128
+
+
+@dataclass(frozen=True)
+class Step:
+    """One step of each of N emulators. The arrays are new each time, so a bonus may keep them."""
+
+    frames: NDArray[np.uint8]
+    """[N, 84, 84]: the grey frame that the step led to. Where it ended the episode, this is from before the reset."""
+    ram: NDArray[np.uint8]
+    """[N, 128]: the console's memory at that frame."""
+    actions: NDArray[np.int64]
+    """[N]: the action taken, numbered from 0 to 17 as in ALE."""
+    done: NDArray[np.bool_]
+    """[N]: whether the game ended or was truncated, so that the next step belongs to a new episode."""
+
+
+Bonus = Callable[[Step], Any]
+
+
+def check(bonus: object) -> None:
+    if not callable(bonus) or isinstance(bonus, type):
+        raise TypeError(f"bonus is {bonus!r}, but it must be a function, or an instance of a class with __call__")
+    if hasattr(bonus, "state_dict") != hasattr(bonus, "load_state_dict"):
+        raise TypeError("the bonus has only one of state_dict and load_state_dict\nGive it both, or neither.")
+
+
+def rewards(bonus: Bonus, message: NDArray[np.uint8]) -> bytes:
+    """The bonus's float32 rewards for a message of all the frames, then the RAM, the actions and the ends."""
+    count = len(message) // (SIDE * SIDE + RAM_BYTES + 2)
+    frames, ram = message[: count * SIDE * SIDE], message[count * SIDE * SIDE : -2 * count]
+    actions, done = message[-2 * count : -count].astype(np.int64), message[-count:].view(bool)
+    returned = bonus(Step(frames.reshape(count, SIDE, SIDE), ram.reshape(count, RAM_BYTES), actions, done))
+    # A tensor gives its list from any device, and with or without a gradient.
+    values = np.asarray(returned.tolist() if hasattr(returned, "detach") else returned)
+    if values.shape != (count,) or values.dtype.kind not in "biuf":
+        what = "None" if returned is None else f"{values.dtype} of shape {values.shape}"
+        raise ValueError(f"the bonus returned {what}, but it must return {count} numbers, one for each emulator")
+    usable = np.abs(values) <= np.finfo(np.float32).max
+    if not usable.all():
+        emulator = usable.argmin()
+        raise ValueError(
+            f"the bonus returned {values[emulator]} for emulator {emulator}, but must give finite float32s"
+        )
+    return values.astype(np.float32).tobytes()
+
+
+def save(bonus: Bonus) -> bytes:
+    return pickle.dumps(bonus.state_dict()) if hasattr(bonus, "state_dict") else b""
+
+
+def restore(bonus: Bonus, state: bytes) -> None:
+    if not state:
+        warnings.warn(
+            "the checkpoint has no state of the bonus, so the run continues exactly only if the bonus keeps none. "
+            "To have it saved, give the bonus state_dict and load_state_dict.",
+            stacklevel=5,
+        )
+    elif hasattr(bonus, "load_state_dict"):
+        bonus.load_state_dict(pickle.loads(state))
+    else:
+        raise TypeError("the checkpoint has a state of the bonus, but this bonus has no load_state_dict")

@@ -1,0 +1,76 @@
+"""`srex train` as a function."""
+
+import json
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from srex import _bonus
+from srex._link import run_command
+
+PathLike = str | os.PathLike[str]
+EXIT_WRONG_USAGE, EXIT_STOPPED = 2, 75
+
+
+@dataclass(frozen=True)
+class TrainResult:
+    """Where a run is and how far it has come. One that has not `finished` its budget can be continued."""
+
+    run_dir: Path
+    frames: int
+    finished: bool
+
+
+def train(
+    *,
+    config: PathLike | Sequence[PathLike] = (),
+    game: str | None = None,
+    frames: int | str | None = None,
+    seed: int | None = None,
+    run_dir: PathLike | None = None,
+    bonus: _bonus.Bonus | None = None,
+    set: Mapping[str, object] | None = None,
+    device: str | None = None,
+    time_limit: str | None = None,
+    init: PathLike | None = None,
+    fork: PathLike | None = None,
+    rom: PathLike | None = None,
+) -> TrainResult:
+    """Trains an agent, or continues the run in `run_dir`. Each argument but `bonus` is that flag of `srex train`.
+
+    `bonus` takes the place of the config's. It is called with a `Step` for each step of all N emulators, and returns N
+    numbers, which are multiplied by the setting `bonus.beta`. If it has `state_dict` and `load_state_dict`, its state
+    is pickled into each checkpoint.
+
+    A wrong argument is a `ValueError`, and a failure a `RuntimeError`. An exception of the bonus is raised as it was.
+    Ctrl-C saves the run, and then raises `KeyboardInterrupt`.
+    """
+    settings = dict(set or {})
+    if bonus is not None:
+        _bonus.check(bonus)
+        settings.setdefault("bonus.kind", "python")
+    flags: list[tuple[str, object]] = [
+        *(("config", one) for one in ([config] if isinstance(config, str | os.PathLike) else config)),
+        *(("set", f"{key}={_text(value)}") for key, value in settings.items()),
+        *{"game": game, "frames": frames, "seed": seed, "run-dir": run_dir, "device": device}.items(),
+        *{"time-limit": time_limit, "init": init, "fork": fork, "rom": rom}.items(),
+    ]
+    outcome = run_command(["train", *(f"--{flag}={_text(value)}" for flag, value in flags if value is not None)], bonus)
+
+    # The command's parser ends an error with advice for a shell.
+    message = outcome.message.partition("\n\nUsage:")[0].partition("\n\nFor more information")[0].strip()
+    if outcome.status == EXIT_WRONG_USAGE:
+        raise ValueError(message)
+    if outcome.status < 0:
+        raise RuntimeError(f"training was ended by signal {-outcome.status}\nIts last checkpoint can be continued.")
+    folder = Path(outcome.folder or run_dir or "")
+    if outcome.status not in (0, EXIT_STOPPED) or (outcome.status == EXIT_STOPPED and outcome.folder is None):
+        raise RuntimeError(message)
+    return TrainResult(folder, json.loads((folder / "status.json").read_text())["frames"], outcome.status == 0)
+
+
+def _text(value: object) -> str:
+    if isinstance(value, list | tuple):
+        return ",".join(map(_text, value))
+    return os.fsdecode(value) if isinstance(value, os.PathLike) else str(value)

@@ -1,0 +1,205 @@
+"""Many games stepped at once, with the interface of `ale_py.AtariVectorEnv`."""
+
+import json
+import numbers
+import os
+import secrets
+from collections.abc import Sequence
+from typing import Any
+
+import gymnasium
+import numpy as np
+from gymnasium.spaces import Box, Discrete
+from gymnasium.vector import AutoresetMode
+from gymnasium.vector.utils import batch_space
+from numpy.typing import ArrayLike, NDArray
+
+from _srex_launcher import rom_folder
+from srex._native import Emulators
+
+Bytes = NDArray[np.uint8]
+Info = dict[str, Any]
+StepResult = tuple[Bytes, NDArray[np.int32], NDArray[np.bool_], NDArray[np.bool_], Info]
+
+
+def _whole(name: str, value: object, least: int, most: int = 2**31 - 1) -> int:
+    if not isinstance(value, numbers.Integral) or not least <= int(value) <= most:
+        raise ValueError(f"{name} is {value!r}, but it must be a whole number from {least} to {most}")
+    return int(value)
+
+
+def _refuse_unless(supported: bool, argument: str, lacking: str) -> None:
+    if not supported:
+        raise ValueError(f"{argument} cannot be honoured: srex has no {lacking}\nLeave that argument out.")
+
+
+def _seeds(seed: int | ArrayLike | None, count: int) -> list[int | None]:
+    """One for each environment that is reset. As in ale-py, a listed seed of -1 is none."""
+    most = 2**63 - 1
+    if seed is None:
+        return [None] * count
+    if np.ndim(seed) == 0:
+        first = _whole("seed", seed, 0, most)
+        return list(range(first, first + count))
+    if np.shape(seed) != (count,):
+        raise ValueError(f"seed has the shape {np.shape(seed)}, but {count} environments are being reset")
+    return [None if one in (None, -1) else _whole("a seed", one, 0, most) for one in np.asarray(seed, object)]
+
+
+class VectorEnv(gymnasium.vector.VectorEnv[Bytes, ArrayLike, NDArray[Any]]):
+    """`num_envs` copies of an Atari game, preprocessed and stacked, stepped on all cores.
+
+    The arguments, spaces and `info` are those of `ale_py.AtariVectorEnv` 0.12.1. `mode` and `difficulty` choose a
+    variant of the game, numbered as in ALE. `ale_actions` holds ALE's number, from 0 to 17, for each action.
+    """
+
+    def __init__(
+        self,
+        game: str,
+        num_envs: int,
+        *,
+        batch_size: int = 0,
+        num_threads: int = 0,
+        thread_affinity_offset: int = -1,
+        max_num_frames_per_episode: int = 108000,
+        repeat_action_probability: float = 0.0,
+        full_action_space: bool = False,
+        continuous: bool = False,
+        continuous_action_threshold: float = 0.5,
+        autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
+        img_height: int = 84,
+        img_width: int = 84,
+        grayscale: bool = True,
+        stack_num: int = 4,
+        frameskip: int = 4,
+        maxpool: bool = True,
+        noop_max: int = 30,
+        episodic_life: bool = False,
+        life_loss_info: bool = False,
+        reward_clipping: bool = True,
+        use_fire_reset: bool = True,
+        mode: int | None = None,
+        difficulty: int | None = None,
+    ) -> None:
+        self.num_envs = self.batch_size = _whole("num_envs", num_envs, 1, 65536)
+        self.autoreset_mode = AutoresetMode(autoreset_mode)
+        _refuse_unless(batch_size in (0, num_envs), "a batch_size other than num_envs", "asynchronous mode")
+        _refuse_unless(thread_affinity_offset == -1, "thread_affinity_offset", "way to pin its threads")
+        _refuse_unless(not continuous, "continuous", "continuous actions")
+        _refuse_unless(continuous_action_threshold == 0.5, "continuous_action_threshold", "continuous actions")
+        _refuse_unless(self.autoreset_mode != AutoresetMode.DISABLED, "autoreset_mode", "mode without resets")
+        if not 0 <= repeat_action_probability <= 1:
+            raise ValueError(f"repeat_action_probability is {repeat_action_probability}, but it must be from 0 to 1")
+        stack, height = _whole("stack_num", stack_num, 1, 1024), _whole("img_height", img_height, 1)
+        width = _whole("img_width", img_width, 1)
+        variant = {"mode": mode, "difficulty": difficulty}
+        preprocessing = {
+            "repeat_action_probability": float(repeat_action_probability),
+            "full_action_space": bool(full_action_space),
+            "frameskip": _whole("frameskip", frameskip, 1, 1024),
+            "max_num_frames_per_episode": _whole("max_num_frames_per_episode", max_num_frames_per_episode, 1),
+            "noop_max": _whole("noop_max", noop_max, 0, 10000),
+            "use_fire_reset": bool(use_fire_reset),
+            "episodic_life": bool(episodic_life),
+            "life_loss_info": bool(life_loss_info),
+            "reward_clipping": bool(reward_clipping),
+            "maxpool": bool(maxpool),
+            "frame": {"height": height, "width": width, "rgb": not grayscale},
+            "stack_num": stack,
+            "variant": {name: _whole(name, value, 0) for name, value in variant.items() if value is not None},
+        }
+        threads = _whole("num_threads", num_threads, 0, 1024) or len(os.sched_getaffinity(0))
+        settings, roms = json.dumps([preprocessing, self.autoreset_mode.value]), rom_folder()
+        self._open_emulators: Emulators | None = Emulators(game, [roms] if roms else [], settings, num_envs, threads)
+
+        shape = (stack, height, width) if grayscale else (stack, height, width, 3)
+        self._shape = (self.num_envs, *shape)
+        self.metadata = {"autoreset_mode": self.autoreset_mode}
+        self.ale_actions = self._emulators.actions()
+        self.single_observation_space = Box(0, 255, shape, np.uint8)
+        self.single_action_space = Discrete(len(self.ale_actions))
+        self.observation_space = batch_space(self.single_observation_space, self.num_envs)
+        self.action_space = batch_space(self.single_action_space, self.num_envs)
+
+    def reset(self, *, seed: int | ArrayLike | None = None, options: Info | None = None) -> tuple[Bytes, Info]:
+        """Starts a new game in every environment, or in those that `options["reset_mask"]` marks.
+
+        They take the seeds `seed`, `seed + 1` and so on, or one each from an array.
+        """
+        options = dict(options or {})
+        mask = np.asarray(options.pop("reset_mask", np.ones(self.num_envs, bool)))
+        if options:
+            raise ValueError(f"reset has no option {next(iter(options))!r}\nIts one option is 'reset_mask'.")
+        if mask.dtype != bool or mask.shape != (self.num_envs,):
+            raise ValueError(f"reset_mask is {mask.dtype} of shape {mask.shape}, but it must be {self.num_envs} bools")
+        indices = np.flatnonzero(mask).tolist()
+        self._emulators.reset(list(zip(indices, _seeds(seed, len(indices)), strict=True)), secrets.randbits(63))
+        return self._observe()
+
+    def step(self, actions: ArrayLike) -> StepResult:
+        """Plays one action in each environment. Returns observations, rewards, terminations, truncations and info."""
+        self._emulators.step(self._listed(actions))
+        return self._step_result()
+
+    def send(self, actions: ArrayLike) -> None:
+        """Starts a step on the other threads, and returns at once."""
+        self._emulators.send(self._listed(actions))
+
+    def recv(self) -> StepResult:
+        """Finishes the step that `send` started."""
+        self._emulators.recv()
+        return self._step_result()
+
+    def get_ram(self) -> Bytes:
+        """Each console's memory, [num_envs, 128], as of the last observation."""
+        return np.frombuffer(self._emulators.ram(), np.uint8).reshape(self.num_envs, -1)
+
+    def get_state(self) -> list[bytes]:
+        """For each environment, all that decides its future, random streams included."""
+        return self._emulators.save()
+
+    def set_state(self, states: Sequence[bytes | None]) -> tuple[Bytes, Info]:
+        """Puts each environment into a state from `get_state`, or with None leaves it. Returns what `reset` does."""
+        if not all(isinstance(state, bytes | None) for state in states):
+            raise TypeError("set_state takes a list with bytes from get_state(), or None, for each environment")
+        self._emulators.restore(list(states))
+        return self._observe()
+
+    def close_extras(self, **kwargs: Any) -> None:
+        """Ends the threads."""
+        self._open_emulators = None
+
+    @property
+    def _emulators(self) -> Emulators:
+        if self._open_emulators is None:
+            raise gymnasium.error.ClosedEnvironmentError("the environment has been closed")
+        return self._open_emulators
+
+    def _listed(self, actions: ArrayLike) -> list[int]:
+        array = np.asarray(actions)
+        if array.shape != (self.num_envs,) or array.dtype.kind not in "iu":
+            raise ValueError(f"actions are {array.dtype} of shape {array.shape}, but must be {self.num_envs} integers")
+        listed: list[int] = array.tolist()
+        return listed
+
+    def _observe(self) -> tuple[Bytes, Info]:
+        observations, *_, info = self._result()
+        return observations, info
+
+    def _step_result(self) -> StepResult:
+        _, _, terminations, truncations, info = result = self._result()
+        if self.autoreset_mode == AutoresetMode.SAME_STEP and (terminations | truncations).any():
+            info["final_obs"] = np.ndarray(self._shape, np.uint8, self._emulators.final_observations())
+        return result
+
+    def _result(self) -> StepResult:
+        emulators = self._emulators
+        reports: NDArray[np.int32] = np.ndarray((6, self.num_envs), np.int32, emulators.reports())
+        info = {
+            "env_id": np.arange(self.num_envs, dtype=np.int32),
+            "lives": reports[3],
+            "frame_number": reports[4],
+            "episode_frame_number": reports[5],
+        }
+        observations: Bytes = np.ndarray(self._shape, np.uint8, emulators.observations())
+        return observations, reports[0], reports[1].astype(bool), reports[2].astype(bool), info

@@ -1,0 +1,37 @@
+"""What several of the tests use."""
+
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+
+ROOT = Path(__file__).resolve().parents[2]
+# With the `smoke` config, this trains in a fraction of a second.
+TINY = {"network.channels": 8, "network.features": 16, "replay.capacity": 400, "checkpoint.every_frames": 400}
+
+
+def python(*arguments):
+    """The standard output of another Python, which must succeed."""
+    return subprocess.run(
+        [sys.executable, *arguments], stdout=subprocess.PIPE, text=True, check=True, timeout=600
+    ).stdout
+
+
+def command(*arguments):
+    return subprocess.run(
+        [Path(sys.executable).with_name("srex"), *arguments], stdout=subprocess.PIPE, check=True
+    ).stdout
+
+
+def random_actions(envs, steps):
+    return np.random.default_rng(0).integers(envs.single_action_space.n, size=(steps, envs.num_envs))
+
+
+def play(envs, steps):
+    return [envs.step(actions) for actions in random_actions(envs, steps)]
+
+
+def page_code(page):
+    """The blocks of Python in a page of the manual."""
+    return [block.partition("```")[0] for block in (ROOT / "docs" / page).read_text().split("```python\n")[1:]]

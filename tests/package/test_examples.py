@@ -1,0 +1,40 @@
+"""The examples and the manual's code run at smoke size."""
+
+import math
+import re
+import runpy
+import sys
+
+from support import ROOT, TINY, page_code
+
+import srex
+
+
+def run_example(name, arguments, monkeypatch):
+    monkeypatch.setattr(sys, "argv", [name, *arguments.split()])
+    runpy.run_path(ROOT / "examples" / name, run_name="__main__")
+
+
+def test_ppo(monkeypatch, capsys):
+    run_example("ppo.py", "--envs 1 --steps 256", monkeypatch)
+    loss, score = re.search(r"step 256, loss (\S+), score (\S+)\n", capsys.readouterr().out).groups()
+    assert math.isfinite(float(loss)) and float(score) >= 0
+
+
+def test_the_count_bonus(monkeypatch, capsys):
+    run_example("count_bonus.py", "--config cpu+mmc+smoke", monkeypatch)
+    assert int(re.fullmatch(r"(\d+) cells in 2400 frames\n", capsys.readouterr().out)[1]) > 1
+
+
+def test_the_python_page(monkeypatch):
+    train = srex.train
+
+    def train_briefly(**arguments):
+        smaller = {"config": [arguments["config"], "smoke"], "frames": 400, "set": arguments["set"] | TINY}
+        return train(**arguments | smaller)
+
+    monkeypatch.setattr(srex, "train", train_briefly)
+    page = {}
+    for code in page_code("python.md"):
+        exec(code.replace("10_000_000", "0"), page)  # noqa: S102
+    assert page["observations"].shape == (64, 4, 84, 84) and page["run"].finished
