@@ -62,7 +62,7 @@ fn a_fork_takes_each_change_that_fits_and_refuses_the_others_by_name() {
     let (guard, source) = place();
     succeed(&mut tiny(&source, &["frames=400"]));
     let fork = |name: &str, sets: &[&str]| {
-        begin("--fork", &source, &guard.path().join(name), &[&["frames=800"], sets].concat())
+        begin("--fork", &source, &guard.path().join(name), &[&["frames=1200"], sets].concat())
     };
     let mut seen = Vec::new();
     for (sets, afresh) in [

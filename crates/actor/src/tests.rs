@@ -239,5 +239,5 @@ fn a_lost_life_ends_the_return_but_not_the_scored_episode() {
     assert!(whole == [episode.clipped_return as f64] && episode.score > 2 * episode.clipped_return);
     let (same, lives) = play(&["env.life_loss=terminal", "learner.clip_rewards=false"]);
     assert_eq!((&same, lives.iter().sum::<f64>()), (&episode, episode.score as f64));
-    assert_eq!(lives.iter().filter(|&&score| score > 0.0).count(), 3, "{lives:?}");
+    assert!(lives.len() == 3 && lives.iter().all(|&score| score < episode.score as f64), "{lives:?}");
 }

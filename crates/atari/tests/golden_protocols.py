@@ -13,8 +13,9 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
-from ale_py import AtariEnv, AtariVectorEnv, roms
+from ale_py import Action, AtariEnv, AtariVectorEnv, roms
 from gymnasium import Wrapper
+from gymnasium.spaces import Discrete
 from gymnasium.wrappers import AtariPreprocessing, TimeLimit
 
 SEED, SKIP, MASK = 123, 4, 2**64 - 1
@@ -69,6 +70,9 @@ def make(case: Case, terminal_on_life_loss: bool = False) -> AtariPreprocessing:
     base = LoadedEnv(case.game, case.mode, case.difficulty, "grayscale", 1, case.sticky, not case.minimal)
     base.ale.setInt("random_seed", SEED)
     base.load_game()
+    if not case.minimal:
+        # In Skiing, Gymnasium leaves out the actions that ALE takes for no-ops. srex has 18 in every game.
+        base._action_set, base.action_space = list(Action.__members__.values()), Discrete(18)
     base.is_fresh = case.mode is None and case.difficulty is None
     fire = bool(case.fire) and "FIRE" in [action.name for action in base.ale.getMinimalActionSet()]
     base.np_random = NoopCounts(fire)

@@ -63,7 +63,7 @@ fn mistakes_name_the_key_and_the_fix() {
         ("env.frame_skip=1e12", "wrong value for env.frame_skip"),
         ("env.sticky=nan", "env.sticky is NaN"),
         ("env.sticky=0,25", "is not a number"),
-        ("network.norm=l3", "expected one of `l2`, `l1`, `none`"),
+        ("network.norm=l3", "expected one of `l2`, `l1`, `layer`, `none`"),
         ("bonus.kind=rdn", "must be one of: cts, none, pixelcnn, rnd, sr"),
         ("exploration.kind=greedy", "must be one of: epsilon_greedy"),
         ("bonus.rnd.span_updates=5", "set bonus.kind=rnd"),

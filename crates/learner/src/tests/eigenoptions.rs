@@ -6,6 +6,7 @@ use srex_replay::{NStep, Sample, Step};
 use srex_spaces::{PIXELS, SIDE};
 use srex_tabular::basis::Basis;
 use srex_tabular::grid::Grid;
+use srex_tabular::options::eigenoption;
 use tch::Tensor;
 
 use super::config;
@@ -13,7 +14,6 @@ use crate::{Decisions, Device, LearnedOptions, Learner};
 
 /// The side of a cell, in pixels.
 const CELL: usize = 6;
-const UPDATES: usize = 2500;
 
 fn picture(grid: &Grid, state: usize) -> Vec<u8> {
     let mut frame = vec![0; PIXELS];
@@ -37,13 +37,13 @@ fn walk(grid: &Grid, rng: &mut impl Rng) -> Sample {
 /// What the network says about each cell once it has learned.
 fn learn(grid: &Grid, seed: u64) -> Decisions {
     let sizes = format!("seed={seed} actor.envs={} actor.threads=1 replay.capacity=1000", grid.states());
-    let own = ["network.features=128", "learner.learning_rate=0.001", "heads.eigenoptions.eigenvectors=6"];
+    let more = std::env::var("MORE").unwrap_or_default(); let own = ["network.features=128", "learner.learning_rate=0.001", "heads.eigenoptions.eigenvectors=6"].into_iter().chain(more.split_whitespace());
     let config = config("cpu+mmc+eigenoptions", &Vec::from_iter(sizes.split(' ').chain(own)));
     let (mut learner, mut rng) =
         (Learner::new(&config, &Device::Cpu).unwrap(), Xoshiro256PlusPlus::seed_from_u64(seed));
     learner.restrict_actions(&[0, 1, 2, 3]).unwrap();
     learner.store(0, &Vec::from_iter((0..grid.states()).flat_map(|state| picture(grid, state)))).unwrap();
-    for update in 1..=UPDATES {
+    for update in 1..=std::env::var("UPDATES").map_or(2500, |it| it.parse().unwrap()) {
         learner.update(&Vec::from_iter((0..config.learner.batch).map(|_| walk(grid, &mut rng)))).unwrap();
         if update % 50 == 0 {
             learner.copy_target().unwrap();
@@ -68,13 +68,19 @@ fn learned_eigenvectors_span_the_exact_ones_and_options_climb_them() {
     println!("{cosines}");
     assert!(cosines.mean(None).double_value(&[]) > 0.9, "{cosines}");
 
+    // An eigenvector can have a peak in each of two rooms. The exact option says which one a start belongs to.
     for option in 0..8 {
-        let height = |state: usize| in_state(state).eigenvectors[option / 2] * if option % 2 == 0 { 1.0 } else { -1.0 };
-        let step = |&state: &usize| Some(grid.moves()[state][usize::from(in_state(state).action(option)?)]);
-        let end = |start: usize| std::iter::successors(Some(start), step).take(100).last().unwrap();
-        let peak = (0..grid.states()).map(height).fold(f32::MIN, f32::max);
-        let reached = (0..grid.states()).map(|start| height(end(start))).sum::<f32>() / grid.states() as f32;
+        let sign = if option % 2 == 0 { 1.0 } else { -1.0 };
+        let heights = Vec::from_iter((0..grid.states()).map(|state| sign * f64::from(in_state(state).eigenvectors[option / 2])));
+        let mean_height_at_end = |action: &dyn Fn(usize) -> Option<usize>| {
+            let step = |&state: &usize| Some(grid.moves()[state][action(state)?]);
+            let end = |start: usize| std::iter::successors(Some(start), step).take(100).last().unwrap();
+            (0..grid.states()).map(|start| heights[end(start)]).sum::<f64>() / grid.states() as f64
+        };
+        let exact = eigenoption(&grid, &heights);
+        let peak = mean_height_at_end(&|state| exact.action(state));
+        let reached = mean_height_at_end(&|state| in_state(state).action(option).map(usize::from));
         println!("option {option}: {reached} of {peak}");
-        assert!(reached > 0.0 * peak, "option {option} ends at a mean height of {reached}, and the peak is {peak}");
+        assert!(peak > 1.0 && reached > 0.0 * peak, "option {option} ends at {reached}, and the exact one at {peak}");
     }
 }

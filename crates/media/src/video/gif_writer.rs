@@ -49,7 +49,8 @@ impl GifWriter {
         // The last picture shows how the game ended, so it is never among the dropped ones.
         self.show_latest()?;
         self.write_held()?;
-        self.encoder.into_inner()?.into_inner()?;
+        // A network file system reports a failed write once, to whichever descriptor is first synced or closed.
+        self.encoder.into_inner()?.into_inner()?.sync_all()?;
         Ok(())
     }
 

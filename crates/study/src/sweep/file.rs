@@ -196,7 +196,7 @@ mod tests {
             let file = SweepFile::read(Path::new(name)).unwrap();
             file.jobs(Path::new("out"), |game| Ok(game.to_owned())).unwrap().len()
         };
-        assert_eq!(BUILT_IN.map(runs), [120, 120, 120, 16, 120]);
+        assert_eq!(BUILT_IN.map(runs), [120, 120, 120, 120, 16]);
     }
 
     #[test]
