@@ -155,9 +155,12 @@ fn a_long_run_on_the_cpu_says_what_to_expect() {
 #[test]
 fn doctor_reports_what_it_found() {
     let said = succeed(srex().arg("doctor").env("CUDA_VISIBLE_DEVICES", ""));
-    for words in
-        ["ok       libtorch  2.11.0", "104 of 104 games", "note     GPU       CUDA_VISIBLE_DEVICES", "ok       learning"]
-    {
+    for words in [
+        "ok       libtorch  2.11.0",
+        "104 of 104 games",
+        "note     GPU       CUDA_VISIBLE_DEVICES",
+        "ok       learning",
+    ] {
         assert!(said.contains(words), "{words:?} is not in: {said}");
     }
 }

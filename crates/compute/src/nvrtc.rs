@@ -1,8 +1,9 @@
 //! Compiling the kernels for a GPU, with the NVRTC that comes with libtorch. No GPU is needed for this.
 
+use std::collections::btree_map::{BTreeMap, Entry};
 use std::ffi::{CString, c_char, c_int, c_void};
 use std::ptr::{null, null_mut};
-use std::sync::OnceLock;
+use std::sync::{Mutex, OnceLock, PoisonError};
 
 use anyhow::{Context, Result, ensure};
 use libloading::Library;
@@ -27,6 +28,16 @@ fn library() -> Result<&'static Library> {
 
 /// Machine code of the kernels for a compute capability such as 90, with activations in bf16 or else float32.
 pub fn compile_kernels(capability: u32, bf16: bool) -> Result<Vec<u8>> {
+    // Compiling takes seconds, and a run's check of its own path needs the same code as the run.
+    static COMPILED: Mutex<BTreeMap<(u32, bool), Vec<u8>>> = Mutex::new(BTreeMap::new());
+    let mut compiled = COMPILED.lock().unwrap_or_else(PoisonError::into_inner);
+    Ok(match compiled.entry((capability, bf16)) {
+        Entry::Occupied(known) => known.get().clone(),
+        Entry::Vacant(new) => new.insert(compile(capability, bf16)?).clone(),
+    })
+}
+
+fn compile(capability: u32, bf16: bool) -> Result<Vec<u8>> {
     let nvrtc = library()?;
     let source = CString::new(format!("#define FRAME_SIDE {SIDE}\n#define FRAME_STACK {STACK}\n{SOURCE}"))?;
     let options = [format!("-arch=sm_{capability}"), format!("-DBF16={}", u8::from(bf16)), "-std=c++17".to_owned()];

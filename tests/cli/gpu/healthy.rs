@@ -5,7 +5,7 @@ use std::path::Path;
 
 use rayon::prelude::*;
 use serde_json::Value;
-use srex_config::built_in_names;
+use srex_config::{ConfigKind, built_in_of_kind};
 
 use super::{counts, srex_on_mock, succeed_on_gpu, train};
 use crate::harness::succeed;
@@ -13,8 +13,12 @@ use crate::training::{episodes, place};
 
 #[test]
 #[ignore = "tests/on-mock-gpu runs it"]
-fn every_built_in_config_trains_with_graphs_and_continues_as_if_unbroken() {
-    built_in_names().collect::<Vec<_>>().into_par_iter().for_each(|config| {
+fn every_built_in_agent_trains_with_graphs_and_continues_as_if_unbroken() {
+    // To save runs, the agents take the other kinds of config in turn, after one that has the default of each.
+    let in_turn = |kind| built_in_of_kind(kind).map(Some).chain([None]).collect::<Vec<_>>().into_iter().rev().cycle();
+    let mut others = [ConfigKind::Schedule, ConfigKind::Exploration, ConfigKind::Protocol].map(in_turn);
+    let combine = |agent| Vec::from_iter(others.iter_mut().flat_map(Iterator::next).flatten().chain([agent])).join("+");
+    Vec::from_iter(built_in_of_kind(ConfigKind::Agent).map(combine)).par_iter().for_each(|config| {
         let ((_guard, broken), (_other_guard, whole)) = (place(), place());
         succeed_on_gpu(&mut train(config, &broken, 1100));
         succeed_on_gpu(&mut train(config, &broken, 2200));

@@ -37,7 +37,10 @@ fn walk(grid: &Grid, rng: &mut impl Rng) -> Sample {
 /// What the network says about each cell once it has learned.
 fn learn(grid: &Grid, seed: u64) -> Decisions {
     let sizes = format!("seed={seed} actor.envs={} actor.threads=1 replay.capacity=1000", grid.states());
-    let more = std::env::var("MORE").unwrap_or_default(); let own = ["network.features=128", "learner.learning_rate=0.001", "heads.eigenoptions.eigenvectors=6"].into_iter().chain(more.split_whitespace());
+    let more = std::env::var("MORE").unwrap_or_default();
+    let own = ["network.features=128", "learner.learning_rate=0.001", "heads.eigenoptions.eigenvectors=6"]
+        .into_iter()
+        .chain(more.split_whitespace());
     let config = config("cpu+mmc+eigenoptions", &Vec::from_iter(sizes.split(' ').chain(own)));
     let (mut learner, mut rng) =
         (Learner::new(&config, &Device::Cpu).unwrap(), Xoshiro256PlusPlus::seed_from_u64(seed));
@@ -71,7 +74,8 @@ fn learned_eigenvectors_span_the_exact_ones_and_options_climb_them() {
     // An eigenvector can have a peak in each of two rooms. The exact option says which one a start belongs to.
     for option in 0..8 {
         let sign = if option % 2 == 0 { 1.0 } else { -1.0 };
-        let heights = Vec::from_iter((0..grid.states()).map(|state| sign * f64::from(in_state(state).eigenvectors[option / 2])));
+        let heights =
+            Vec::from_iter((0..grid.states()).map(|state| sign * f64::from(in_state(state).eigenvectors[option / 2])));
         let mean_height_at_end = |action: &dyn Fn(usize) -> Option<usize>| {
             let step = |&state: &usize| Some(grid.moves()[state][action(state)?]);
             let end = |start: usize| std::iter::successors(Some(start), step).take(100).last().unwrap();
