@@ -129,7 +129,7 @@ impl StackedEnv {
     pub fn reset(&mut self) -> Result<()> {
         let fire = u32::from(self.preprocessing.use_fire_reset && self.actions().contains(&Action::FIRE));
         // This scales a random number as C++'s uniform distribution does.
-        let noops = (u64::from(self.noop_rng.next_u32()) * u64::from(self.preprocessing.noop_max) >> 32) as u32;
+        let noops = ((u64::from(self.noop_rng.next_u32()) * u64::from(self.preprocessing.noop_max)) >> 32) as u32;
         let (emulator, progress) = (&mut self.emulator, &mut self.progress);
         emulator.reset()?;
         progress.report.count(0, Some(emulator));
