@@ -38,7 +38,7 @@ fn walk(grid: &Grid, rng: &mut impl Rng) -> Sample {
 fn learn(grid: &Grid, seed: u64) -> Decisions {
     let sizes = format!("seed={seed} actor.envs={} actor.threads=1 replay.capacity=1000", grid.states());
     let more = std::env::var("MORE").unwrap_or_default();
-    let own = ["network.features=128", "learner.learning_rate=0.001", "heads.eigenoptions.eigenvectors=6"]
+    let own = ["network.features=128", "learner.learning_rate=0.002", "heads.eigenoptions.eigenvectors=6"]
         .into_iter()
         .chain(more.split_whitespace());
     let config = config("cpu+mmc+eigenoptions", &Vec::from_iter(sizes.split(' ').chain(own)));
@@ -46,7 +46,7 @@ fn learn(grid: &Grid, seed: u64) -> Decisions {
         (Learner::new(&config, &Device::Cpu).unwrap(), Xoshiro256PlusPlus::seed_from_u64(seed));
     learner.restrict_actions(&[0, 1, 2, 3]).unwrap();
     learner.store(0, &Vec::from_iter((0..grid.states()).flat_map(|state| picture(grid, state)))).unwrap();
-    for update in 1..=std::env::var("UPDATES").map_or(2500, |it| it.parse().unwrap()) {
+    for update in 1..=std::env::var("UPDATES").map_or(1200, |it| it.parse().unwrap()) {
         learner.update(&Vec::from_iter((0..config.learner.batch).map(|_| walk(grid, &mut rng)))).unwrap();
         if update % 50 == 0 {
             learner.copy_target().unwrap();

@@ -28,8 +28,6 @@ struct Keys {
 
 struct Eigenoptions {
     keys: Keys,
-    /// γⁿ, for the n steps of a sample.
-    discount: f64,
     /// Brings each feature to a size of about 1.
     scale: f64,
     f: Linear,
@@ -52,7 +50,6 @@ pub fn build(builder: &mut Builder, config: &Config) -> Result<Box<dyn Head>> {
     anyhow::ensure!(config.learner.batch > 1, "eigenoptions learn from two halves of a batch\nRaise learner.batch.");
     let (features, d) = (config.network.features, keys.eigenvectors);
     Ok(Box::new(Eigenoptions {
-        discount: keys.gamma.powi(config.learner.n_step.into()),
         scale: match config.network.norm {
             Norm::L1 => features as f64 / 2.0,
             Norm::L2 => (features as f64).sqrt(),
@@ -105,13 +102,17 @@ impl Eigenoptions {
         roughness.sum(None) + (duals * mean).sum(None) + squared * self.keys.barrier
     }
 
-    /// Q-learning for every option, where to terminate is one more action, whose value is 0. `rise` is `[B, d]`.
-    fn option_loss(&self, input: &HeadInput, phi: &Tensor, rise: &Tensor) -> Tensor {
-        let batch = input.batch;
-        let q_later = self.q(input.target, &(input.target_phi(batch.bootstrap_state) * self.scale));
-        let best = batch.action_mask.iter().fold(q_later, |q, mask| q + mask).amax(2, false).clamp_min(0.0);
-        let reward = Tensor::stack(&[rise, &-rise], 2).flatten(1, 2);
-        let target = reward + best * (batch.n_step_discount.sign() * self.discount).unsqueeze(1);
+    /// Q-learning for every option, where to terminate is one more action, whose value is 0.
+    ///
+    /// It looks one step ahead whatever `learner.n_step` is. The later steps of a return are not the option's, and tend
+    /// to lead downhill, so it would terminate well before a peak. Taking s′ from θ, and not θ⁻, saves a pass.
+    fn option_loss(&self, input: &HeadInput, phi: &Tensor, f: &Tensor) -> Tensor {
+        let (batch, phi_next) = (input.batch, input.phi(Batch::NEXT_STATE) * self.scale);
+        let (rise, q_next) =
+            tch::no_grad(|| (self.f.forward(&input.online, &phi_next) - f, self.q(&input.online, &phi_next)));
+        let best = batch.action_mask.iter().fold(q_next, |q, mask| q + mask).amax(2, false).clamp_min(0.0);
+        let reward = Tensor::stack(&[&rise, &-&rise], 2).flatten(1, 2);
+        let target = reward + best * (batch.discount.sign() * self.keys.gamma).unsqueeze(1);
         let taken = (self.q(&input.online, phi) * batch.action.unsqueeze(1)).sum_dim_intlist(2, false, None);
         let loss = taken.huber_loss(&target, Reduction::Sum, 1.0) / rise.size()[0] as f64;
         input.log(self.td_loss, &loss);
@@ -123,7 +124,7 @@ impl Head for Eigenoptions {
     fn loss(&self, input: &HeadInput) -> Tensor {
         let [phi, phi_later] = [Batch::STATE, input.batch.bootstrap_state].map(|state| input.phi(state) * self.scale);
         let [f, f_later] = [&phi, &phi_later].map(|phi| self.f.forward(&input.online, phi));
-        self.laplacian_loss(input, &f, &f_later) + self.option_loss(input, &phi, &(&f_later - &f).detach())
+        self.laplacian_loss(input, &f, &f_later) + self.option_loss(input, &phi, &f)
     }
 
     fn outputs(&self, online: &Weights, phi: &Tensor) -> Vec<(OutputId, Tensor)> {
