@@ -1,6 +1,11 @@
 """The tests of the Python package. `tests/wheel` runs them on the installed wheel."""
 
+import signal
+
 import pytest
+
+# A shell ignores Ctrl-C in what it starts in the background.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 def pytest_addoption(parser):

@@ -8,7 +8,7 @@ import numpy as np
 
 ROOT = Path(__file__).resolve().parents[2]
 # With the `smoke` config, this trains in a fraction of a second.
-TINY = {"network.channels": 8, "network.features": 16, "replay.capacity": 400, "checkpoint.every_frames": 400}
+TINY = {"network.channels": 16, "network.features": 16, "replay.capacity": 400, "checkpoint.every_frames": 400}
 
 
 def python(*arguments):

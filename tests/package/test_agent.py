@@ -9,7 +9,7 @@ from support import ROOT, TINY, command, page_code
 
 import srex
 
-SHORT = {"actor.envs": 1, "actor.warmup_steps": 10, "env.max_episode_frames": 50}
+SHORT = {"actor.envs": 1, "actor.warmup_steps": 10, "env.max_episode_frames": 75}
 # Every built-in config, and then the encoders and norms that none has, and the full size.
 CASES = [(name, TINY) for name in command("config").decode().split() if name != "smoke"] + [
     ("sr", TINY | {"network.encoder": "nature"}),

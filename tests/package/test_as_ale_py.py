@@ -68,6 +68,8 @@ def test_the_arguments_and_defaults_are_the_same():
 @pytest.mark.parametrize("game", GAMES)
 def test_a_game_plays_the_same(game, pytestconfig):
     steps, counts = pytestconfig.getoption("parity_steps"), 0
+    if game in ("ms_pacman", "space_invaders"):
+        steps *= 2  # A life lasts longer.
     for mode, life, fire in itertools.product(["NextStep", "SameStep"], [False, True], [False, True]):
         arguments = {"autoreset_mode": mode, "episodic_life": life, "use_fire_reset": fire}
         # The cap falls inside a step.

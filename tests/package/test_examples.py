@@ -12,7 +12,7 @@ import srex
 
 def run_example(name, arguments, monkeypatch):
     monkeypatch.setattr(sys, "argv", [name, *arguments.split()])
-    runpy.run_path(ROOT / "examples" / name, run_name="__main__")
+    runpy.run_path(str(ROOT / "examples" / name), run_name="__main__")
 
 
 def test_ppo(monkeypatch, capsys):
