@@ -10,12 +10,12 @@ use serde_json::Value;
 
 use crate::harness::{srex, succeed};
 
-/// `smoke` with a narrow network, and a replay small enough to wrap around.
+/// `smoke` with a narrow network, a small batch, and a replay small enough to wrap around.
 pub fn tiny(run: &Path, sets: &[&str]) -> Command {
     let mut command = srex();
     command.args(["train", "--config", "smoke", "--device", "cpu", "--run-dir"]).arg(run);
     let small = ["network.channels=8", "network.features=16", "replay.capacity=400", "checkpoint.every_frames=400"];
-    small.iter().chain(sets).for_each(|set| _ = command.args(["--set", set]));
+    small.iter().chain(&["learner.batch=4"]).chain(sets).for_each(|set| _ = command.args(["--set", set]));
     command
 }
 

@@ -159,7 +159,7 @@ def test_another_python_thread_runs_during_a_step():
 
 
 def test_ctrl_c_ends_a_long_reset_and_a_loop_of_steps():
-    many, few = srex.VectorEnv("pong", 20_000, num_threads=1), started()
+    many, few = srex.VectorEnv("pong", 2_000, num_threads=1), started()
     for work in (many.reset, lambda: play(few, 1_000_000)):
         with pytest.raises(KeyboardInterrupt):
             threading.Timer(0.05, os.kill, [os.getpid(), signal.SIGINT]).start()

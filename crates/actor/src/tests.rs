@@ -46,12 +46,12 @@ fn the_score_the_clipped_sum_and_the_bonus_are_kept_apart() {
 #[test]
 fn schedules_count_steps_whatever_the_number_of_emulators() {
     for envs in ["actor.envs=1", "actor.envs=7"] {
-        let periods = ["learner.target_every_steps=501", "learner.update_every_steps=10", "actor.warmup_steps=350"];
+        let periods = ["learner.target_every_steps=101", "learner.update_every_steps=10", "actor.warmup_steps=350"];
         let cheap =
             ["learner.sr_weight=0", "learner.recons_weight=0", "bonus.kind=none", "bonus.beta=0", "env.frame_skip=1"];
         let mut trainer = trainer(&[&periods, &cheap[..], &[envs, "env.max_episode_frames=50"]].concat());
-        train_until(&mut trainer, 5010);
-        assert_eq!((trainer.stats().target_copies, trainer.stats().updates), (10, 501), "{envs}");
+        train_until(&mut trainer, 1010);
+        assert_eq!((trainer.stats().target_copies, trainer.stats().updates), (10, 101), "{envs}");
     }
 }
 

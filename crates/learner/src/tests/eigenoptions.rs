@@ -14,6 +14,7 @@ use crate::{Decisions, Device, LearnedOptions, Learner};
 
 /// The side of a cell, in pixels.
 const CELL: usize = 6;
+const BATCH: usize = 128;
 
 fn picture(grid: &Grid, state: usize) -> Vec<u8> {
     let mut frame = vec![0; PIXELS];
@@ -34,32 +35,40 @@ fn walk(grid: &Grid, rng: &mut impl Rng) -> Sample {
     Sample { n_step, ..Sample::of_one_step([start, start, start, start, next as u32], step, 0.0) }
 }
 
-/// What the network says about each cell once it has learned.
-fn learn(grid: &Grid, seed: u64) -> Decisions {
-    let sizes = format!("seed={seed} actor.envs={} actor.threads=1 replay.capacity=1000", grid.states());
-    let more = std::env::var("MORE").unwrap_or_default();
-    let own = ["network.features=128", "learner.learning_rate=0.002", "heads.eigenoptions.eigenvectors=6"]
-        .into_iter()
-        .chain(more.split_whitespace());
-    let config = config("cpu+mmc+eigenoptions", &Vec::from_iter(sizes.split(' ').chain(own)));
-    let (mut learner, mut rng) =
-        (Learner::new(&config, &Device::Cpu).unwrap(), Xoshiro256PlusPlus::seed_from_u64(seed));
+fn learner(grid: &Grid, learning_rate: f64) -> Learner {
+    let sets = format!(
+        "actor.envs={} actor.threads=1 replay.capacity=1000 learner.batch={BATCH} learner.learning_rate={learning_rate} \
+         network.features=128 heads.eigenoptions.eigenvectors=6",
+        grid.states()
+    );
+    let mut learner =
+        Learner::new(&config("cpu+mmc+eigenoptions", &Vec::from_iter(sets.split(' '))), &Device::Cpu).unwrap();
     learner.restrict_actions(&[0, 1, 2, 3]).unwrap();
     learner.store(0, &Vec::from_iter((0..grid.states()).flat_map(|state| picture(grid, state)))).unwrap();
-    for update in 1..=std::env::var("UPDATES").map_or(1200, |it| it.parse().unwrap()) {
-        learner.update(&Vec::from_iter((0..config.learner.batch).map(|_| walk(grid, &mut rng)))).unwrap();
-        if update % 50 == 0 {
-            learner.copy_target().unwrap();
+    learner
+}
+
+/// What the network says about each cell once it has learned.
+fn learn(grid: &Grid) -> Decisions {
+    let mut rng = Xoshiro256PlusPlus::seed_from_u64(0);
+    let mut train = |learner: &mut Learner, updates: usize| {
+        for _ in 0..updates {
+            learner.update(&Vec::from_iter((0..BATCH).map(|_| walk(grid, &mut rng)))).unwrap();
         }
-    }
+    };
+    // The smaller step size settles the action values, which differ by a few hundredths.
+    let (mut first, mut learner) = (learner(grid, 0.002), learner(grid, 0.0005));
+    train(&mut first, 600);
+    learner.restore(&first.model().weights().unwrap(), &first.optimiser().unwrap()).unwrap();
+    train(&mut learner, 400);
     let pending = learner.decide(&Vec::from_iter((0..grid.states() as u32).map(|state| [state; 4]))).unwrap();
     learner.receive(pending).unwrap().0
 }
 
 #[test]
 fn learned_eigenvectors_span_the_exact_ones_and_options_climb_them() {
-    let (grid, seed) = (Grid::fourrooms(), std::env::var("SEED").map_or(0, |it| it.parse().unwrap()));
-    let (decisions, states) = (learn(&grid, seed), grid.states() as i64);
+    let grid = Grid::fourrooms();
+    let (decisions, states) = (learn(&grid), grid.states() as i64);
     let in_state = |state: usize| LearnedOptions::in_state(&decisions, state);
 
     // A walk stays in place at a wall, so its eigenvectors are those of the combinatorial Laplacian.
@@ -68,12 +77,11 @@ fn learned_eigenvectors_span_the_exact_ones_and_options_climb_them() {
     let learned = Tensor::from_slice(&decisions.outputs["eigenoptions/eigenvectors"]).view([states, -1]);
     let (span, _) = Tensor::linalg_qr(&learned.to_kind(tch::Kind::Double), "reduced");
     let cosines = exact.mm(&span).square().sum_dim_intlist(1, false, None).sqrt();
-    println!("{cosines}");
     assert!(cosines.mean(None).double_value(&[]) > 0.9, "{cosines}");
 
     // An eigenvector can have a peak in each of two rooms. The exact option says which one a start belongs to.
-    for option in 0..8 {
-        let sign = if option % 2 == 0 { 1.0 } else { -1.0 };
+    let share_of_exact_climb = |option: usize| {
+        let sign = if option.is_multiple_of(2) { 1.0 } else { -1.0 };
         let heights =
             Vec::from_iter((0..grid.states()).map(|state| sign * f64::from(in_state(state).eigenvectors[option / 2])));
         let mean_height_at_end = |action: &dyn Fn(usize) -> Option<usize>| {
@@ -82,9 +90,10 @@ fn learned_eigenvectors_span_the_exact_ones_and_options_climb_them() {
             (0..grid.states()).map(|start| heights[end(start)]).sum::<f64>() / grid.states() as f64
         };
         let exact = eigenoption(&grid, &heights);
-        let peak = mean_height_at_end(&|state| exact.action(state));
-        let reached = mean_height_at_end(&|state| in_state(state).action(option).map(usize::from));
-        println!("option {option}: {reached} of {peak}");
-        assert!(peak > 1.0 && reached > 0.0 * peak, "option {option} ends at {reached}, and the exact one at {peak}");
-    }
+        mean_height_at_end(&|state| in_state(state).action(option).map(usize::from))
+            / mean_height_at_end(&|state| exact.action(state))
+    };
+    // An option that stays where it starts has a share of 0. Far from a peak, some learned ones do.
+    let shares = Vec::from_iter((0..8).map(share_of_exact_climb));
+    assert!(shares.iter().all(|&share| share > 0.2) && shares.iter().sum::<f64>() > 0.55 * 8.0, "{shares:?}");
 }

@@ -20,6 +20,10 @@ struct Keys {
     eigenvectors: i64,
     /// The options' discount.
     gamma: f64,
+    /// α of advantage learning. The gaps between an option's action values grow by 1 / (1 − α).
+    action_gap: f64,
+    /// The weight of the options' loss, beside that of the eigenvectors.
+    option_weight: f64,
     /// The weight of the squared errors in orthonormality.
     barrier: f64,
     /// The step size of the Lagrange multipliers.
@@ -45,6 +49,8 @@ pub fn build(builder: &mut Builder, config: &Config) -> Result<Box<dyn Head>> {
     let keys: Keys = config.head_keys("eigenoptions")?;
     within("heads.eigenoptions.eigenvectors", keys.eigenvectors, 1..=128)?;
     within("heads.eigenoptions.gamma", keys.gamma, 0.0..=1.0)?;
+    within("heads.eigenoptions.action_gap", keys.action_gap, 0.0..=0.99)?;
+    within("heads.eigenoptions.option_weight", keys.option_weight, 1e-4..=1e4)?;
     within("heads.eigenoptions.barrier", keys.barrier, 0.0..=1e4)?;
     within("heads.eigenoptions.dual_rate", keys.dual_rate, 0.0..=1.0)?;
     anyhow::ensure!(config.learner.batch > 1, "eigenoptions learn from two halves of a batch\nRaise learner.batch.");
@@ -76,11 +82,18 @@ fn orthogonality_errors(f: &Tensor) -> Tensor {
 }
 
 impl Eigenoptions {
-    /// From `[B, F]` to `[B, 2d, 18]`.
+    /// The eigenvector that each option climbs, `[B, 2d]`. It has no gradient.
+    fn heights(&self, weights: &Weights, phi: &Tensor) -> Tensor {
+        let f = self.f.forward(weights, phi).detach();
+        Tensor::stack(&[&f, &-&f], 2).flatten(1, 2)
+    }
+
+    /// From `[B, F]` to `[B, 2d, 18]`. The layer learns the height that an option leads to, and q is that less the
+    /// state's own. So it need not follow the noise in f, which is larger than the gaps between actions.
     fn q(&self, weights: &Weights, phi: &Tensor) -> Tensor {
         let output = self.q.forward(weights, phi).view([-1, 2 * self.keys.eigenvectors, 1 + ACTIONS]);
         let [value, advantages] = &output.split_with_sizes([1, ACTIONS], 2)[..] else { unreachable!() };
-        value - advantages.mean_dim(2, true, None) + advantages
+        value - self.heights(weights, phi).unsqueeze(2) - advantages.mean_dim(2, true, None) + advantages
     }
 
     /// ALLO, the augmented Lagrangian Laplacian objective of Gomez et al. 2024. It also steps the multipliers.
@@ -106,15 +119,16 @@ impl Eigenoptions {
     ///
     /// It looks one step ahead whatever `learner.n_step` is. The later steps of a return are not the option's, and tend
     /// to lead downhill, so it would terminate well before a peak. Taking s′ from θ, and not θ⁻, saves a pass.
-    fn option_loss(&self, input: &HeadInput, phi: &Tensor, f: &Tensor) -> Tensor {
-        let (batch, phi_next) = (input.batch, input.phi(Batch::NEXT_STATE) * self.scale);
-        let (rise, q_next) =
-            tch::no_grad(|| (self.f.forward(&input.online, &phi_next) - f, self.q(&input.online, &phi_next)));
-        let best = batch.action_mask.iter().fold(q_next, |q, mask| q + mask).amax(2, false).clamp_min(0.0);
-        let reward = Tensor::stack(&[&rise, &-&rise], 2).flatten(1, 2);
-        let target = reward + best * (batch.discount.sign() * self.keys.gamma).unsqueeze(1);
-        let taken = (self.q(&input.online, phi) * batch.action.unsqueeze(1)).sum_dim_intlist(2, false, None);
-        let loss = taken.huber_loss(&target, Reduction::Sum, 1.0) / rise.size()[0] as f64;
+    fn option_loss(&self, input: &HeadInput, phi: &Tensor) -> Tensor {
+        let (batch, phi_next) = (input.batch, input.phi(Batch::NEXT_STATE).detach() * self.scale);
+        let reward = self.heights(&input.online, &phi_next) - self.heights(&input.online, phi);
+        let best = |q: &Tensor| batch.action_mask.iter().fold(q.detach(), |q, mask| q + mask).amax(2, false);
+        let (q, value_next) = (self.q(&input.online, phi), best(&self.q(&input.online, &phi_next)).clamp_min(0.0));
+        let taken = (&q * batch.action.unsqueeze(1)).sum_dim_intlist(2, false, None);
+        // Advantage learning (Baird 1995): the best action keeps its value, and the others fall further below it.
+        let widening = (taken.detach() - best(&q)) * self.keys.action_gap;
+        let target = reward + value_next * (batch.discount.sign() * self.keys.gamma).unsqueeze(1) + widening;
+        let loss = taken.huber_loss(&target, Reduction::Sum, 1.0) / phi.size()[0] as f64;
         input.log(self.td_loss, &loss);
         loss
     }
@@ -124,7 +138,7 @@ impl Head for Eigenoptions {
     fn loss(&self, input: &HeadInput) -> Tensor {
         let [phi, phi_later] = [Batch::STATE, input.batch.bootstrap_state].map(|state| input.phi(state) * self.scale);
         let [f, f_later] = [&phi, &phi_later].map(|phi| self.f.forward(&input.online, phi));
-        self.laplacian_loss(input, &f, &f_later) + self.option_loss(input, &phi, &f)
+        self.laplacian_loss(input, &f, &f_later) + self.option_loss(input, &phi) * self.keys.option_weight
     }
 
     fn outputs(&self, online: &Weights, phi: &Tensor) -> Vec<(OutputId, Tensor)> {
