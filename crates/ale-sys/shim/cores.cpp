@@ -19,8 +19,8 @@ class Cores::Processor final : public M6502Low {
   Cores& cores;
 };
 
-Cores::Cores(System& system, M6532& riot)
-    : system(system), riot(riot), tia(system.tia()), interrupted(tia.width() * tia.height()) {
+Cores::Cores(fast::Chips chips) : chips(chips), tia(chips.system.tia()), interrupted(tia.width() * tia.height()) {
+  System& system = chips.system;
   auto* processor = new Processor(*this);
   delete system.myM6502;
   system.attach(processor);
@@ -38,7 +38,7 @@ void Cores::update() {
 void Cores::run_fast_frame() {
   const bool draw = attempt->undrawn == 0;
   fast::Frame frame = {};
-  if constexpr (fast::kBuilt) frame = fast::run_frame(system, riot, draw);
+  if constexpr (fast::kBuilt) frame = fast::run_frame(chips, draw);
   if (!frame.completed) throw Declined();
 
   // The TIA swapped its buffers as the frame began.

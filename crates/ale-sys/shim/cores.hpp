@@ -17,7 +17,7 @@ class Cores final : public MediaSource {
   // Thrown when the fast core declines a frame, to leave whatever loop of ALE's was playing it.
   struct Declined {};
 
-  Cores(System& system, M6532& riot);
+  explicit Cores(fast::Chips chips);
 
   // Uses the fast core from now on, and draws nothing for the next `undrawn` frames.
   void use_fast(unsigned undrawn) { attempt = Attempt{undrawn}; }
@@ -50,8 +50,7 @@ class Cores final : public MediaSource {
   uint32_t scanlines() const override { return tia.scanlines(); }
   void setSound(Sound& sound) override { tia.setSound(sound); }
 
-  System& system;
-  M6532& riot;
+  fast::Chips chips;
   TIA& tia;
   std::optional<Attempt> attempt;
 

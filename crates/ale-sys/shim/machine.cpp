@@ -27,7 +27,8 @@ Machine::Machine(std::string_view game, std::string_view rom, int seed, float st
   riot = static_cast<M6532*>(system->myDevices[0]);
   tia = system->myTIA;
   cartridge = static_cast<Cartridge*>(system->myDevices[2]);
-  cores = std::make_unique<Cores>(*system, *riot);
+  const std::string& checksum = console.properties().get(Cartridge_MD5);
+  cores = std::make_unique<Cores>(fast::Chips{*system, *riot, {*system, *cartridge}, checksum});
   console.myMediaSource = cores.get();
   cpu = system->myM6502;
 

@@ -1,4 +1,5 @@
-// The processor's view of the address space, away from plain memory: devices, waits on the timer, and where code lies.
+// The processor's view of the address space. The interpreter makes every access here, and translated code those that
+// reach a device.
 #pragma once
 
 #include "video.hpp"
@@ -6,79 +7,65 @@
 namespace srex::fast {
 namespace {
 
-constexpr unsigned kPage = 64;
-
-constexpr uint8_t kLengths[256] = {
-#define OPCODE(opcode, length) length,
-#include "opcodes.inc"
-#undef OPCODE
-};
-
-enum Opcode { BPL = 0x10, BIT = 0x2c, BMI = 0x30, LDY = 0xac, LDA = 0xad, LDX = 0xae, BNE = 0xd0, BEQ = 0xf0 };
-
+template <bool draw>
 struct Bus : Video {
-  [[gnu::noinline]] Bus(System& system, M6532& riot, bool draw)
-      : Video(system, *system.myTIA),
-        riot(riot),
-        pages(system.myPageAccessTable),
-        writers(draw ? kWriters<true> : kWriters<false>),
-        draw(draw) {}
+  Bus(System& system, M6532& riot, jit::Banks& banks) : Video(system, *system.myTIA), riot(riot), banks(banks) {}
 
-  static bool is_tia(unsigned address) { return !(address & 0x1080); }
-  const System::PageAccess& page(unsigned address) const { return pages[address / kPage % 128]; }
+  static constexpr unsigned kPage = 64;
+  const System::PageAccess& page(unsigned address) const { return system.myPageAccessTable[address / kPage % 128]; }
 
-  [[gnu::noinline]] uint8_t read_device(uint16_t address, unsigned cycles, uint8_t last) {
-    if (!is_tia(address)) return visit(address, cycles).peek(address);
-    return draw ? read<true>(*this, address, cycles, last) : read<false>(*this, address, cycles, last);
+  // `last` is the byte that was on the bus before.
+  uint8_t peek(uint16_t address, unsigned cycles, uint8_t last) {
+    if (jit::is_ram(address)) return ram[address % sizeof ram];
+    if (const uint8_t* memory = page(address).directPeekBase) return memory[address % kPage];
+    if (jit::is_tia(address)) return read<draw>(*this, address, cycles, last);
+    system.myCycles = cycles;
+    return page(address).device->peek(address);
   }
 
-  [[gnu::noinline]] void write_device(uint16_t address, uint8_t value, unsigned cycles) {
-    visit(address, cycles).poke(address, value);
-  }
-
-  // Finds the code at `pc`, and returns a base such that base[pc] is its opcode. The same base serves for every
-  // instruction that begins in [code_start, code_end).
-  [[gnu::noinline]] const uint8_t* find_code(unsigned pc, unsigned cycles) {
-    if (const uint8_t* memory = page(pc).directPeekBase) {
-      const unsigned here = pc / kPage * kPage;
-      auto adjoins = [&](unsigned address) { return page(address).directPeekBase == memory + int(address - here); };
-      unsigned start = here, end = here + kPage;
-      // A cartridge that switches banks has a device at its end. It may switch often, so its search is kept short.
-      const unsigned limit = page(0x1fff).directPeekBase ? 4095 : 1023;
-      while (start & limit && adjoins(start - kPage)) start -= kPage;
-      while (end & limit && adjoins(end)) end += kPage;
-      code_start = start;
-      code_end = end - 2;
-      if (pc < code_end) return memory - here;
+  // Returns the cycles for which the processor waits, which it does only if its last access was a read.
+  unsigned poke(uint16_t address, uint8_t value, unsigned cycles, bool after_read) {
+    if (jit::is_ram(address)) {
+      ram[address % sizeof ram] = value;
+    } else if (jit::is_tia(address)) {
+      if (const auto writer = kDevices.write_tia[address % kRegisters]) writer(*this, value, cycles);
+      if (__builtin_expect(cycles >= overrun, 0)) halt(cycles);
+      if (address % kRegisters == WSYNC && after_read) return kLineCycles - 1 - cycle_in_line(cycles + kLineCycles - 1);
+    } else if (uint8_t* memory = page(address).directPokeBase) {
+      memory[address % kPage] = value;
+    } else {
+      system.myCycles = cycles;
+      page(address).device->poke(address, value);
     }
-    // The instruction may straddle two mappings, or switch banks by being read: read exactly its bytes, in order.
-    auto byte = [&](uint16_t address) {
-      if (!(address & 0x1000) && !page(address).directPeekBase) decline();
-      const uint8_t* memory = page(address).directPeekBase;
-      return memory ? memory[address % kPage] : read_device(address, cycles, 0);
-    };
-    instruction[0] = byte(pc);
-    for (unsigned i = 1; i < kLengths[instruction[0]]; i++) instruction[i] = byte(pc + i);
-    code_end = 0;
-    return instruction - pc;
+    return 0;
   }
 
-  // `opcode` is about to read `address`, and the next instruction is at code[pc]. If the two form a loop that only
-  // waits on the timer, this is the number of cycles in the turns that are sure to go round again.
-  [[gnu::noinline]] unsigned idle_cycles(uint8_t opcode, unsigned address, const uint8_t* code, unsigned pc,
-                                         unsigned cycles) const {
-    const bool reads_timer = (address & 0x1284) == 0x0284;
-    if (!reads_timer || pc >= code_end || int8_t(code[pc + 1]) != -5) return 0;
+  static const jit::Devices kDevices;
+
+  M6532& riot;
+  jit::Banks& banks;
+
+ private:
+  // Translated code switches banks without telling the cartridge.
+  static Bus& ready_for(jit::Cpu& cpu, unsigned access) {
+    Bus& bus = static_cast<Bus&>(cpu);
+    if (jit::is_cartridge(access)) bus.banks.select(access >> 16);
+    return bus;
+  }
+
+  static unsigned idle_cycles(jit::Cpu& cpu, jit::TimerLoop loop, unsigned cycles, unsigned turn) {
+    enum { BPL = 0x10, BIT = 0x2c, BMI = 0x30, BNE = 0xd0, BEQ = 0xf0 };
+    const M6532& riot = static_cast<Bus&>(cpu).riot;
     const unsigned elapsed = cycles - 1 - riot.myCyclesWhenTimerSet;
     const int timer = int(riot.myTimer) - int(elapsed >> riot.myIntervalShift) - 1;
 
     // The loop goes on while the timer is at least this. Until it passes 0, reading it has no effect.
     int lowest;
-    const uint8_t branch = code[pc];
-    const bool reads_flag = address & 1;
+    const uint8_t branch = loop.branch_opcode;
+    const bool reads_flag = loop.address & 1;
     if (reads_flag ? branch == BPL || branch == BEQ : branch == BPL && timer < 128) {
       lowest = 0;
-    } else if (!reads_flag && branch == BNE && opcode != BIT) {
+    } else if (!reads_flag && branch == BNE && loop.read_opcode != BIT) {
       lowest = 1;
     } else if (!reads_flag && branch == BMI) {
       lowest = 128;
@@ -87,26 +74,26 @@ struct Bus : Video {
     }
     if (timer < lowest) return 0;
     const unsigned left = ((riot.myTimer - lowest) << riot.myIntervalShift) - 1 - elapsed;
-    const unsigned turn = (pc + 2) >> 8 == (pc - 3) >> 8 ? 7 : 8;
     return left / turn * turn;
   }
 
-  M6532& riot;
-  const System::PageAccess* const pages;
-  const Writers& writers;
-  const bool draw;
-  std::size_t code_start = 0;
-
- private:
-  Device& visit(unsigned address, unsigned cycles) {
-    system.myCycles = cycles;
-    // The cartridge may switch banks.
-    if (address & 0x1000) code_end = 0;
-    return *page(address).device;
+  template <int... address>
+  static constexpr jit::Devices devices(std::integer_sequence<int, address...>) {
+    return {
+        [](jit::Cpu& cpu, unsigned access, unsigned cycles, unsigned last) -> unsigned {
+          return ready_for(cpu, access).peek(access, cycles, last);
+        },
+        [](jit::Cpu& cpu, unsigned value, unsigned cycles, unsigned access) {
+          return ready_for(cpu, access).poke(access, value, cycles, true);
+        },
+        {has_effect(address) ? write<draw, address> : nullptr...},
+        idle_cycles,
+    };
   }
-
-  uint8_t instruction[3] = {};
 };
+
+template <bool draw>
+const jit::Devices Bus<draw>::kDevices = devices(std::make_integer_sequence<int, kRegisters>());
 
 }  // namespace
 }  // namespace srex::fast

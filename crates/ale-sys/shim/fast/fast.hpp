@@ -1,11 +1,13 @@
-// The fast core: a processor loop and a video chip of our own, which work on the fields of ALE's objects. It covers
+// The fast core: a processor and a video chip of our own, which work on the fields of ALE's objects. It covers
 // the ordinary frame and declines any other, which the caller then plays again on ALE's core.
 //
 // This folder is compiled for AVX2. Call it only where `available()` holds.
 #pragma once
 
 #include <cstdint>
+#include <string>
 
+#include "../jit/banks.hpp"
 #include "ale/emucore/M6502.hxx"
 #include "ale/emucore/M6532.hxx"
 #include "ale/emucore/TIA.hxx"
@@ -22,6 +24,15 @@ constexpr bool kBuilt = false;
 inline bool available() { return false; }
 #endif
 
+// The parts of one console that the fast core works on.
+struct Chips {
+  System& system;
+  M6532& riot;
+  jit::Banks banks;
+  // The ROM's.
+  std::string checksum;
+};
+
 struct Frame {
   // If false, the machine is left in the middle of the frame and must be restored.
   bool completed;
@@ -30,7 +41,7 @@ struct Frame {
 };
 
 // Runs the frame that the TIA has just started. Unless `draw` is set, it leaves the screen alone and does all else.
-Frame run_frame(System& system, M6532& riot, bool draw);
+Frame run_frame(Chips& chips, bool draw);
 
 // The 84×84 observation of two screens, as the atari crate defines it. See ale_observe.
 void observe(const uint8_t* greys, const uint8_t* screen, const uint8_t* other, int height, uint8_t* observation);

@@ -4,6 +4,7 @@
 
 #include <utility>
 
+#include "../jit/cpu.hpp"
 #include "beam.hpp"
 
 namespace srex::fast {
@@ -17,21 +18,22 @@ enum Register {
 };
 // clang-format on
 
-constexpr unsigned kLineCycles = kLine / 3;
+using jit::kLineCycles;
 
-struct Video {
+// The processor comes first, so that translated code can hand it to a register's writer.
+struct Video : jit::Cpu {
   Video(System& system, TIA& tia)
       : beam(tia),
         system(system),
-        phase(-tia.myClockWhenFrameStarted / 3),
-        overrun((tia.myMaximumNumberOfScanlines + 1) * kLineCycles - phase),
-        colour_loss(tia.myColorLossEnabled && tia.myScanlineCountForLastFrame & 1) {}
+        colour_loss(tia.myColorLossEnabled && tia.myScanlineCountForLastFrame & 1) {
+    phase = -tia.myClockWhenFrameStarted / 3;
+    overrun = (tia.myMaximumNumberOfScanlines + 1) * kLineCycles - phase;
+  }
 
   // Ends the frame after the current instruction.
   void halt(unsigned cycles) {
     beam.reach(3 * cycles);
     halted = true;
-    code_end = 0;
   }
 
   void decline() {
@@ -43,14 +45,10 @@ struct Video {
 
   Beam beam;
   System& system;
-  // The cycle of its line on which the frame began.
-  const unsigned phase;
   // A write from this cycle on ends a frame that has had no vertical sync.
-  const unsigned overrun;
+  unsigned overrun;
   const uint8_t colour_loss;
-  bool halted = false, declined = false;
-  // The processor runs on while its program counter is below this, so 0 gets its attention.
-  std::size_t code_end = 0;
+  bool declined = false;
 };
 
 // The colour clocks from a write to its effect.
@@ -151,13 +149,17 @@ void move_objects(Video& video, unsigned cycles) {
   if (tia.myAllowHMOVEBlanks && TIA::ourHMOVEBlankEnableCycles[cycle]) beam.note_hmove_bar();
 }
 
-// A write to one register, other than the waiting that WSYNC asks of the processor.
+// WSYNC is the processor's business, and no sound is made.
+constexpr bool has_effect(int address) {
+  return address != WSYNC && address != RSYNC && (address < AUDC0 || address > AUDV1) && address <= CXCLR;
+}
+
 template <bool draw, int address>
-void write(Video& video, uint8_t value, unsigned cycles) {
+void write(jit::Cpu& cpu, unsigned value, unsigned cycles) {
+  Video& video = static_cast<Video&>(cpu);
   Beam& beam = video.beam;
   TIA& tia = beam.tia;
   beam.reach(3 * cycles + delay<address>(video, cycles));
-  if (__builtin_expect(cycles >= video.overrun, 0)) video.halt(cycles);
 
   switch (address) {
     case VSYNC:
@@ -232,18 +234,6 @@ void write(Video& video, uint8_t value, unsigned cycles) {
     case CXCLR: return write_through_ale<draw>(video, address, value, cycles);
   }
 }
-
-struct Writers {
-  void (*to[kRegisters])(Video&, uint8_t value, unsigned cycles);
-};
-
-template <bool draw, int... address>
-constexpr Writers writers(std::integer_sequence<int, address...>) {
-  return {{write<draw, address>...}};
-}
-
-template <bool draw>
-constexpr Writers kWriters = writers<draw>(std::make_integer_sequence<int, kRegisters>());
 
 // A read of a register. Its six low bits are those that were last on the bus.
 template <bool draw>

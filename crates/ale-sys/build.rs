@@ -1,7 +1,5 @@
 //! Compiles ALE from the unpacked `ale-py` source archive, which is only read, together with the shim.
 
-mod instructions;
-
 use std::path::{Path, PathBuf};
 use std::{env, fs, thread};
 
@@ -38,7 +36,6 @@ fn main() -> Result<()> {
 
 fn compile(source: &Path, out: &Path) -> Result<()> {
     write_unity_files(source, out)?;
-    instructions::write(&source.join("ale/emucore"), out)?;
 
     let mut common = cc::Build::new();
     common.cpp(true).std("c++17").define("NDEBUG", None).warnings(false).flag("-w").flag("-fno-strict-aliasing");
@@ -52,15 +49,14 @@ fn compile(source: &Path, out: &Path) -> Result<()> {
     let mut shim = common.clone();
     shim.opt_level(2).flag("-fno-access-control").file("shim/substitutes/substitutes.cpp");
     shim.files(["shim/shim.cpp", "shim/machine.cpp", "shim/cores.cpp", "shim/state.cpp"]);
+    shim.files(["banks", "code_cache", "memory", "translator"].map(|name| format!("shim/jit/{name}.cpp")));
 
     let fast = (env::var("CARGO_CFG_TARGET_ARCH")? == "x86_64").then(|| {
         // Only these files use AVX2, and the shim asks the processor before it calls them.
         let mut fast = common.clone();
         fast.opt_level(2).flag("-fno-access-control").flag("-mavx2");
-        // Each instruction must keep a jump of its own, for the branch predictor to learn what follows it.
-        fast.flag_if_supported("-fno-gcse").flag_if_supported("-fno-crossjumping");
         fast.flag_if_supported("-fno-tree-slp-vectorize").flag_if_supported("-fcf-protection=none");
-        fast.files(["shim/fast/processor.cpp", "shim/fast/observe.cpp"]);
+        fast.files(["shim/fast/frame.cpp", "shim/fast/observe.cpp"]);
         fast
     });
 

@@ -1,0 +1,278 @@
+#include "memory.hpp"
+
+#include <algorithm>
+
+namespace srex::jit {
+namespace {
+
+using C = Condition;
+
+constexpr unsigned VSYNC = 0, WSYNC = 2;
+constexpr int kRamSize = sizeof Cpu::ram, kAddressLines = 0x1fff;
+
+bool is_fixed(Mode mode) { return mode == Mode::ZeroPage || mode == Mode::Absolute; }
+bool is_indirect(Mode mode) { return mode == Mode::IndirectX || mode == Mode::IndirectY; }
+bool wraps(Mode mode) { return mode == Mode::ZeroPageX || mode == Mode::ZeroPageY; }
+bool in_last_page(unsigned address) { return is_cartridge(address) && address % Mapping::kSize >= Mapping::kLastPage; }
+
+Register index_of(Mode mode) {
+  return mode == Mode::ZeroPageX || mode == Mode::AbsoluteX || mode == Mode::IndirectX ? kX : kY;
+}
+
+// Whether the pointer of an instruction like LDA (zp),Y can be taken from RAM, where it uses one.
+bool has_plain_pointer(const Block& block) {
+  return block.mode != Mode::IndirectY || (block.argument >= kRamSize && block.argument < 0xff);
+}
+
+// The byte that is on the bus just before the access. For LDA (zp,X), rdx must hold the pointer's offset in RAM.
+Operand last_byte(const Block& block) {
+  // A pull from the TIA reads it twice, and the first read passes on the bits that matter.
+  if (block.mode == Mode::Implied) return block.opcode;
+  if (block.mode == Mode::IndirectX) return in_cpu(1, rdx);
+  if (block.mode == Mode::IndirectY) return in_ram(block.argument + 1);
+  return block.mode >= Mode::Absolute ? block.argument >> 8 : block.argument;
+}
+
+// Sets the first and the third argument of a call to the devices: the processor and the cycles.
+void prepare_call(const Block& block, Assembler& code) {
+  code.lea(Qword, rdi, in_cpu(0));
+  code.lea(Dword, rdx, {kCycles, block.now.cycles});
+}
+
+struct Window {
+  int first, size;
+  // Null for RAM.
+  const uint8_t* rom;
+};
+
+Window ram_window(int near) { return {(near & 0x100) + kRamSize, kRamSize, nullptr}; }
+
+Window rom_window(const Mapping& mapping, int near) {
+  return {(near & ~kAddressLines) + Mapping::kSize + mapping.first, mapping.size, mapping.bytes + mapping.first};
+}
+
+// Leaves in eax the address less `window.first`. For LDA (zp),Y it also leaves the pointer in ecx.
+void compute_address(Block& block, Window window) {
+  Assembler& hot = block.hot;
+  if (block.mode == Mode::IndirectY) {
+    hot.movzx(Word, rcx, in_ram(block.argument));
+    hot.lea(Dword, rax, {rcx, -window.first, kY});
+  } else if (block.mode == Mode::IndirectX) {
+    hot.lea(Dword, rdx, {kX, block.argument - kRamSize});
+    hot.movzx(Byte, rdx, rdx);
+    hot.alu(Alu::Cmp, Dword, rdx, kRamSize - 1);
+    hot.jump(C::NoCarry, block.side_exit());
+    hot.movzx(Word, rax, in_cpu(0, rdx));
+    hot.alu(Alu::Sub, Dword, rax, window.first);
+  } else {
+    hot.lea(Dword, rax, {index_of(block.mode), block.argument - window.first});
+  }
+  if (wraps(block.mode)) hot.movzx(Byte, rax, rax);
+  if (is_indirect(block.mode)) hot.alu(Alu::And, Dword, rax, kAddressLines);
+}
+
+// Starts the cold path of an address outside the window, and leaves the access in eax. The hot path goes on.
+void branch_outside(Block& block, Window window) {
+  Assembler& cold = block.cold;
+  const bool in_page_zero_or_one = wraps(block.mode) || block.mode == Mode::Implied;
+  const uint8_t* exit = in_page_zero_or_one ? nullptr : block.side_exit();
+  block.hot.alu(Alu::Cmp, Dword, rax, window.size);
+  block.hot.jump(C::NoCarry, cold.here);
+  cold.alu(Alu::Add, Dword, rax, window.first);
+  cold.alu(Alu::And, Dword, rax, wraps(block.mode) ? 0xff : kAddressLines);
+  if (in_page_zero_or_one) return;
+  cold.alu(Alu::Cmp, Dword, rax, Mapping::kSize + Mapping::kLastPage);
+  cold.jump(C::NoCarry, exit);
+  cold.alu(Alu::Or, Dword, rax, int(place_of(block.now.mapping->number, 0)));
+}
+
+// Adds the cycle that an indexed read takes if it crosses a page.
+void count_crossing(const Block& block, Assembler& code) {
+  const int low = block.argument & 0xff;
+  if (block.mode == Mode::IndirectY) {
+    code.alu(Alu::Add, Byte, rcx, kY);
+    code.alu(Alu::Adc, Dword, kCycles, 0);
+  } else if ((block.mode == Mode::AbsoluteX || block.mode == Mode::AbsoluteY) && low) {
+    code.alu(Alu::Cmp, Byte, index_of(block.mode), 256 - low);
+    code.alu(Alu::Sbb, Dword, kCycles, -1);
+  }
+}
+
+// Skips the turns of a loop of the current instruction and a branch back to it, if there is one.
+void skip_timer_loop(Block& block) {
+  const Mapping& mapping = *block.now.mapping;
+  const unsigned pc = block.now.pc;
+  constexpr uint8_t kLoadsAndBit[] = {0xad, 0xae, 0xac, 0x2c};
+  if (!std::count(std::begin(kLoadsAndBit), std::end(kLoadsAndBit), block.opcode)) return;
+  if (!mapping.is_constant(pc) || !mapping.is_constant(pc + 1) || int8_t(mapping[pc + 1]) != -5) return;
+  const TimerLoop loop = {uint16_t(block.argument), block.opcode, mapping[pc]};
+  int packed;
+  std::memcpy(&packed, &loop, sizeof packed);
+  prepare_call(block, block.hot);
+  block.hot.mov(Dword, rsi, packed);
+  block.hot.mov(Dword, rcx, (pc + 2) >> 8 == (pc - 3) >> 8 ? 7 : 8);
+  block.hot.call(block.devices.idle_cycles);
+  block.hot.alu(Alu::Add, Dword, kCycles, rax);
+  block.longest = kLongestBlock;
+}
+
+// Follows an access to the last page of the cartridge, which may switch banks.
+bool switch_banks(Block& block) {
+  const int after = block.now.mapping->after[block.argument % Mapping::kSize];
+  if (after != Mapping::kVaries) block.now.mapping = &block.cache.mapping(after, block.banks);
+  return after != Mapping::kVaries;
+}
+
+std::optional<Operand> read_fixed(Block& block) {
+  const Mapping& mapping = *block.now.mapping;
+  const int address = block.argument;
+  if (is_ram(address)) return in_ram(address);
+  if (mapping.is_constant(address)) return mapping[address];
+  if (in_last_page(address)) return switch_banks(block) ? std::optional<Operand>(mapping[address]) : std::nullopt;
+  if (is_timer(address)) skip_timer_loop(block);
+  prepare_call(block, block.hot);
+  block.hot.mov(Dword, rsi, int(place_of(mapping.number, address)));
+  block.hot.mov(Dword, rcx, last_byte(block));
+  block.hot.call(block.devices.read);
+  return rax;
+}
+
+// Reads the address that is `window.first` plus eax, into eax.
+Operand read_computed(Block& block, Window window) {
+  Assembler &hot = block.hot, &cold = block.cold;
+  branch_outside(block, window);
+  count_crossing(block, hot);
+  if (window.rom) hot.mov_pointer(rdx, window.rom);
+  hot.movzx(Byte, rax, window.rom ? Operand(rdx, 0, rax) : in_cpu(0, rax));
+
+  count_crossing(block, cold);
+  cold.mov(Dword, rsi, rax);
+  cold.movzx(Byte, rcx, last_byte(block));
+  prepare_call(block, cold);
+  cold.call(block.devices.read);
+  cold.jump(C::Always, hot.here);
+  return rax;
+}
+
+// Rounds the cycles up to the start of a line.
+void wait_for_line(Block& block) {
+  // Dividing by multiplying is exact for the cycles of any frame.
+  constexpr int kShift = 22, kReciprocal = (1 << kShift) / kLineCycles + 1;
+  Assembler& hot = block.hot;
+  hot.mov(Dword, rcx, CPU_FIELD(phase));
+  hot.lea(Dword, rax, {kCycles, block.now.cycles + int(kLineCycles) - 1, rcx});
+  hot.imul(rax, rax, kReciprocal);
+  hot.shift(Shift::Shr, Dword, rax, kShift);
+  hot.imul(kCycles, rax, kLineCycles);
+  hot.alu(Alu::Sub, Dword, kCycles, rcx);
+  block.now.cycles = 0;
+  block.longest += kLineCycles;
+}
+
+// Calls the devices' `write` with the access in eax. Goes on at the next instruction in `code`, or at `halted`.
+void call_write(Block& block, Assembler& code, Register value, const uint8_t* halted) {
+  code.mov(Dword, rsi, value);
+  code.mov(Dword, rcx, rax);
+  prepare_call(block, code);
+  code.call(block.devices.write);
+  code.alu(Alu::Add, Dword, kCycles, rax);
+  code.alu(Alu::Cmp, Byte, CPU_FIELD(halted), 0);
+  code.jump(C::NotZero, halted);
+  block.longest += kLineCycles;
+}
+
+// Emits cold code that leaves after the current instruction, and returns its address.
+const uint8_t* exit_after(const Block& block) {
+  const uint8_t* start = block.cold.here;
+  block.leave(block.cold, block.now);
+  return start;
+}
+
+bool write_fixed(Block& block, Register value) {
+  Assembler& hot = block.hot;
+  const int address = block.argument;
+  if (in_last_page(address)) return switch_banks(block);
+  if (is_ram(address)) {
+    hot.mov(Byte, in_ram(address), value);
+  } else if (!is_tia(address) || address % kTiaRegisters == VSYNC) {
+    hot.mov(Dword, rax, int(place_of(block.now.mapping->number, address)));
+    call_write(block, hot, value, exit_after(block));
+  } else if (address % kTiaRegisters == WSYNC) {
+    wait_for_line(block);
+  } else if (const auto writer = block.devices.write_tia[address % kTiaRegisters]) {
+    prepare_call(block, hot);
+    hot.mov(Dword, rsi, value);
+    hot.call(writer);
+  }
+  return true;
+}
+
+// Writes to the address that is `window.first` plus eax.
+void write_computed(Block& block, Window window, Register value) {
+  const uint8_t* halted = exit_after(block);
+  branch_outside(block, window);
+  block.hot.mov(Byte, in_cpu(0, rax), value);
+  call_write(block, block.cold, value, halted);
+  block.cold.jump(C::Always, block.hot.here);
+}
+
+}  // namespace
+
+std::optional<Operand> read(Block& block) {
+  if (block.mode == Mode::Immediate) return block.argument;
+  if (is_fixed(block.mode)) return read_fixed(block);
+  if (!has_plain_pointer(block)) return std::nullopt;
+
+  const int base = is_indirect(block.mode) ? 0 : block.argument;
+  const int likely = is_cartridge(base) ? base : base + 255;
+  const bool in_rom = is_indirect(block.mode) || is_cartridge(likely);
+  const Window window = in_rom ? rom_window(*block.now.mapping, likely) : ram_window(base);
+  if (in_rom && base >= window.first && base + 256 <= window.first + window.size) {
+    count_crossing(block, block.hot);
+    block.hot.mov_pointer(rdx, window.rom + (base - window.first));
+    return Operand(rdx, 0, index_of(block.mode));
+  }
+  compute_address(block, window);
+  return read_computed(block, window);
+}
+
+bool write(Block& block, Register value) {
+  if (is_fixed(block.mode)) return write_fixed(block, value);
+  if (!has_plain_pointer(block)) return false;
+  const Window window = ram_window(is_indirect(block.mode) ? 0 : block.argument);
+  compute_address(block, window);
+  write_computed(block, window, value);
+  return true;
+}
+
+std::optional<Operand> modify(Block& block) {
+  if (is_fixed(block.mode)) return is_ram(block.argument) ? std::optional(in_ram(block.argument)) : std::nullopt;
+  const Window window = ram_window(block.argument);
+  compute_address(block, window);
+  block.hot.alu(Alu::Cmp, Dword, rax, window.size);
+  block.hot.jump(C::NoCarry, block.side_exit());
+  return in_cpu(0, rax);
+}
+
+void push(Block& block, Register value) {
+  block.hot.movzx(Byte, rax, CPU_FIELD(sp));
+  block.hot.alu(Alu::Sub, Byte, CPU_FIELD(sp), 1);
+  block.hot.alu(Alu::Sub, Dword, rax, kRamSize);
+  write_computed(block, ram_window(0x100), value);
+}
+
+Operand pull(Block& block) {
+  load_stack_pointer(block, 0, 0xfe);
+  block.hot.alu(Alu::Add, Byte, CPU_FIELD(sp), 1);
+  block.hot.alu(Alu::Add, Dword, rax, 1 - kRamSize);
+  return read_computed(block, ram_window(0x100));
+}
+
+void load_stack_pointer(Block& block, int lowest, int highest) {
+  block.hot.movzx(Byte, rax, CPU_FIELD(sp));
+  block.hot.lea(Dword, rdx, {rax, -lowest});
+  block.hot.alu(Alu::Cmp, Dword, rdx, highest - lowest + 1);
+  block.hot.jump(C::NoCarry, block.side_exit());
+}
+
+}  // namespace srex::jit

@@ -1,0 +1,23 @@
+//! The 6502's opcodes and the video chip's registers, by name.
+
+pub const LDA_VALUE: u8 = 0xa9;
+pub const LDA: u8 = 0xa5;
+pub const LDX_VALUE: u8 = 0xa2;
+pub const STA: u8 = 0x85;
+pub const ADC: u8 = 0x65;
+pub const AND_VALUE: u8 = 0x29;
+pub const INC: u8 = 0xe6;
+pub const NOP: u8 = 0xea;
+pub const TXS: u8 = 0x9a;
+pub const JSR: u8 = 0x20;
+pub const JMP: u8 = 0x4c;
+pub const JMP_INDIRECT: u8 = 0x6c;
+pub const RTS: u8 = 0x60;
+pub const CLD: u8 = 0xd8;
+pub const BNE: u8 = 0xd0;
+
+pub const VSYNC: u8 = 0x00;
+pub const VBLANK: u8 = 0x01;
+pub const WSYNC: u8 = 0x02;
+pub const HMOVE: u8 = 0x2a;
+pub const CXCLR: u8 = 0x2c;
