@@ -19,7 +19,14 @@ fn main() {
     // Without contraction, the kernels give the same bits whichever vector instructions the CPU has.
     build.flag("-fno-math-errno").flag("-fno-trapping-math").flag("-ffp-contract=off").flag("-Wno-unknown-pragmas");
     build.define("FRAME_SIDE", &*SIDE.to_string()).define("FRAME_STACK", &*STACK.to_string());
-    build.opt_level(3).files(["native/host.cpp", "native/direct.cpp"]).compile("srex_kernels");
+    build.opt_level(3).clone().file("native/host.cpp").compile("srex_kernels");
+    if std::env::var("CARGO_CFG_TARGET_ARCH").is_ok_and(|name| name == "x86_64") {
+        for vectors in ["avx2", "avx512f"] {
+            let (entry, mut build) = (format!("srex_small_convolutions_{vectors}"), build.clone());
+            build.flag("-mfma").flag(format!("-m{vectors}")).define("ENTRY", &*entry);
+            build.file("native/small_convolutions.cpp").compile(&entry);
+        }
+    }
     println!("cargo:rustc-link-lib=torch_cpu");
     println!("cargo:rustc-link-lib=c10");
 }

@@ -4,7 +4,7 @@ use anyhow::Result;
 use srex_atari::{Action, End, Observation, Outcome, Pool, Ram};
 use srex_learner::Learner;
 use srex_replay::{Replay, StateRows, Step};
-use srex_spaces::PIXELS;
+use srex_spaces::SharedFrame;
 
 /// One emulator's step.
 #[derive(Clone, Copy)]
@@ -33,13 +33,14 @@ impl Collector {
     }
 
     /// Stores each emulator's first frame and returns them, unless episodes are under way already.
-    pub fn begin(&mut self, learner: &mut Learner) -> Result<&[u8]> {
+    pub fn begin(&mut self, learner: &mut Learner) -> Result<Vec<SharedFrame>> {
         if !self.replay.is_between_episodes() {
-            return Ok(&[]);
+            return Ok(Vec::new());
         }
-        learner.store(self.replay.arrived(), self.pool.observations())?;
+        let frames = Vec::from_iter((0..self.pool.envs()).map(|env| self.pool.share_observation(env)));
+        learner.store_frames(self.replay.arrived(), &frames)?;
         (0..self.pool.envs()).for_each(|env| self.replay.begin(env));
-        Ok(self.pool.observations())
+        Ok(frames)
     }
 
     /// The state that each emulator is in.
@@ -54,11 +55,11 @@ impl Collector {
     }
 
     /// Waits for those steps and stores them, each with the reward that `intrinsic_rewards` gives it. The frames that
-    /// enter the replay are also added to `pixels`.
+    /// enter the replay are also added to `frames`.
     pub fn receive(
         &mut self,
         learner: &mut Learner,
-        pixels: &mut Vec<u8>,
+        frames: &mut Vec<SharedFrame>,
         intrinsic_rewards: impl FnOnce(&[Transition]) -> Result<Vec<f32>>,
     ) -> Result<Vec<(Transition<'_>, Step)>> {
         self.pool.recv()?;
@@ -72,9 +73,7 @@ impl Collector {
         let transitions: Vec<Transition> = actions.iter().enumerate().map(transition).collect();
         let rewards = intrinsic_rewards(&transitions)?;
         assert_eq!(rewards.len(), transitions.len(), "each transition has one intrinsic reward");
-        let (first, start) = (replay.arrived(), pixels.len());
-        let resets = transitions.iter().filter(|transition| transition.outcome.end.is_some()).count();
-        pixels.reserve((transitions.len() + resets) * PIXELS);
+        let (first, start) = (replay.arrived(), frames.len());
         let mut steps = Vec::with_capacity(transitions.len());
         for (env, (transition, intrinsic_reward)) in transitions.into_iter().zip(rewards).enumerate() {
             let Outcome { reward, end, .. } = transition.outcome;
@@ -84,14 +83,14 @@ impl Collector {
             let (action, game_reward) = (transition.action.index(), reward as f32);
             let step = Step { action, game_reward, intrinsic_reward, terminated, truncated };
             replay.step(env, step);
-            pixels.extend_from_slice(transition.frame);
+            frames.push(pool.share_final_observation(env));
             if step.ends_episode() {
                 replay.begin(env);
-                pixels.extend_from_slice(pool.observation(env));
+                frames.push(pool.share_observation(env));
             }
             steps.push((transition, step));
         }
-        learner.store(first, &pixels[start..])?;
+        learner.store_frames(first, &frames[start..])?;
         Ok(steps)
     }
 }

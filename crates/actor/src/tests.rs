@@ -75,7 +75,8 @@ fn no_update_comes_before_a_return_exists() {
 fn a_stored_reward_has_the_bonus_of_the_state_acted_on_and_the_warm_up_has_none() {
     let sets = ["actor.envs=2", "actor.warmup_steps=20", "env.max_episode_frames=100", "learner.target_every_steps=1M"];
     let mut trainer = trainer(&[&sets[..], &["bonus.beta=1e-4", "network.features=32"]].concat());
-    let pixels: Vec<u8> = train_until(&mut trainer, 20).into_iter().flat_map(|tick| tick.pixels).collect();
+    let pixels: Vec<u8> =
+        train_until(&mut trainer, 20).into_iter().flat_map(|tick| tick.frames).flat_map(|frame| *frame).collect();
     let (replay, learner) = (trainer.collector.replay(), trainer.learner());
     assert_eq!((replay.ready(), pixels.len()), (40, 44 * PIXELS));
     assert!(learner.pixels(&Vec::from_iter(0..44)).unwrap() == pixels);
@@ -98,14 +99,15 @@ fn a_restored_trainer_goes_on_from_the_middle_of_its_schedule() {
 
 /// Returns the ticks after the restore.
 fn assert_continues_exactly(mut first: Trainer, mut second: Trainer) -> Vec<Tick> {
-    let pixels: Vec<u8> = train_until(&mut first, 500).into_iter().flat_map(|tick| tick.pixels).collect();
+    let pixels: Vec<u8> =
+        train_until(&mut first, 500).into_iter().flat_map(|tick| tick.frames).flat_map(|frame| *frame).collect();
     let weights = |trainer: &Trainer| trainer.learner().model().weights().unwrap();
     second.restore(first.save().unwrap(), &weights(&first), &first.learner().optimiser().unwrap()).unwrap();
     second.restore_pixels(0, &pixels).unwrap();
     assert_eq!(second.epsilon(), 0.55);
     let ticks = train_until(&mut second, 700);
     for (a, b) in train_until(&mut first, 700).into_iter().zip(&ticks) {
-        assert!(a.pixels == b.pixels && a.episodes == b.episodes && a.metrics == b.metrics);
+        assert!(a.frames == b.frames && a.episodes == b.episodes && a.metrics == b.metrics);
     }
     assert!(weights(&first) == weights(&second));
     ticks

@@ -11,7 +11,7 @@ use srex_atari::{Game, Pool, Rom, Snapshot};
 use srex_config::{Config, Frames, PYTHON_BONUS, Steps};
 use srex_learner::{Arrays, Decisions, Device, Learner, Metrics, Model, Pending};
 use srex_replay::{Replay, Returns};
-use srex_spaces::STATE_BYTES;
+use srex_spaces::{STATE_BYTES, SharedFrame};
 
 use crate::bonus::{self, HostBonus, HostBonusInput};
 use crate::collector::{Collector, Transition};
@@ -60,7 +60,7 @@ struct LoopState {
 #[derive(Default)]
 pub struct Tick {
     /// The frames that entered the replay, in order.
-    pub pixels: Vec<u8>,
+    pub frames: Vec<SharedFrame>,
     pub episodes: Vec<Episode>,
     /// The metrics since the last tick that had some.
     pub metrics: Option<Metrics>,
@@ -157,7 +157,7 @@ impl Trainer {
 
     /// After an error, the trainer is between two states, and must be neither ticked nor saved.
     pub fn tick(&mut self) -> Result<Tick> {
-        let mut tick = Tick { pixels: self.collector.begin(&mut self.learner)?.to_vec(), ..Tick::default() };
+        let mut tick = Tick { frames: self.collector.begin(&mut self.learner)?, ..Tick::default() };
         let envs = self.config.actor.envs;
         if self.is_warming_up() {
             self.collector
@@ -235,7 +235,7 @@ impl Trainer {
             }
             Ok(rewards.into_iter().map(|reward| bonus.beta as f32 * reward).collect())
         };
-        let steps = self.collector.receive(&mut self.learner, &mut tick.pixels, intrinsic_rewards)?;
+        let steps = self.collector.receive(&mut self.learner, &mut tick.frames, intrinsic_rewards)?;
         for (env, (Transition { outcome, ram, .. }, step)) in steps.into_iter().enumerate() {
             let position = self.game.position(ram);
             let bonus = step.bonus(self.config.learner.clip_rewards);

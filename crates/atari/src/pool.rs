@@ -1,9 +1,9 @@
 //! Many environments, stepped together by a pool of threads.
 
-use std::thread;
+use std::{mem, thread};
 
 use anyhow::{Context, Result, ensure};
-use srex_spaces::PIXELS;
+use srex_spaces::SharedFrame;
 
 use crate::emulator::scramble;
 use crate::worker_pool::{WorkerPool, panic_error};
@@ -19,7 +19,6 @@ const LOADS_PER_THREAD: usize = 8;
 pub struct Pool {
     workers: WorkerPool<Member>,
     stepping: bool,
-    observations: Vec<Observation>,
     results: Vec<StepResult>,
 }
 
@@ -30,38 +29,35 @@ struct Member {
     result: StepResult,
 }
 
-/// What a step left, before any reset.
+/// What a step left. All but `observation` is from before any reset.
 struct StepResult {
     outcome: Outcome,
     life_ended_return: bool,
     ram: Ram,
-    /// Set only at the end of an episode.
-    final_observation: Box<Observation>,
+    final_observation: SharedFrame,
+    observation: SharedFrame,
 }
 
 impl StepResult {
-    fn none(env: &Env) -> StepResult {
-        StepResult {
-            outcome: Outcome::default(),
-            life_ended_return: false,
-            ram: *env.ram(),
-            final_observation: Box::new([0; PIXELS]),
-        }
+    fn of(env: &Env, outcome: Outcome, life_ended_return: bool) -> StepResult {
+        let observation = SharedFrame::new(*env.observation());
+        StepResult { outcome, life_ended_return, ram: *env.ram(), final_observation: observation.clone(), observation }
     }
 
-    fn set(&mut self, outcome: Outcome, life_ended_return: bool, ram: &Ram, observation: &Observation) {
-        (self.outcome, self.life_ended_return, self.ram) = (outcome, life_ended_return, *ram);
-        if outcome.end.is_some() {
-            *self.final_observation = *observation;
-        }
+    fn none(env: &Env) -> StepResult {
+        StepResult::of(env, Outcome::default(), false)
     }
 }
 
 impl Member {
     fn step(&mut self) -> Result<()> {
         let outcome = self.env.step(self.action)?;
-        self.result.set(outcome, self.env.life_ended_return(), self.env.ram(), self.env.observation());
-        if outcome.end.is_some() { self.env.reset() } else { Ok(()) }
+        self.result = StepResult::of(&self.env, outcome, self.env.life_ended_return());
+        if outcome.end.is_some() {
+            self.env.reset()?;
+            self.result.observation = SharedFrame::new(*self.env.observation());
+        }
+        Ok(())
     }
 }
 
@@ -90,15 +86,9 @@ impl Pool {
             }
             envs.extend(load(rom, protocol, seeds, threads)?);
         }
-        let observations = envs.iter().map(|env| *env.observation()).collect();
         let results = envs.iter().map(StepResult::none).collect();
         let members = envs.into_iter().map(|env| Member { result: StepResult::none(&env), env, action: Action::NOOP });
-        Ok(Pool {
-            workers: WorkerPool::new(members.collect(), threads, Member::step)?,
-            stepping: false,
-            observations,
-            results,
-        })
+        Ok(Pool { workers: WorkerPool::new(members.collect(), threads, Member::step)?, stepping: false, results })
     }
 
     /// The number of environments.
@@ -128,23 +118,20 @@ impl Pool {
         assert!(self.stepping, "recv must follow send");
         self.stepping = false;
         self.workers.finish()?;
-        for (index, (observation, result)) in self.observations.iter_mut().zip(&mut self.results).enumerate() {
-            let member = self.workers.item(index);
-            *observation = *member.env.observation();
-            let StepResult { outcome, life_ended_return, ram, final_observation } = &member.result;
-            result.set(*outcome, *life_ended_return, ram, final_observation);
+        for (index, result) in self.results.iter_mut().enumerate() {
+            mem::swap(result, &mut self.workers.item(index).result);
         }
         Ok(())
     }
 
-    /// What to act on next, `envs × PIXELS` bytes: where an episode has just ended, the first frame of the new one.
-    pub fn observations(&self) -> &[u8] {
-        self.observations.as_flattened()
+    /// What an environment is to act on next: where an episode has just ended, the first frame of the new one.
+    pub fn observation(&self, index: usize) -> &Observation {
+        &self.results[index].observation
     }
 
-    /// One environment's part of [`Pool::observations`].
-    pub fn observation(&self, index: usize) -> &Observation {
-        &self.observations[index]
+    /// A copy of every environment's [`Pool::observation`], `envs × PIXELS` bytes.
+    pub fn observations(&self) -> Vec<u8> {
+        self.results.iter().flat_map(|result| *result.observation).collect()
     }
 
     /// The outcome of an environment's last step. Before a step, it has no frames.
@@ -159,8 +146,17 @@ impl Pool {
 
     /// The observation that the last step led to, before any reset: the last frame of an episode that ended.
     pub fn final_observation(&self, index: usize) -> &Observation {
-        let result = &self.results[index];
-        if result.outcome.end.is_some() { &result.final_observation } else { &self.observations[index] }
+        &self.results[index].final_observation
+    }
+
+    /// [`Pool::observation`], to keep.
+    pub fn share_observation(&self, index: usize) -> SharedFrame {
+        self.results[index].observation.clone()
+    }
+
+    /// [`Pool::final_observation`], to keep.
+    pub fn share_final_observation(&self, index: usize) -> SharedFrame {
+        self.results[index].final_observation.clone()
     }
 
     /// The RAM after the last step, before any reset.
@@ -187,7 +183,7 @@ impl Pool {
         for (index, snapshot) in snapshots.iter().enumerate() {
             let env = &mut self.workers.item(index).env;
             env.restore(snapshot)?;
-            (self.observations[index], self.results[index]) = (*env.observation(), StepResult::none(env));
+            self.results[index] = StepResult::none(env);
         }
         Ok(())
     }

@@ -12,6 +12,11 @@ pub struct FrameBatch {
 }
 
 impl FrameBatch {
+    /// Another handle on the same tensors.
+    pub fn shallow_clone(&self) -> FrameBatch {
+        FrameBatch { store: self.store.shallow_clone(), rows: self.rows.shallow_clone() }
+    }
+
     /// Each sample's `count` frames from its `first` on: `[B, count, 84, 84]`, bytes.
     pub fn select(&self, first: i64, count: i64) -> Tensor {
         self.store.index_select(0, &self.rows.narrow(1, first, count).flatten(0, 1)).view([-1, count, SIDE, SIDE])

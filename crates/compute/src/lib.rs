@@ -18,7 +18,6 @@
 
 mod compute;
 mod device;
-mod direct;
 mod driver;
 mod frames;
 mod fused;
@@ -34,6 +33,7 @@ mod optimiser;
 mod plain;
 mod products;
 mod shim;
+mod small_convolutions;
 mod streams;
 #[cfg(test)]
 mod tests;
@@ -50,6 +50,7 @@ pub use nvrtc::compile_kernels;
 pub use optimiser::{Parameter, Rule};
 pub use plain::{Power, space_to_depth};
 pub use products::Window;
+pub use small_convolutions::SmallConvolutions;
 pub use streams::{Forked, Streams};
 pub use transfer::{Download, to_vec, upload, upload_with, with_host_bytes};
 

@@ -19,13 +19,11 @@ const SMALLEST_PIECE: i64 = 4;
 pub struct Window {
     pub stride: i64,
     pub padding: i64,
-    /// Whether the convolution is so small that the CPU computes it directly, which changes the bits.
-    pub direct: bool,
 }
 
 impl Window {
     pub fn new(stride: i64, padding: i64) -> Window {
-        Window { stride, padding, direct: false }
+        Window { stride, padding }
     }
 }
 
@@ -68,25 +66,16 @@ impl Compute {
 
     /// `x` is `[B, H, W, I]` and `weight` is `[O, K, K, I]`. Returns `[B, H′, W′, O]`.
     pub fn convolve(&self, x: &Tensor, weight: &Tensor, window: Window) -> Tensor {
-        match self.direct(weight, window, weight.size()[0]) {
-            Some(direct) => direct.forward(x, weight),
-            None => self.convolution(x, weight, window, false),
-        }
+        self.convolution(x, weight, window, false)
     }
 
     /// The transpose of `convolve`, from `[B, H′, W′, O]` to `[B, H, W, I]`.
     pub fn convolve_transposed(&self, y: &Tensor, weight: &Tensor, window: Window) -> Tensor {
-        match self.direct(weight, window, weight.size()[3]) {
-            Some(direct) => direct.transposed(y, weight),
-            None => self.convolution(y, weight, window, true),
-        }
+        self.convolution(y, weight, window, true)
     }
 
     /// The gradient of `convolve`'s weight, given that of its output.
     pub fn weight_gradient(&self, dy: &Tensor, x: &Tensor, weight: &Tensor, window: Window) -> Tensor {
-        if let Some(direct) = self.direct(weight, window, weight.size()[0]) {
-            return direct.weight_gradient(dy, x);
-        }
         let pieces = self.cut(dy).into_iter().zip(self.cut(x)).map(|(dy, x)| [dy, x, weight.shallow_clone()]);
         let parts = self.map(pieces.collect(), |[dy, x, weight]| gradient(&dy, &x, &weight, window, true));
         parts
@@ -97,7 +86,7 @@ impl Compute {
     }
 
     fn convolution(&self, x: &Tensor, weight: &Tensor, window: Window, transposed: bool) -> Tensor {
-        let Window { stride, padding, .. } = window;
+        let Window { stride, padding } = window;
         let pieces = self.cut(x).into_iter().map(|x| [planar(&x), planar(weight)]);
         let mut parts = self.map(pieces.collect(), |[x, weight]| {
             channels_last(&x.convolution(

@@ -1,11 +1,13 @@
 //! Training: deciding and updating. On a GPU each call queues its work and returns at once.
 
+use std::borrow::Borrow;
+
 use anyhow::{Context, Result};
 use srex_compute::{Compute, CudaGraph, Device, Download, FrameBatch, guarded, to_vec};
 use srex_config::Config;
 use srex_network::Spec;
 use srex_replay::{Row, Sample, StateRows};
-use srex_spaces::{ACTIONS, STACK};
+use srex_spaces::{ACTIONS, PIXELS, STACK};
 use tch::Tensor;
 
 use crate::batch::BatchBuffer;
@@ -116,7 +118,12 @@ impl Learner {
 
     /// Stores consecutive frames of the replay, the first of which has the number `first`.
     pub fn store(&mut self, first: u64, pixels: &[u8]) -> Result<()> {
-        guarded(|| self.store.write(first, pixels))
+        self.store_frames(first, pixels.as_chunks().0)
+    }
+
+    /// The same, for frames that lie apart.
+    pub fn store_frames(&mut self, first: u64, frames: &[impl Borrow<[u8; PIXELS]>]) -> Result<()> {
+        guarded(|| self.store.write(first, frames))
     }
 
     /// The frames in these rows of the replay.

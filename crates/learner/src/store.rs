@@ -1,7 +1,9 @@
 //! The replay's pixels: a ring of frames, on the device when it fits there and on the host otherwise.
 
+use std::borrow::Borrow;
+
 use anyhow::Result;
-use srex_compute::{Compute, FrameBatch, guarded, require_host_memory, upload, upload_with, with_host_bytes};
+use srex_compute::{Compute, FrameBatch, guarded, require_host_memory, upload_with, with_host_bytes};
 use srex_config::Placement;
 use srex_replay::{Replay, Row};
 use srex_spaces::PIXELS;
@@ -44,14 +46,16 @@ impl Store {
     }
 
     /// Writes consecutive frames, the first of which has the number `first`.
-    pub fn write(&mut self, first: u64, mut pixels: &[u8]) {
+    pub fn write(&mut self, first: u64, mut frames: &[impl Borrow<[u8; PIXELS]>]) {
         let mut row = first % self.capacity;
-        while !pixels.is_empty() {
-            let count = (pixels.len() / PIXELS).min((self.capacity - row) as usize);
-            let (now, later) = pixels.split_at(count * PIXELS);
-            upload(&self.ring.narrow(0, row as i64, count as i64), now);
+        while !frames.is_empty() {
+            let count = frames.len().min((self.capacity - row) as usize);
+            let (now, later) = frames.split_at(count);
+            upload_with(&self.ring.narrow(0, row as i64, count as i64), |room: &mut [u8]| {
+                room.as_chunks_mut().0.iter_mut().zip(now).for_each(|(place, frame)| *place = *frame.borrow());
+            });
             self.filled = self.filled.max(row + count as u64);
-            (row, pixels) = (0, later);
+            (row, frames) = (0, later);
         }
     }
 

@@ -1,6 +1,6 @@
 //! The encoder: from a state's frames to its features φ.
 
-use srex_compute::{Compute, FrameBatch, Power, Window};
+use srex_compute::{Compute, FrameBatch, Power, SmallConvolutions, Window};
 use srex_config::{EncoderKind, Norm};
 use srex_spaces::shape::{SIDE, STACK};
 use tch::Tensor;
@@ -10,9 +10,15 @@ use crate::layer::{LINEAR, Layer, RELU, Stack, Trace};
 use crate::params::{Init, ParamId, Weights};
 use crate::pass::Pass;
 
+/// What the halved frames are multiplied by.
+const HALVED_SCALE: f64 = 1.0 / 32.0;
+
 pub struct Encoder {
-    layers: Stack,
+    convolutions: Stack,
+    /// The layers after those.
+    dense: Stack,
     input: Input,
+    channels: i64,
     norm: Norm,
 }
 
@@ -25,8 +31,22 @@ enum Input {
     Halved(ParamId),
 }
 
+/// Some states, as the convolutions read them. They are the same for θ and θ⁻.
+pub enum States {
+    Gathered(Tensor),
+    /// Where they lie, from each sample's frame with this number on. [`SmallConvolutions`] reads them there.
+    InPlace(FrameBatch, i64),
+}
+
+/// What the convolutions' backward pass needs.
+enum Convolved {
+    ByLayers(Trace),
+    InPlace(FrameBatch, i64),
+}
+
 /// One pass through the encoder, with what its backward pass needs.
 pub struct Encoding {
+    convolved: Convolved,
     trace: Trace,
     /// `[B, F]`, in the master dtype.
     pub phi: Tensor,
@@ -34,8 +54,7 @@ pub struct Encoding {
 
 /// One pass through the encoder with θ⁻, which has no backward pass.
 pub struct TargetEncoding {
-    /// What the first layer read. It is the same for θ.
-    pub input: Tensor,
+    pub input: States,
     pub unnormalised: Tensor,
     pub phi: Tensor,
 }
@@ -74,14 +93,15 @@ fn thesis_convolutions(builder: &mut Builder, channels: i64) -> Vec<Layer> {
 
 /// The small convolutions, from blocks of 3 to `[B, 6, 6, channels]`.
 fn small_convolutions(builder: &mut Builder, channels: i64) -> Vec<Layer> {
-    let first = builder.first_conv("conv1", [2, channels / 2], 6, 3, RELU);
-    let second = builder.conv("conv2", [channels / 2, channels], 3, Window::new(2, 0), RELU);
-    [first, second].map(Layer::direct).into()
+    vec![
+        builder.first_conv("conv1", [2, channels / 2], 6, 3, RELU),
+        builder.conv("conv2", [channels / 2, channels], 3, Window::new(2, 0), RELU),
+    ]
 }
 
 impl Encoder {
     pub fn new(builder: &mut Builder, config: &srex_config::NetworkConfig) -> Encoder {
-        let (mut layers, input, side) = match config.encoder {
+        let (convolutions, input, side) = match config.encoder {
             EncoderKind::Thesis => (thesis_convolutions(builder, config.channels), Input::Blocks(2), 10),
             EncoderKind::Nature => {
                 (nature_convolutions(builder, "", [STACK, config.channels], RELU), Input::Blocks(4), 7)
@@ -92,15 +112,16 @@ impl Encoder {
             }
         };
         let (shape, has_layer_norm) = ([side * side * config.channels, config.features], config.norm == Norm::Layer);
-        layers.push(builder.dense("features", shape, if has_layer_norm { LINEAR } else { RELU }));
+        let mut dense = vec![builder.dense("features", shape, if has_layer_norm { LINEAR } else { RELU })];
         if config.encoder == EncoderKind::Small {
-            for &layer in &layers {
+            for &layer in convolutions.iter().chain(&dense) {
                 let weight = builder.weight_of(layer);
                 weight.init = Init::by_fan_in(&weight.shape, 1.0);
             }
         }
-        layers.extend(has_layer_norm.then(|| builder.layer_norm("layer_norm", config.features, RELU)));
-        Encoder { layers: Stack(layers), input, norm: config.norm }
+        dense.extend(has_layer_norm.then(|| builder.layer_norm("layer_norm", config.features, RELU)));
+        let (convolutions, dense) = (Stack(convolutions), Stack(dense));
+        Encoder { convolutions, dense, input, channels: config.channels, norm: config.norm }
     }
 
     /// The parameter that holds the mean frame, in an encoder that subtracts one.
@@ -117,12 +138,26 @@ impl Encoder {
         }
     }
 
-    /// What the first layer reads of the states made of each sample's four frames from its `first` on.
-    pub fn input(&self, compute: &Compute, weights: &Weights, frames: &FrameBatch, first: i64) -> Tensor {
-        match self.input {
+    /// The states made of each sample's four frames from its `first` on.
+    pub fn input(&self, compute: &Compute, weights: &Weights, frames: &FrameBatch, first: i64) -> States {
+        let newest_two = first + STACK - 2;
+        States::Gathered(match self.input {
             Input::Blocks(block) => compute.gather(frames, first, block),
-            Input::Halved(mean) => compute.gather_halved(frames, first + STACK - 2, &weights[mean], 1.0 / 32.0),
-        }
+            Input::Halved(_) if compute.has_small_convolutions(self.channels) => {
+                return States::InPlace(frames.shallow_clone(), newest_two);
+            }
+            Input::Halved(mean) => compute.gather_halved(frames, newest_two, &weights[mean], HALVED_SCALE),
+        })
+    }
+
+    fn small_parameters(&self) -> [ParamId; 4] {
+        std::array::from_fn(|k| self.convolutions.0[k / 2].parameters()[k % 2])
+    }
+
+    fn in_place<'a>(&self, weights: &'a Weights, frames: &'a FrameBatch, first: i64) -> SmallConvolutions<'a> {
+        let mean = &weights[self.mean_frame().expect("only the small encoder reads in place")];
+        let parameters = self.small_parameters().map(|id| &weights[id]);
+        SmallConvolutions { frames, first, mean, scale: HALVED_SCALE, parameters }
     }
 
     /// The features that ψ sums, from those before they are normalised and from φ. Under a layer norm they are scaled
@@ -132,8 +167,12 @@ impl Encoder {
     }
 
     /// The features before they are normalised, with nothing kept for a backward pass.
-    pub fn unnormalised(&self, compute: &Compute, weights: &Weights, input: &Tensor) -> Tensor {
-        self.layers.apply(compute, weights, input)
+    pub fn unnormalised(&self, compute: &Compute, weights: &Weights, input: &States) -> Tensor {
+        let maps = match input {
+            States::Gathered(x) => self.convolutions.apply(compute, weights, x),
+            States::InPlace(frames, first) => self.in_place(weights, frames, *first).forward(compute),
+        };
+        self.dense.apply(compute, weights, &maps)
     }
 
     /// φ, in the master dtype.
@@ -156,8 +195,17 @@ impl Encoder {
 
     /// Encodes the states from each sample's frame `first` on, with the online weights.
     pub fn forward(&self, &Pass { compute, online, .. }: &Pass, frames: &FrameBatch, first: i64) -> Encoding {
-        let trace = self.layers.forward(compute, online, &self.input(compute, online, frames, first));
-        Encoding { phi: self.normalise(compute, trace.output()), trace }
+        let (maps, convolved) = match self.input(compute, online, frames, first) {
+            States::Gathered(x) => {
+                let trace = self.convolutions.forward(compute, online, &x);
+                (trace.output().shallow_clone(), Convolved::ByLayers(trace))
+            }
+            States::InPlace(frames, first) => {
+                (self.in_place(online, &frames, first).forward(compute), Convolved::InPlace(frames, first))
+            }
+        };
+        let trace = self.dense.forward(compute, online, &maps);
+        Encoding { phi: self.normalise(compute, trace.output()), convolved, trace }
     }
 
     /// Adds the layers' gradients to the pass, given that of φ.
@@ -166,6 +214,14 @@ impl Encoder {
             Some(power) => pass.compute.normalise_backward(encoding.unnormalised(), &dphi.contiguous(), power),
             None => dphi.to_kind(pass.compute.compute_dtype()).contiguous(),
         };
-        self.layers.backward_to_weights(pass, &encoding.trace, dfeatures);
+        let dmaps = self.dense.backward(pass, &encoding.trace, dfeatures);
+        match &encoding.convolved {
+            Convolved::ByLayers(trace) => self.convolutions.backward_to_weights(pass, trace, dmaps),
+            Convolved::InPlace(frames, first) => {
+                let convolutions = self.in_place(pass.online, frames, *first);
+                let gradients = convolutions.backward(pass.compute, encoding.trace.input(), &dmaps);
+                self.small_parameters().into_iter().zip(gradients).for_each(|(id, it)| pass.add_gradient(id, it));
+            }
+        }
     }
 }

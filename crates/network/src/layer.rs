@@ -111,12 +111,9 @@ fn standardise(compute: &Compute, x: &Tensor) -> (Tensor, Tensor) {
 }
 
 impl Layer {
-    /// Has the CPU convolve directly, which pays for a small convolution.
-    pub fn direct(mut self) -> Layer {
-        if let Form::Conv(window) = &mut self.form {
-            window.direct = true;
-        }
-        self
+    /// Its weight and its bias.
+    pub fn parameters(&self) -> [ParamId; 2] {
+        [self.weight, self.bias]
     }
 
     pub fn forward(&self, compute: &Compute, weights: &Weights, x: &Tensor) -> Tensor {
@@ -200,6 +197,10 @@ pub struct Stack(pub Vec<Layer>);
 pub struct Trace(Vec<Tensor>);
 
 impl Trace {
+    pub fn input(&self) -> &Tensor {
+        &self.0[0]
+    }
+
     pub fn output(&self) -> &Tensor {
         self.0.last().expect("a trace has its input")
     }

@@ -103,7 +103,7 @@ impl Network {
                 Some(bonus) => {
                     bonus.value(&BonusInput { compute, online, frames, psi_norm: psi_norm.as_ref(), training })
                 }
-                None => Tensor::zeros([input.size()[0]], (compute.master_dtype(), compute.device())),
+                None => Tensor::zeros([frames.rows.size()[0]], (compute.master_dtype(), compute.device())),
             };
             (bonus, psi_norm)
         });

@@ -7,6 +7,7 @@ use std::thread::{self, JoinHandle};
 
 use anyhow::{Result, anyhow, bail};
 use serde::Serialize;
+use srex_spaces::SharedFrame;
 
 use crate::checkpoint::{self, Draft, Manifest};
 use crate::disk::{SharedFile, cannot_write, copy_file};
@@ -106,8 +107,8 @@ impl Recorder {
     }
 
     /// Adds the frames that have entered the replay since the last call.
-    pub fn add_frames(&mut self, pixels: Vec<u8>) -> Result<()> {
-        self.replay_writer.append(pixels)
+    pub fn add_frames(&mut self, frames: Vec<SharedFrame>) -> Result<()> {
+        self.replay_writer.append(frames)
     }
 
     /// Makes the logs readable up to here, and reports a checkpoint that has failed.

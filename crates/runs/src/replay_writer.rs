@@ -9,7 +9,7 @@ use std::thread::{self, JoinHandle};
 use anyhow::{Context, Result, anyhow};
 use crossbeam::channel::{self, Receiver, Sender};
 use serde::{Deserialize, Serialize};
-use srex_spaces::PIXELS;
+use srex_spaces::{PIXELS, SharedFrame};
 
 use crate::disk::{Digest, Digesting, SharedFile, cannot_write, numbered};
 
@@ -61,7 +61,7 @@ impl Segment {
 }
 
 enum Message {
-    Frames(Vec<u8>),
+    Frames(Vec<SharedFrame>),
     Cut(Sender<(Vec<Segment>, Option<SharedFile>)>),
 }
 
@@ -84,8 +84,8 @@ impl ReplayWriter {
     }
 
     /// Adds the frames that follow those added before.
-    pub fn append(&mut self, pixels: Vec<u8>) -> Result<()> {
-        self.send(Message::Frames(pixels))
+    pub fn append(&mut self, frames: Vec<SharedFrame>) -> Result<()> {
+        self.send(Message::Frames(frames))
     }
 
     /// Ends the open segment, and returns the segments that hold the replay as it is now. The file of the one
@@ -133,7 +133,7 @@ impl SegmentWriter {
         for message in messages {
             let file = path(&self.run, self.open.as_ref().map_or(self.next, |(first, _)| *first));
             match message {
-                Message::Frames(pixels) => self.write(&pixels).map_err(cannot_write(&file))?,
+                Message::Frames(frames) => self.write(&frames).map_err(cannot_write(&file))?,
                 Message::Cut(answer) => {
                     let unsynced = self.seal().map_err(cannot_write(&file))?;
                     self.last_cut = self.next;
@@ -144,14 +144,14 @@ impl SegmentWriter {
         Ok(())
     }
 
-    fn write(&mut self, pixels: &[u8]) -> io::Result<()> {
+    fn write(&mut self, frames: &[SharedFrame]) -> io::Result<()> {
         if self.open.is_none() {
             let file = Digesting::new(SharedFile::create(&path(&self.run, self.next))?);
             self.open = Some((self.next, zstd::Encoder::new(file, LEVEL)?));
         }
         let (first, encoder) = self.open.as_mut().expect("a segment is open");
-        encoder.write_all(pixels)?;
-        self.next += (pixels.len() / PIXELS) as u64;
+        frames.iter().try_for_each(|frame| encoder.write_all(&frame[..]))?;
+        self.next += frames.len() as u64;
         if self.next - *first >= SEGMENT_FRAMES
             && let Some(full) = self.seal()?
         {

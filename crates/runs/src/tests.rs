@@ -29,7 +29,7 @@ fn advance(recorder: &mut Recorder, numbers: std::ops::Range<u64>) {
     for number in numbers {
         recorder.episodes.append(EpisodeLog::COLUMNS.map(|_| (number + 1).to_string())).unwrap();
         recorder.tensorboard.scalar("x", number + 1, number as f64).unwrap();
-        recorder.add_frames(vec![number as u8; PIXELS]).unwrap();
+        recorder.add_frames(vec![[number as u8; PIXELS].into()]).unwrap();
     }
 }
 
@@ -180,7 +180,7 @@ fn frames_that_leave_the_replay_between_checkpoints_leave_the_disk() {
     let run = tempfile::tempdir().unwrap();
     let mut recorder =
         Recorder::start(Folder::create(run.path(), 100).unwrap(), None, 0, CAPACITY, 2, &mut |_| ()).unwrap();
-    (0..3 * 32).for_each(|_| recorder.add_frames(vec![0; 1024 * PIXELS]).unwrap());
+    (0..3 * 32).for_each(|_| recorder.add_frames(vec![[0; PIXELS].into(); 1024]).unwrap());
     drop(recorder);
     assert_eq!(names(run.path().join("replay")), ["000000065536.zst"]);
 }

@@ -17,6 +17,8 @@
 pub const SIDE: usize = 84;
 /// The bytes of a frame.
 pub const PIXELS: usize = SIDE * SIDE;
+/// A frame that threads hand on without copying it.
+pub type SharedFrame = std::sync::Arc<[u8; PIXELS]>;
 /// The frames in a state.
 pub const STACK: usize = 4;
 /// The bytes of a state.

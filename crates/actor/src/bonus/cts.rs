@@ -43,7 +43,7 @@ struct Tree(Vec<Node>);
 #[derive(Serialize, Deserialize)]
 struct Cts {
     /// Row by row.
-    trees: Vec<Tree>,
+    strips: Vec<Strip>,
     frames_learned: u64,
 }
 
@@ -77,30 +77,34 @@ impl Node {
     const NEW: Node = Node { counts: [0; SYMBOLS], total: 0, weight: 0.5, children: [0; SYMBOLS] };
 }
 
-/// The nodes that each pixel of a strip is using, from the root to a leaf, copied out of their trees. Most pixels have
-/// the same pattern in frame after frame, so they seldom go back to their trees, and are learned as vectors.
-struct Paths {
-    patterns: [Pattern; STRIP],
-    places: [[u16; DEPTH + 1]; STRIP],
+/// The models of some pixels, with the nodes that each is using, from the root to a leaf, taken out of its tree. Most
+/// pixels have the same pattern in frame after frame, so they seldom go back to their trees, and are learned as vectors.
+#[derive(Clone, Serialize, Deserialize)]
+#[repr(C, align(32))]
+struct Strip {
     /// By level: the symbol's count with its prior, all counts with theirs, the quotient of those two, and the weight.
     seen: [[f64; STRIP]; DEPTH + 1],
     all: [[f64; STRIP]; DEPTH + 1],
     estimate: [[f64; STRIP]; DEPTH + 1],
     weight: [[f64; STRIP]; DEPTH + 1],
+    patterns: [Pattern; STRIP],
+    places: [[u16; DEPTH + 1]; STRIP],
+    trees: [Tree; STRIP],
 }
 
-impl Paths {
-    #[inline(always)]
-    fn new(trees: &mut [Tree; STRIP], patterns: [Pattern; STRIP]) -> Paths {
-        let (places, zeros) = ([[0; DEPTH + 1]; STRIP], [[0.0; STRIP]; DEPTH + 1]);
-        let mut paths = Paths { patterns, places, seen: zeros, all: zeros, estimate: zeros, weight: zeros };
-        (0..STRIP).for_each(|pixel| paths.load(pixel, &mut trees[pixel], patterns[pixel]));
-        paths
+impl Strip {
+    fn new() -> Strip {
+        let (zeros, trees) = ([[0.0; STRIP]; DEPTH + 1], std::array::from_fn(|_| Tree(vec![Node::NEW])));
+        let (patterns, places) = ([0; STRIP], [[0; DEPTH + 1]; STRIP]);
+        let mut strip = Strip { seen: zeros, all: zeros, estimate: zeros, weight: zeros, patterns, places, trees };
+        (0..STRIP).for_each(|pixel| strip.load(pixel, 0));
+        strip
     }
 
     #[inline(always)]
-    fn load(&mut self, pixel: usize, Tree(nodes): &mut Tree, pattern: Pattern) {
+    fn load(&mut self, pixel: usize, pattern: Pattern) {
         let (mut place, part) = (0, |index: usize| usize::from(pattern) >> (3 * index) & (SYMBOLS - 1));
+        let Tree(nodes) = &mut self.trees[pixel];
         self.patterns[pixel] = pattern;
         for level in 0..=DEPTH {
             if level > 0 {
@@ -118,104 +122,120 @@ impl Paths {
     }
 
     #[inline(always)]
-    fn store(&self, pixel: usize, Tree(nodes): &mut Tree) {
+    fn store(&mut self, pixel: usize) {
         for level in 0..=DEPTH {
-            let node = &mut nodes[usize::from(self.places[pixel][level])];
-            node.counts[usize::from(self.patterns[pixel]) % SYMBOLS] = self.seen[level][pixel] as u32;
-            (node.total, node.weight) = ((self.all[level][pixel] - 1.0) as u32, self.weight[level][pixel]);
+            let node = &mut self.trees[pixel].0[usize::from(self.places[pixel][level])];
+            node.counts[usize::from(self.patterns[pixel]) % SYMBOLS] = self.seen[level][pixel] as i64 as u32;
+            (node.total, node.weight) = ((self.all[level][pixel] as i64 - 1) as u32, self.weight[level][pixel]);
         }
     }
 
     /// Moves each pixel whose pattern has changed to its new path.
     #[inline(always)]
-    fn follow(&mut self, trees: &mut [Tree; STRIP], patterns: &[Pattern; STRIP]) {
-        let mut changed = (0..STRIP).fold(0u32, |bits, k| bits | u32::from(patterns[k] != self.patterns[k]) << k);
+    fn follow(&mut self, patterns: &[Pattern; STRIP]) {
+        let mut changed = 0u32;
+        for (pixel, (new, old)) in patterns.iter().zip(&self.patterns).enumerate() {
+            changed |= u32::from(new != old) << pixel;
+        }
         while changed != 0 {
             let pixel = changed.trailing_zeros() as usize;
-            self.store(pixel, &mut trees[pixel]);
-            self.load(pixel, &mut trees[pixel], patterns[pixel]);
+            self.store(pixel);
+            self.load(pixel, patterns[pixel]);
             changed &= changed - 1;
         }
     }
 
-    /// Counts a symbol at one node, and returns the node's own estimate of it before and after.
+    /// Counts a symbol at one node, and returns the node's new counts.
     #[inline(always)]
     fn count(&mut self, level: usize, pixel: usize) -> (f64, f64) {
         self.seen[level][pixel] += 1.0;
         self.all[level][pixel] += 1.0;
-        let after = self.seen[level][pixel] / self.all[level][pixel];
-        (std::mem::replace(&mut self.estimate[level][pixel], after), after)
+        (self.seen[level][pixel], self.all[level][pixel])
     }
 
-    /// Learns each pixel's symbol. `alpha` is the rate of switching.
+    /// Learns each pixel's symbol, and returns the strip's probability before and after. `alpha` is the rate of
+    /// switching.
     #[inline(always)]
-    fn learn(&mut self, alpha: f64) -> LogProbability {
-        let (mut before, mut after) = ([0.0; STRIP], [0.0; STRIP]);
+    fn learn(&mut self, alpha: f64) -> [f64; 2] {
+        let (mut befores, mut afters) = ([0.0; STRIP], [0.0; STRIP]);
         for pixel in 0..STRIP {
-            (before[pixel], after[pixel]) = self.count(DEPTH, pixel);
-        }
-        for level in (0..DEPTH).rev() {
-            for pixel in 0..STRIP {
-                let ((own, own_after), weight) = (self.count(level, pixel), self.weight[level][pixel]);
-                let (stay, split) = (weight * own, (1.0 - weight) * before[pixel]);
+            let (seen, all) = self.count(DEPTH, pixel);
+            let mut after = seen / all;
+            let mut before = std::mem::replace(&mut self.estimate[DEPTH][pixel], after);
+            for level in (0..DEPTH).rev() {
+                let (own, weight) = (self.estimate[level][pixel], self.weight[level][pixel]);
+                let (stay, split) = (weight * own, (1.0 - weight) * before);
                 let new_stay = (1.0 - alpha) * stay + alpha * split;
                 // The author's code has the new `stay` here, where a symmetric rule would have the old weight.
-                let new_split = (1.0 - alpha) * split + alpha * new_stay * own;
-                let weight = new_stay / (new_stay + new_split);
-                self.weight[level][pixel] = weight;
-                (before[pixel], after[pixel]) = (stay + split, weight * own_after + (1.0 - weight) * after[pixel]);
+                let total = new_stay + (1.0 - alpha) * split + alpha * new_stay * own;
+                // Division is the slowest step, so two quotients share one.
+                let (seen, all) = self.count(level, pixel);
+                let inverse = 1.0 / (all * total);
+                let (own, weight) = (seen * total * inverse, new_stay * all * inverse);
+                (self.estimate[level][pixel], self.weight[level][pixel]) = (own, weight);
+                (before, after) = (stay + split, weight * own + (1.0 - weight) * after);
             }
+            (befores[pixel], afters[pixel]) = (before, after);
         }
-        LogProbability { before: log_of_product(&before), after: log_of_product(&after) }
+        [product(&befores), product(&afters)]
     }
 }
 
 #[inline(always)]
-fn log_of_product(factors: &[f64; STRIP]) -> f64 {
+fn product(factors: &[f64; STRIP]) -> f64 {
     let fours = factors.as_chunks::<4>().0.iter();
     let [a, b, c, d] = fours.fold([1.0; 4], |[a, b, c, d], four| [a * four[0], b * four[1], c * four[2], d * four[3]]);
-    ((a * c) * (b * d)).ln()
+    (a * c) * (b * d)
+}
+
+/// The logarithm of a product that may be too small for a float. It takes few logarithms, since they are slow.
+fn log_of_product(factors: impl Iterator<Item = f64>) -> f64 {
+    let (log, product) = factors.fold((0.0, 1.0), |(log, product): (f64, f64), factor| {
+        if product * factor < 1e-250 { (log + product.ln(), factor) } else { (log, product * factor) }
+    });
+    log + product.ln()
+}
+
+/// One strip's work on some frames, each of which comes with its rate of switching.
+struct StripJob<'a> {
+    strip: &'a mut Strip,
+    index: usize,
+    frames: &'a [([Pattern; SIDE * SIDE], f64)],
+}
+
+impl pulp::WithSimd for StripJob<'_> {
+    type Output = Vec<[f64; 2]>;
+
+    /// The compiler may use this CPU's wider vectors in here, which changes no bit.
+    #[inline(always)]
+    fn with_simd<S: pulp::Simd>(self, _: S) -> Vec<[f64; 2]> {
+        let mut learned = Vec::with_capacity(self.frames.len());
+        for (patterns, alpha) in self.frames {
+            self.strip.follow(&patterns.as_chunks().0[self.index]);
+            learned.push(self.strip.learn(*alpha));
+        }
+        learned
+    }
 }
 
 impl Cts {
     fn new() -> Cts {
-        Cts { trees: vec![Tree(vec![Node::NEW]); SIDE * SIDE], frames_learned: 0 }
+        Cts { strips: vec![Strip::new(); SIDE * SIDE / STRIP], frames_learned: 0 }
     }
 
     /// Learns frames one after another. The pixels' models are independent, so each strip is a job for a thread.
     fn learn(&mut self, frames: &[&Observation]) -> Vec<LogProbability> {
-        let frames: Vec<_> = frames.par_iter().map(|frame| patterns(frame)).collect();
-        let alphas: Vec<f64> = (self.frames_learned + 2..).take(frames.len()).map(|t| 1.0 / t as f64).collect();
+        let alpha = |k: usize| 1.0 / (self.frames_learned + 2 + k as u64) as f64;
+        let frames: &Vec<_> = &frames.par_iter().enumerate().map(|(k, frame)| (patterns(frame), alpha(k))).collect();
         self.frames_learned += frames.len() as u64;
-        let learn_strip = |(strip, trees): (usize, &mut [Tree; STRIP])| {
-            // The compiler may use this CPU's wider vectors in here, which changes no bit.
-            pulp::Arch::new().dispatch(
-                #[inline(always)]
-                || {
-                    let mut paths = Paths::new(trees, frames[0].as_chunks().0[strip]);
-                    let mut learned = Vec::with_capacity(frames.len());
-                    for (frame, &alpha) in frames.iter().zip(&alphas) {
-                        paths.follow(trees, &frame.as_chunks().0[strip]);
-                        learned.push(paths.learn(alpha));
-                    }
-                    (0..STRIP).for_each(|pixel| paths.store(pixel, &mut trees[pixel]));
-                    learned
-                },
-            )
-        };
-        let strips: Vec<_> = self.trees.as_chunks_mut().0.par_iter_mut().enumerate().map(learn_strip).collect();
-        let mut totals = vec![LogProbability::default(); frames.len()];
-        strips.into_iter().for_each(|strip| totals.iter_mut().zip(strip).for_each(|(total, part)| total.add(part)));
-        totals
+        let learn_strip = |(index, strip)| pulp::Arch::new().dispatch(StripJob { strip, index, frames });
+        let strips: Vec<_> = self.strips.par_iter_mut().enumerate().map(learn_strip).collect();
+        let log = |frame: usize, which: usize| log_of_product(strips.iter().map(|strip| strip[frame][which]));
+        (0..frames.len()).map(|frame| LogProbability { before: log(frame, 0), after: log(frame, 1) }).collect()
     }
 }
 
 impl LogProbability {
-    fn add(&mut self, other: LogProbability) {
-        self.before += other.before;
-        self.after += other.after;
-    }
-
     /// 1 / √(N + 0.01), where N is the count that would make the probability rise as it did; 0 if it did not rise.
     fn bonus(self) -> f64 {
         let gain = self.after - self.before;

@@ -35,7 +35,8 @@ const STEPS: [u32; 12] = [1, 2, 3, 4, 5, 5, 5, 5, 1, 1, 4, 7];
 fn cartridge(program: Program, seed: u64) -> Vec<u8> {
     let mut rng = Xoshiro256PlusPlus::seed_from_u64(seed);
     let mut rom = program(&mut rng);
-    rom.resize_with(4096, || rng.random());
+    // ALE tells one kind of cartridge by stores to 0xf3ff and 0xf400.
+    rom.resize_with(4096, || rng.random_range(..0xf3));
     rom[0xffc..].copy_from_slice(&[0x00, 0xf0, 0x00, 0xf0]);
     rom
 }

@@ -123,7 +123,7 @@ impl Session {
             self.flushed = Instant::now();
         }
         let start = Instant::now();
-        self.recorder.add_frames(tick.pixels)?;
+        self.recorder.add_frames(tick.frames)?;
         if self.is_due() {
             self.save()?;
         }
