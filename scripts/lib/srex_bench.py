@@ -17,15 +17,18 @@ from dataclasses import dataclass
 from functools import cached_property, partial
 from pathlib import Path
 
-from srex_setup import Cache, SetupError, interpreter, libtorch, notify
+from srex_setup import Cache, SetupError, interpreter, libtorch, notify, test_variables
 
 SCRIPTS = Path(__file__).resolve().parent.parent
 GAMES = ("freeway", "gravitar", "montezuma_revenge", "private_eye", "solaris", "venture")
 ENVS_PER_THREAD = 8
 BONUS_ROUNDS, BONUS_FRAMES = 7, 100_000
+# The rows of training on a CPU take the median of these rounds, which share `--train-seconds`.
+CPU_ROUNDS, CPU_GAME = ("round 1", "round 2", "round 3"), "montezuma_revenge"
+MNIHS_NETWORK = ("network.channels=64", "network.dueling=false")
 
 EXAMPLES = """examples:
-  scripts/bench --baseline ../baseline
+  scripts/bench
   scripts/bench --rows env-one env-all
   scripts/bench --baseline ../baseline --python /opt/venv/bin/python --srex target/release/srex --rows update-256"""
 
@@ -108,6 +111,11 @@ class Bench:
         return ["env", f"PYTHONPATH={peers}{os.pathsep}{torch.parent}", self.emulator_python]
 
     @cached_property
+    def test_python(self) -> Path:
+        """A Python with torch, ale-py and Stable-Baselines3."""
+        return self.arguments.python or Path(test_variables(Cache(), libtorch(Cache(), "test"))["SREX_PYTHON"])
+
+    @cached_property
     def package_bench(self) -> list[object]:
         """The command that measures from Python, with the peers, torch and the wheel's files."""
         folder = Path(self.scratch.name)
@@ -173,13 +181,46 @@ class Bench:
         return in_turn(rounds, partial(speed, "bonus"), partial(speed, "no-bonus"))
 
     def update(self, mode: str, batch: int, device: str) -> Figures:
-        command = self.baseline("bench_update.py", device)
+        if device == "cpu" and not self.arguments.baseline:
+            command: list[object] = [self.test_python, "-B", SCRIPTS / "lib" / "srex_torch_update.py", "time"]
+        else:
+            command = [*self.baseline("bench_update.py", device), mode]
         ours = 1e3 * self.srex("seconds_per_update", "update", "--batch", batch, "--device", device)
-        printed = re.search(r"([\d.]+) ms/update", output([*command, mode, batch]))
+        printed = re.search(r"([\d.]+) ms/update", output([*command, batch]))
         if printed is None:
             raise SetupError("the baseline's bench_update.py printed no time")
         theirs = float(printed[1])
         return Figures(f"{ours:.3f} ms", f"{theirs:.3f} ms", theirs / ours)
+
+    @property
+    def round_seconds(self) -> float:
+        return float(self.arguments.train_seconds / len(CPU_ROUNDS))
+
+    def cpu_training(self, config: str, cores: int, *settings: str) -> float:
+        if cores > len(self.cpus):
+            raise Skipped(f"it needs {cores} cores")
+        flags = ["--config", config, "--game", CPU_GAME, "--device", "cpu", "--seconds", self.round_seconds]
+        sets = [f"--set={setting}" for setting in settings]
+        return self.srex("frames_per_second", "train", *flags, *sets, cpus=set(sorted(self.cpus)[-cores:]))
+
+    def cts_against_emulation(self) -> Figures:
+        flags = ["--game", CPU_GAME, "--threads", 1, "--envs", 64, "--seconds", self.arguments.env_seconds]
+        return in_turn(
+            CPU_ROUNDS,
+            lambda _: self.cpu_training("cpu+cts", 1),
+            lambda _: self.srex("frames_per_second", "env", *flags, cpus={max(self.cpus)}),
+        )
+
+    def cts_on_two_cores(self) -> Figures:
+        return in_turn(CPU_ROUNDS, lambda _: self.cpu_training("cpu+cts", 2), lambda _: self.cpu_training("cpu+cts", 1))
+
+    def dqn(self) -> Figures:
+        peer = [self.test_python, "-B", SCRIPTS / "lib" / "srex_sb3_dqn.py", CPU_GAME, self.round_seconds]
+        return in_turn(
+            CPU_ROUNDS,
+            lambda _: self.cpu_training("cpu+dqn", 1, *MNIHS_NETWORK, "actor.warmup_steps=2000"),
+            lambda _: float(output(peer, {max(self.cpus)})),
+        )
 
     def training(self, config: str, flags: str) -> Figures:
         """Both speeds leave out the random warm-up, and the baseline's leaves out its compilation."""
@@ -212,6 +253,9 @@ ROWS = {
         "`srex.VectorEnv` on 1 core", "ale-py's vector environment", lambda bench: bench.python_emulation("ale-py")
     ),
     "python-bonus": Row("`srex.train` with a bonus of zeros", "the same with no bonus", Bench.python_bonus),
+    "cts-one": Row("`cpu+cts` on 1 core", "the emulator alone", Bench.cts_against_emulation),
+    "cts-two": Row("`cpu+cts` on 2 cores", "itself on 1", Bench.cts_on_two_cores),
+    "dqn-sb3": Row("`cpu+dqn` with Mnih's network on 1 core", "Stable-Baselines3's DQN", Bench.dqn),
     "update-32": Row("One update, batch 32", "PyTorch, tuned", lambda bench: bench.update("tuned", 32, "cuda")),
     "update-256": Row("One update, batch 256", "PyTorch, tuned", lambda bench: bench.update("tuned", 256, "cuda")),
     "train-fast": Row(
@@ -241,7 +285,7 @@ def parse_arguments() -> argparse.Namespace:
         "scripts/bench", description=__doc__, epilog=EXAMPLES, formatter_class=argparse.RawDescriptionHelpFormatter
     )
     add = parser.add_argument
-    add("--baseline", type=Path, metavar="DIR", help="the PyTorch baseline, with bench_update.py and train.py")
+    add("--baseline", type=Path, metavar="DIR", help="the GPU rows' peer, with bench_update.py and train.py")
     add("--rows", nargs="+", choices=ROWS, default=list(ROWS), metavar="ROW", help=f"some of: {', '.join(ROWS)}")
     add("--python", type=Path, help="a Python that has the peers, so that nothing is fetched for them")
     add("--srex", default=SCRIPTS / "srex", metavar="FILE", help="a built binary, so that nothing is built")

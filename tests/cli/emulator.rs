@@ -45,12 +45,13 @@ fn the_bench_script_tabulates_what_both_programs_print() {
     let ours = folder.path().join("srex");
     fs::write(&ours, "#!/bin/sh\necho '{\"seconds_per_update\": 0.2}'\n").unwrap();
     fs::set_permissions(&ours, fs::Permissions::from_mode(0o755)).unwrap();
-    let bench = || {
+    let row = |row: &str| {
         let mut command = Command::new(concat!(env!("CARGO_MANIFEST_DIR"), "/scripts/bench"));
-        command.args(["--rows", "update-cpu", "--python", "python3", "--srex"]).arg(&ours);
+        command.args(["--rows", row, "--python", "python3", "--srex"]).arg(&ours);
         command
     };
-    assert!(succeed(&mut bench()).contains("| skipped: no --baseline |"));
+    assert!(succeed(&mut row("update-32")).contains("| skipped: no "));
+    let bench = || row("update-cpu");
     refuse(bench().arg("--baseline").arg(folder.path()), &["bench_update.py"]);
 
     fs::write(folder.path().join("train.py"), "").unwrap();

@@ -35,11 +35,11 @@ fn ez_holds_its_random_actions_for_heavy_tailed_lengths() {
 }
 
 #[test]
-fn an_option_is_followed_for_about_ten_steps_unless_it_terminates() {
+fn an_option_is_followed_for_about_thirty_steps_unless_it_terminates() {
     let (actions, share) = play("eigenoptions", 0.05, [false, true]);
     let chance = |action: u8| actions.iter().filter(|&&taken| taken == action).count() as f64 / STEPS as f64;
-    // One starts with the chance 0.045, also straight after another, and each stops with the chance 0.1.
-    let expected = 0.045 / (1.0 - 0.9 * (1.0 - 0.045));
+    // One starts with the chance 0.045, also straight after another, and each stops with the chance 0.03.
+    let expected = 0.045 / (1.0 - 0.97 * (1.0 - 0.045));
     assert!((share - expected).abs() < 0.01 && (chance(0) - 0.95 * share).abs() < 0.005, "{share}");
     assert!((chance(1) - 0.05 / 18.0).abs() < 0.001 && play("eigenoptions", 0.05, [true; 2]).1 == 0.0);
 }

@@ -1,4 +1,4 @@
-//! Three updates of the full network in float64, against those of a PyTorch implementation.
+//! Three updates of the full network in float64, against those of `scripts/lib/srex_torch_update.py golden`.
 
 use serde_json::Value;
 use srex_compute::FrameBatch;

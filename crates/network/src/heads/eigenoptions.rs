@@ -20,6 +20,8 @@ struct Keys {
     eigenvectors: i64,
     /// The options' discount.
     gamma: f64,
+    /// What an option pays for each step. Without it, noise in its values keeps it going at a peak.
+    step_cost: f64,
     /// α of advantage learning. The gaps between an option's action values grow by 1 / (1 − α).
     action_gap: f64,
     /// The weight of the options' loss, beside that of the eigenvectors.
@@ -49,6 +51,7 @@ pub fn build(builder: &mut Builder, config: &Config) -> Result<Box<dyn Head>> {
     let keys: Keys = config.head_keys("eigenoptions")?;
     within("heads.eigenoptions.eigenvectors", keys.eigenvectors, 1..=128)?;
     within("heads.eigenoptions.gamma", keys.gamma, 0.0..=1.0)?;
+    within("heads.eigenoptions.step_cost", keys.step_cost, 0.0..=1.0)?;
     within("heads.eigenoptions.action_gap", keys.action_gap, 0.0..=0.99)?;
     within("heads.eigenoptions.option_weight", keys.option_weight, 1e-4..=1e4)?;
     within("heads.eigenoptions.barrier", keys.barrier, 0.0..=1e4)?;
@@ -81,19 +84,18 @@ fn orthogonality_errors(f: &Tensor) -> Tensor {
     (&products - products.detach().ones_like().triu(1)).tril(1)
 }
 
-impl Eigenoptions {
-    /// The eigenvector that each option climbs, `[B, 2d]`. It has no gradient.
-    fn heights(&self, weights: &Weights, phi: &Tensor) -> Tensor {
-        let f = self.f.forward(weights, phi).detach();
-        Tensor::stack(&[&f, &-&f], 2).flatten(1, 2)
-    }
+/// The eigenvector that each option climbs, `[B, 2d]`. It has no gradient.
+fn heights(f: &Tensor) -> Tensor {
+    Tensor::stack(&[f.detach(), -f.detach()], 2).flatten(1, 2)
+}
 
+impl Eigenoptions {
     /// From `[B, F]` to `[B, 2d, 18]`. The layer learns the height that an option leads to, and q is that less the
     /// state's own. So it need not follow the noise in f, which is larger than the gaps between actions.
-    fn q(&self, weights: &Weights, phi: &Tensor) -> Tensor {
+    fn q(&self, weights: &Weights, phi: &Tensor, heights: &Tensor) -> Tensor {
         let output = self.q.forward(weights, phi).view([-1, 2 * self.keys.eigenvectors, 1 + ACTIONS]);
         let [value, advantages] = &output.split_with_sizes([1, ACTIONS], 2)[..] else { unreachable!() };
-        value - self.heights(weights, phi).unsqueeze(2) - advantages.mean_dim(2, true, None) + advantages
+        value - heights.unsqueeze(2) - advantages.mean_dim(2, true, None) + advantages
     }
 
     /// ALLO, the augmented Lagrangian Laplacian objective of Gomez et al. 2024. It also steps the multipliers.
@@ -119,11 +121,13 @@ impl Eigenoptions {
     ///
     /// It looks one step ahead whatever `learner.n_step` is. The later steps of a return are not the option's, and tend
     /// to lead downhill, so it would terminate well before a peak. Taking s′ from θ, and not θ⁻, saves a pass.
-    fn option_loss(&self, input: &HeadInput, phi: &Tensor) -> Tensor {
+    fn option_loss(&self, input: &HeadInput, phi: &Tensor, f: &Tensor) -> Tensor {
         let (batch, phi_next) = (input.batch, input.phi(Batch::NEXT_STATE).detach() * self.scale);
-        let reward = self.heights(&input.online, &phi_next) - self.heights(&input.online, phi);
+        let (now, next) = (heights(f), heights(&self.f.forward(&input.online, &phi_next)));
+        let reward = &next - &now - self.keys.step_cost;
         let best = |q: &Tensor| batch.action_mask.iter().fold(q.detach(), |q, mask| q + mask).amax(2, false);
-        let (q, value_next) = (self.q(&input.online, phi), best(&self.q(&input.online, &phi_next)).clamp_min(0.0));
+        let q = self.q(&input.online, phi, &now);
+        let value_next = best(&self.q(&input.online, &phi_next, &next)).clamp_min(0.0);
         let taken = (&q * batch.action.unsqueeze(1)).sum_dim_intlist(2, false, None);
         // Advantage learning (Baird 1995): the best action keeps its value, and the others fall further below it.
         let widening = (taken.detach() - best(&q)) * self.keys.action_gap;
@@ -138,12 +142,14 @@ impl Head for Eigenoptions {
     fn loss(&self, input: &HeadInput) -> Tensor {
         let [phi, phi_later] = [Batch::STATE, input.batch.bootstrap_state].map(|state| input.phi(state) * self.scale);
         let [f, f_later] = [&phi, &phi_later].map(|phi| self.f.forward(&input.online, phi));
-        self.laplacian_loss(input, &f, &f_later) + self.option_loss(input, &phi) * self.keys.option_weight
+        self.laplacian_loss(input, &f, &f_later) + self.option_loss(input, &phi, &f) * self.keys.option_weight
     }
 
     fn outputs(&self, online: &Weights, phi: &Tensor) -> Vec<(OutputId, Tensor)> {
         let phi = phi * self.scale;
-        self.outputs.into_iter().zip([self.f.forward(online, &phi), self.q(online, &phi).flatten(1, 2)]).collect()
+        let f = self.f.forward(online, &phi);
+        let q = self.q(online, &phi, &heights(&f)).flatten(1, 2);
+        self.outputs.into_iter().zip([f, q]).collect()
     }
 }
 
