@@ -7,6 +7,7 @@ docs/pytorch.md lists the layers, and docs/method.md the losses.
 """
 
 import importlib
+import itertools
 import json
 import statistics
 import sys
@@ -17,7 +18,8 @@ from typing import Any
 torch: Any = importlib.import_module("torch")
 numpy: Any = importlib.import_module("numpy")
 nn, F = torch.nn, torch.nn.functional
-Tensor = Network = Any
+Tensor = Any
+Network = Any
 
 GAMMA, TAU, DECAY, EPSILON = 0.99, 0.1, 0.95, 9.765625e-6
 LOSS_WEIGHTS = {"td": 1.0, "sr": 1000.0, "recons": 0.001}
@@ -94,7 +96,7 @@ def milliseconds_per_update(size: int) -> float:
     for _ in range(16):
         agent.update(frames.float(), batch)
         times.append(time.perf_counter())
-    return 1e3 * statistics.median(end - start for start, end in zip(times[1:], times[2:]))
+    return 1e3 * statistics.median(end - start for start, end in itertools.pairwise(times[1:]))
 
 
 def uniforms(stream: int, *shape: int) -> Tensor:
