@@ -1,4 +1,4 @@
-//! `eval --milestones`, and videos as MP4.
+//! The agent in the repository, `eval --milestones`, and videos as MP4.
 
 use std::fs;
 use std::os::unix::fs::PermissionsExt;
@@ -12,6 +12,13 @@ fn eval(weights: &Path, episodes: &str) -> Command {
     let mut command = srex();
     command.arg("eval").arg(weights).args(["--device", "cpu", "--episodes", episodes]);
     command
+}
+
+/// Random play almost never gets the key, which is worth 100.
+#[test]
+fn the_agent_in_the_repository_leaves_the_first_room() {
+    let found = json(&mut eval(&repository("checkpoints/montezuma_revenge-cpu+cts.safetensors"), "4"));
+    assert!(found["mean"].as_f64() > Some(100.0), "{found}");
 }
 
 #[test]

@@ -273,8 +273,8 @@ fn the_gallery_of_a_run_with_eigenoptions_plays_its_own_options() {
     let found =
         harness::json(&mut in_folder("options pixels --weights up.safetensors --samples 500 --walks 0 --out out"));
     let frames: Vec<_> = options(&found).iter().map(|option| option["frames"].as_u64().unwrap()).collect();
-    assert_eq!((&found["source"], frames), (&json!("training"), [vec![300], vec![0; 19]].concat()));
+    assert_eq!((&found["source"], frames), (&json!("training"), [vec![300], vec![0; 31]].concat()));
     assert!(options(&found)[0]["index"] == 0 && options(&found)[0]["beyond_walk"].as_f64() > Some(20.0), "{found}");
-    assert_eq!(gallery(&folder.path().join("out"), &found).matches("An eigenvector by position").count(), 10);
+    assert_eq!(gallery(&folder.path().join("out"), &found).matches("An eigenvector by position").count(), 16);
     assert_eq!(harness::json(&mut replay(folder.path().join("out"), &folder.path().join("up.gif")))["frames"], 300);
 }
