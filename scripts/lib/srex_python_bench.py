@@ -35,11 +35,14 @@ def emulation(library: str, game: str, envs: int, seconds: float) -> float:
 
 
 def training(with_bonus: bool, frames: int) -> float:
-    """The `cpu` schedule, with a short warm-up. A bonus of zeros changes nothing that is learned."""
+    """The `cpu` schedule. A bonus of zeros changes nothing that is learned.
+
+    The warm-up is short, and no step waits for its episode's end, so that updates begin at once.
+    """
     srex, numpy = map(importlib.import_module, ("srex", "numpy"))
     bonus = (lambda step: numpy.zeros(len(step.done))) if with_bonus else None
     with tempfile.TemporaryDirectory() as folder, contextlib.redirect_stderr(io.StringIO()):
-        start, settings = time.perf_counter(), {"actor.warmup_steps": 1000}
+        start, settings = time.perf_counter(), {"actor.warmup_steps": 1000, "learner.tau": 0}
         run = srex.train(config="cpu+mmc", game="venture", frames=frames, run_dir=folder, bonus=bonus, set=settings)
         return float(run.frames / (time.perf_counter() - start))
 
