@@ -35,10 +35,11 @@ const STEPS: [u32; 12] = [1, 2, 3, 4, 5, 5, 5, 5, 1, 1, 4, 7];
 fn cartridge(program: Program, seed: u64) -> Vec<u8> {
     let mut rng = Xoshiro256PlusPlus::seed_from_u64(seed);
     let mut rom = program(&mut rng);
-    // ALE tells one kind of cartridge by stores to 0xf3ff and 0xf400.
-    rom.resize_with(4096, || rng.random_range(..0xf3));
+    rom.resize_with(4096, || rng.random());
     rom[0xffc..].copy_from_slice(&[0x00, 0xf0, 0x00, 0xf0]);
-    rom
+    // By these bytes, ALE would take it for a kind of cartridge that no game has.
+    let is_misread = rom.windows(3).any(|bytes| bytes == [0x9d, 0xff, 0xf3] || bytes == [0x99, 0x00, 0xf4]);
+    if is_misread { cartridge(program, rng.random()) } else { rom }
 }
 
 fn compare(program: Program, cartridges: u64) {

@@ -26,7 +26,7 @@ fn instruction(rng: &mut impl Rng) -> Vec<u8> {
         }
     };
     let low = if rng.random_bool(0.7) { rng.random_range(0x80..0x90) } else { rng.random() };
-    let high = *[0, 0, 0, 1, 2, 0xef, 0xf2, 0xff, rng.random_range(..0xf3)].choose(rng).unwrap();
+    let high = *[0, 0, 0, 1, 2, 0xef, 0xf2, 0xff, rng.random()].choose(rng).unwrap();
     [opcode, low, high][..=bytes].to_vec()
 }
 
