@@ -21,10 +21,10 @@ fn main() {
     build.define("FRAME_SIDE", &*SIDE.to_string()).define("FRAME_STACK", &*STACK.to_string());
     build.opt_level(3).clone().file("native/host.cpp").compile("srex_kernels");
     if std::env::var("CARGO_CFG_TARGET_ARCH").is_ok_and(|name| name == "x86_64") {
-        for vectors in ["avx2", "avx512f"] {
-            let (entry, mut build) = (format!("srex_small_convolutions_{vectors}"), build.clone());
-            build.flag("-mfma").flag(format!("-m{vectors}")).define("ENTRY", &*entry);
-            build.file("native/small_convolutions.cpp").compile(&entry);
+        for vectors in ["avx2", "avx512bw"] {
+            let (table, mut build) = (format!("srex_patches_{vectors}"), build.clone());
+            build.flag("-mfma").flag(format!("-m{vectors}")).define("KERNELS", &*table);
+            build.file("native/patches/patches.cpp").compile(&table);
         }
     }
     println!("cargo:rustc-link-lib=torch_cpu");

@@ -73,8 +73,9 @@ def _encoder(network: Mapping[str, Any], weights: Weights, mean: Tensor | None) 
     return nn.Sequential(*layers, nn.ReLU())
 
 
-def _successor(weights: Weights) -> nn.Sequential:
-    return nn.Sequential(_linear("sr1", weights), nn.ReLU(), _linear("sr2", weights), nn.ReLU())
+def _successor(network: Mapping[str, Any], weights: Weights) -> nn.Sequential:
+    last = nn.ReLU() if network["sr_relu"] else nn.Identity()
+    return nn.Sequential(_linear("sr1", weights), nn.ReLU(), _linear("sr2", weights), last)
 
 
 class _Distillation(nn.Module):
@@ -110,12 +111,13 @@ class Agent(nn.Module):
         self._power = 1 if network["norm"] == "l1" else 2
         self.encoder = _encoder(network, weights, mean)
         self.values = _linear("q", weights)
-        self.successor = _successor(weights) if "sr1.weight" in weights else None
+        self.successor = _successor(network, weights) if "sr1.weight" in weights else None
         self.distillation = _Distillation(_under("rnd.", weights)) if bonus == "rnd" else None
         self.target_psi = None
         if bonus == "sr":
             target = _under("target.", weights) or {name: tensor.clone() for name, tensor in weights.items()}
-            self.target_psi = nn.Sequential(_encoder(network, target, mean), _successor(target)).requires_grad_(False)
+            layers = _encoder(network, target, mean), _successor(network, target)
+            self.target_psi = nn.Sequential(*layers).requires_grad_(False)
 
     def forward(self, states: Tensor) -> Tensor:
         return self.q(states)

@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 use srex_atari::{Action, End, Observation, Outcome, Pool, Ram};
-use srex_learner::Learner;
+use srex_learner::{Learner, StagedFrames};
 use srex_replay::{Replay, StateRows, Step};
 use srex_spaces::SharedFrame;
 
@@ -21,11 +21,16 @@ pub struct Collector {
     pub(crate) pool: Pool,
     pub(crate) replay: Replay,
     actions: Vec<Action>,
+    /// Where the emulators leave their frames for a replay on a GPU.
+    staged: Option<StagedFrames>,
 }
 
 impl Collector {
-    pub fn new(pool: Pool, replay: Replay) -> Collector {
-        Collector { pool, replay, actions: Vec::new() }
+    /// `learner` is the one that will store the frames.
+    pub fn new(mut pool: Pool, replay: Replay, learner: &Learner) -> Result<Collector> {
+        let (staged, room) = learner.staging(pool.envs())?.unzip();
+        room.into_iter().for_each(|room| pool.mirror_to(room));
+        Ok(Collector { pool, replay, actions: Vec::new(), staged })
     }
 
     pub fn replay(&self) -> &Replay {
@@ -49,9 +54,11 @@ impl Collector {
     }
 
     /// Starts a step of every emulator, and returns at once.
-    pub fn send(&mut self, actions: Vec<Action>) {
+    pub fn send(&mut self, actions: Vec<Action>) -> Result<()> {
+        self.staged.iter_mut().try_for_each(StagedFrames::wait)?;
         self.pool.send(&actions);
         self.actions = actions;
+        Ok(())
     }
 
     /// Waits for those steps and stores them, each with the reward that `intrinsic_rewards` gives it. The frames that
@@ -63,7 +70,7 @@ impl Collector {
         intrinsic_rewards: impl FnOnce(&[Transition]) -> Result<Vec<f32>>,
     ) -> Result<Vec<(Transition<'_>, Step)>> {
         self.pool.recv()?;
-        let Collector { pool, replay, actions } = self;
+        let Collector { pool, replay, actions, staged } = self;
         let transition = |(env, &action): (usize, &Action)| Transition {
             action,
             outcome: pool.outcome(env),
@@ -90,7 +97,20 @@ impl Collector {
             }
             steps.push((transition, step));
         }
-        learner.store_frames(first, &frames[start..])?;
+        let Some(staged) = staged else {
+            learner.store_frames(first, &frames[start..])?;
+            return Ok(steps);
+        };
+        // The first frame of each new episode comes between the staged ones.
+        let (mut next, mut env) = (first, 0);
+        for run in steps.split_inclusive(|(_, step)| step.ends_episode()) {
+            learner.store_staged(next, staged, env..env + run.len())?;
+            (next, env) = (next + run.len() as u64, env + run.len());
+            if run[run.len() - 1].1.ends_episode() {
+                learner.store(next, pool.observation(env - 1))?;
+                next += 1;
+            }
+        }
         Ok(steps)
     }
 }

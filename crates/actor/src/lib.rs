@@ -17,6 +17,7 @@
 //! ```
 
 mod bonus;
+mod centring;
 mod checkpointed;
 mod collector;
 mod evaluate;
@@ -28,6 +29,7 @@ mod stats;
 #[cfg(test)]
 mod tests;
 mod trainer;
+mod visits;
 
 pub use bonus::{HostBonus, HostBonusInput};
 pub use checkpointed::Checkpointed;
@@ -38,3 +40,4 @@ pub use protocol::protocol;
 pub use rooms::ReachedRoom;
 pub use stats::{Episode, RunStats};
 pub use trainer::{Diverged, Tick, Trainer, TrainerState};
+pub use visits::Visits;

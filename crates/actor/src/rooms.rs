@@ -43,10 +43,12 @@ impl RoomScreens {
             self.stays.remove(&env);
             return;
         }
-        let stay = self.stays.get(&env).filter(|(before, _)| *before == room);
-        let frames = stay.map_or(0, |(_, frames)| frames + outcome.frames);
-        self.stays.insert(env, (room, frames));
-        if frames >= FRAMES_TO_DRAW {
+        let (before, frames) =
+            self.stays.entry(env).and_modify(|(_, frames)| *frames += outcome.frames).or_insert((room, 0));
+        if *before != room {
+            (*before, *frames) = (room, 0);
+        }
+        if *frames >= FRAMES_TO_DRAW {
             self.screens.entry(room).or_insert_with(screen);
         }
     }

@@ -8,6 +8,7 @@ use srex_config::{Frames, Steps};
 use srex_learner::Metrics;
 
 use crate::rooms::{ReachedRoom, RoomScreens};
+use crate::visits::Visits;
 
 /// A run's score is the mean over this many training episodes.
 const SCORED_EPISODES: usize = 100;
@@ -64,8 +65,7 @@ pub struct RunStats {
     pub episodes: u64,
     pub updates: u64,
     pub target_copies: u64,
-    /// The steps that ended at each room, x and y.
-    pub visits: BTreeMap<[u8; 3], u64>,
+    pub visits: Visits,
     rooms: BTreeSet<u8>,
     /// The frames at which each of `rooms` was first reached. Checkpoints of format 1 have neither this nor screens.
     #[serde(default)]
@@ -131,7 +131,7 @@ impl RunStats {
         }
         self.steps.0 += 1;
         if let Some(Position { room, x, y }) = at {
-            *self.visits.entry([room, x, y]).or_default() += 1;
+            self.visits.add([room, x, y], 1);
             self.reach(room, self.frames);
         }
         self.frames.0 += u64::from(outcome.frames);

@@ -38,7 +38,9 @@ fn the_score_the_clipped_sum_and_the_bonus_are_kept_apart() {
     assert_eq!((episode.score, episode.clipped_return, episode.bonus_return), (400, 2, 0.25));
     assert_eq!((episode.length, episode.truncated, episode.rooms), (Frames(15), false, Some((2, 2))));
     assert_eq!(step(0, 3, Some(End::Truncated)).map(|next| (next.truncated, next.rooms)), Some((true, Some((1, 3)))));
-    assert_eq!((stats.score(), stats.visits[&[1, 7, 9]]), (Some(200.0), 2));
+    assert_eq!(stats.score(), Some(200.0));
+    let stored = std::collections::BTreeMap::from(stats.visits.clone());
+    assert_eq!(Vec::from_iter(Visits::from(stored).iter()), [([1, 7, 9], 2), ([2, 7, 9], 1), ([3, 7, 9], 1)]);
     let reached: Vec<_> = stats.rooms().map(|room| (room.number, room.frames.unwrap().0)).collect();
     assert_eq!(reached, [(1, 0), (2, 5), (3, 15)]);
 }
@@ -91,9 +93,25 @@ fn a_stored_reward_has_the_bonus_of_the_state_acted_on_and_the_warm_up_has_none(
     }
 }
 
+/// The episodes end at different steps, and the ring is filled more than once.
+#[test]
+#[ignore = "needs a GPU"]
+fn gpu_staged_frames_reach_their_rows_of_the_replay() {
+    let sets = ["actor.envs=5", "actor.threads=2", "actor.warmup_steps=1k", "env.noop_max=30", "replay.capacity=83"];
+    let config = config(&[&sets[..], &["env.max_episode_frames=60", "replay.placement=device"]].concat());
+    let gpu = srex_learner::DeviceChoice::Cuda(0).find(&mut |_| ()).unwrap();
+    let mut trainer = Trainer::new(&config, &rom("freeway"), &gpu).unwrap();
+    let ticks = Vec::from_iter((0..30).map(|_| trainer.tick().unwrap()));
+    assert!(ticks[1..].iter().any(|tick| (6..10).contains(&tick.frames.len())));
+    for (number, frame) in Vec::from_iter(ticks.iter().flat_map(|tick| &tick.frames)).iter().enumerate().rev().take(83)
+    {
+        assert!(trainer.learner().pixels(&[number as u32 % 83]).unwrap() == frame[..], "frame {number}");
+    }
+}
+
 #[test]
 fn a_restored_trainer_goes_on_from_the_middle_of_its_schedule() {
-    let sets = ["actor.epsilon_steps=1000", "learner.update_every_steps=50"];
+    let sets = ["actor.epsilon_steps=1000", "learner.update_every_steps=50", "bonus.centred=true"];
     assert_continues_exactly(trainer(&sets), trainer(&sets));
 }
 

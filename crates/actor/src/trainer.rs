@@ -14,11 +14,15 @@ use srex_replay::{Replay, Returns};
 use srex_spaces::{STATE_BYTES, SharedFrame};
 
 use crate::bonus::{self, HostBonus, HostBonusInput};
+use crate::centring::Centring;
 use crate::collector::{Collector, Transition};
 use crate::exploration::{self, Choice, ExplorationRule};
 use crate::protocol::protocol;
 use crate::random::{epsilon_greedy, streams};
 use crate::stats::{BONUS_METRIC, Episode, RunStats};
+
+/// The keys that change what a bonus pays, but not what it has learned.
+const SCALING: [&str; 2] = ["bonus.beta", "bonus.centred"];
 
 pub struct Trainer {
     config: Config,
@@ -29,6 +33,7 @@ pub struct Trainer {
     /// One for each emulator.
     pub(crate) exploration: Vec<Box<dyn ExplorationRule>>,
     host_bonus: Option<(Box<dyn HostBonus>, rayon::ThreadPool)>,
+    centring: Centring,
     stats: RunStats,
     acting: Xoshiro256PlusPlus,
     sampling: Xoshiro256PlusPlus,
@@ -40,11 +45,13 @@ pub struct TrainerState {
     #[serde(rename = "state")]
     progress: LoopState,
     emulators: Vec<Snapshot>,
-    /// Checkpoints of format 1 have neither of these, since their rule had no state and their bonus was on the device.
+    /// Checkpoints of format 1 have none of these, since their rule had no state and their bonus was on the device.
     #[serde(default)]
     exploration: Vec<ByteBuf>,
     #[serde(default)]
     host_bonus: Option<ByteBuf>,
+    #[serde(default)]
+    centring: Centring,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -108,10 +115,11 @@ impl Trainer {
             config: config.clone(),
             game: rom.game(),
             legal_actions,
-            collector: Collector::new(pool, replay),
+            collector: Collector::new(pool, replay, &learner)?,
             learner,
             exploration: (0..envs).map(|_| exploration::build(config)).collect::<Result<_>>()?,
             host_bonus: None,
+            centring: Centring::default(),
             stats: RunStats::new(envs),
             acting,
             sampling,
@@ -161,7 +169,7 @@ impl Trainer {
         let envs = self.config.actor.envs;
         if self.is_warming_up() {
             self.collector
-                .send((0..envs).map(|_| epsilon_greedy(&mut self.acting, 1.0, &self.legal_actions, 0)).collect());
+                .send((0..envs).map(|_| epsilon_greedy(&mut self.acting, 1.0, &self.legal_actions, 0)).collect())?;
             self.collect(None, &mut tick)?;
             return Ok(tick);
         }
@@ -170,11 +178,13 @@ impl Trainer {
         let updates = self.config.learner.update_every_steps.times_between(steps, next_steps);
 
         let pending = self.learner.decide(&self.collector.states())?;
-        // A GPU is given one update at once, so that it has work while its decisions travel.
-        self.update(updates.min(1))?;
+        // A GPU is given one update at once, so that it has work while its decisions travel. On a CPU that would
+        // keep the emulators waiting.
+        let early = updates.min(self.learner.is_asynchronous().into());
+        self.update(early)?;
         let decisions = self.receive(pending)?;
-        self.act(&decisions);
-        self.update(updates.saturating_sub(1))?;
+        self.act(&decisions)?;
+        self.update(updates - early)?;
         if self.config.learner.target_every_steps.times_between(steps, next_steps) > 0 {
             self.learner.copy_target()?;
             self.stats.target_copies += 1;
@@ -208,11 +218,11 @@ impl Trainer {
     }
 
     /// Chooses the actions, and starts the emulators on them.
-    fn act(&mut self, decisions: &Decisions) {
+    fn act(&mut self, decisions: &Decisions) -> Result<()> {
         let (epsilon, rng, metrics) = (self.epsilon(), &mut self.acting, &mut self.stats.metrics);
         let rules = self.exploration.iter_mut().enumerate();
         self.collector
-            .send(rules.map(|(env, rule)| rule.act(Choice { decisions, env, epsilon, rng, metrics })).collect());
+            .send(rules.map(|(env, rule)| rule.act(Choice { decisions, env, epsilon, rng, metrics })).collect())
     }
 
     /// Waits for the emulators, and puts their steps into the replay. The warm-up has no decisions, and logs nothing.
@@ -220,16 +230,19 @@ impl Trainer {
         let (bonus, mut unlogged) = (&self.config.bonus, Metrics::default());
         let metrics = if decisions.is_some() { &mut self.stats.metrics } else { &mut unlogged };
         let intrinsic_rewards = |transitions: &[Transition]| {
-            let rewards = match (&mut self.host_bonus, decisions) {
+            let mut rewards = match (&mut self.host_bonus, decisions) {
                 (Some((bonus, threads)), _) => bonus.rewards(HostBonusInput { transitions, threads, metrics })?,
                 (None, Some(decisions)) => decisions.bonus.clone(),
-                (None, None) => vec![0.0; transitions.len()],
+                (None, None) => return Ok(vec![0.0; transitions.len()]),
             };
             ensure!(
                 rewards.iter().all(|it| it.is_finite()),
                 "the bonus {} gave a NaN or an infinite reward",
                 bonus.kind
             );
+            if bonus.centred {
+                self.centring.apply(&mut rewards);
+            }
             if bonus.kind != "none" {
                 metrics.record_all(BONUS_METRIC, &rewards);
             }
@@ -267,6 +280,7 @@ impl Trainer {
             emulators: self.collector.pool.snapshot(),
             exploration: self.exploration.iter().map(|rule| rule.save().map(ByteBuf::from)).collect::<Result<_>>()?,
             host_bonus: self.host_bonus.as_ref().map(|(bonus, _)| bonus.save().map(ByteBuf::from)).transpose()?,
+            centring: self.centring.clone(),
         })
     }
 
@@ -287,6 +301,7 @@ impl Trainer {
             let bytes = saved.host_bonus.context("it has no state of the bonus")?;
             bonus.restore(&bytes).context("cannot read the bonus's state")?;
         }
+        self.centring = saved.centring;
         self.learner.restore(weights, optimiser)
     }
 
@@ -300,7 +315,8 @@ impl Trainer {
         optimiser: &Arrays,
     ) -> Result<Vec<&'static str>> {
         let (changes, new, mut renewed) = (old.differences(&self.config), self.save()?, Vec::new());
-        let changed = |start: &str| changes.iter().any(|key| key.starts_with(start) && key != "bonus.beta");
+        let changed =
+            |start: &str| changes.iter().any(|key| key.starts_with(start) && !SCALING.contains(&key.as_str()));
         if changed("seed") {
             (saved.progress.acting, saved.progress.sampling) = (new.progress.acting, new.progress.sampling);
             renewed.push("the random streams");
@@ -314,6 +330,9 @@ impl Trainer {
         if changed("exploration.") {
             saved.exploration = new.exploration;
             renewed.push("the exploration rule");
+        }
+        if changed("bonus.") {
+            saved.centring = new.centring;
         }
         if changed("bonus.") && new.host_bonus.is_some() {
             saved.host_bonus = new.host_bonus;

@@ -32,7 +32,6 @@ mod snapshot;
 mod stacked_env;
 mod step;
 mod vector_env;
-mod worker_pool;
 
 pub use action::Action;
 pub use emulator::{Core, Emulator, Screen, Variant};

@@ -4,9 +4,9 @@ use std::{mem, thread};
 
 use anyhow::{Context, Result, ensure};
 use srex_spaces::SharedFrame;
+use srex_workers::{WorkerPool, panic_error};
 
 use crate::emulator::scramble;
-use crate::worker_pool::{WorkerPool, panic_error};
 use crate::{Action, Env, Observation, Outcome, Protocol, Ram, Rom, Screen, Snapshot};
 
 /// How many environments each thread loads between two reports of progress.
@@ -27,6 +27,8 @@ struct Member {
     env: Env,
     action: Action,
     result: StepResult,
+    /// Where each final observation is also written.
+    mirror: Option<&'static mut Observation>,
 }
 
 /// What a step left. All but `observation` is from before any reset.
@@ -53,6 +55,9 @@ impl Member {
     fn step(&mut self) -> Result<()> {
         let outcome = self.env.step(self.action)?;
         self.result = StepResult::of(&self.env, outcome, self.env.life_ended_return());
+        if let Some(mirror) = &mut self.mirror {
+            **mirror = *self.env.observation();
+        }
         if outcome.end.is_some() {
             self.env.reset()?;
             self.result.observation = SharedFrame::new(*self.env.observation());
@@ -87,8 +92,17 @@ impl Pool {
             envs.extend(load(rom, protocol, seeds, threads)?);
         }
         let results = envs.iter().map(StepResult::none).collect();
-        let members = envs.into_iter().map(|env| Member { result: StepResult::none(&env), env, action: Action::NOOP });
-        Ok(Pool { workers: WorkerPool::new(members.collect(), threads, Member::step)?, stepping: false, results })
+        let members = envs.into_iter().map(|env| Member {
+            result: StepResult::none(&env),
+            env,
+            action: Action::NOOP,
+            mirror: None,
+        });
+        Ok(Pool {
+            workers: WorkerPool::new("emulator", members.collect(), threads, Member::step)?,
+            stepping: false,
+            results,
+        })
     }
 
     /// The number of environments.
@@ -100,6 +114,13 @@ impl Pool {
     pub fn actions(&self) -> Vec<Action> {
         self.assert_idle();
         self.workers.item(0).env.actions()
+    }
+
+    /// From now on, the thread that steps an environment also writes its [`Pool::final_observation`] here.
+    pub fn mirror_to(&mut self, frames: &'static mut [Observation]) {
+        self.assert_idle();
+        assert_eq!(frames.len(), self.envs(), "each environment has one frame");
+        frames.iter_mut().enumerate().for_each(|(index, frame)| self.workers.item(index).mirror = Some(frame));
     }
 
     /// Starts one step of every environment, and returns at once.
@@ -127,11 +148,6 @@ impl Pool {
     /// What an environment is to act on next: where an episode has just ended, the first frame of the new one.
     pub fn observation(&self, index: usize) -> &Observation {
         &self.results[index].observation
-    }
-
-    /// A copy of every environment's [`Pool::observation`], `envs × PIXELS` bytes.
-    pub fn observations(&self) -> Vec<u8> {
-        self.results.iter().flat_map(|result| *result.observation).collect()
     }
 
     /// The outcome of an environment's last step. Before a step, it has no frames.

@@ -5,8 +5,8 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result, ensure};
 use serde::Deserialize;
+use srex_workers::WorkerPool;
 
-use crate::worker_pool::WorkerPool;
 use crate::{Action, Preprocessing, Rom, StackedEnv, StackedState, StepReport};
 
 /// How many environments each thread resets between two chances to interrupt.
@@ -113,7 +113,8 @@ impl VectorEnv {
     ) -> Result<VectorEnv> {
         let actions = StackedEnv::new(&rom, &preprocessing, 0)?.actions();
         let (setup, threads) = (Arc::new(Setup { rom, preprocessing, autoreset }), threads.min(envs));
-        let workers = WorkerPool::new((0..envs).map(|_| Member::new(&setup, None)).collect(), threads, Member::work)?;
+        let workers =
+            WorkerPool::new("emulator", (0..envs).map(|_| Member::new(&setup, None)).collect(), threads, Member::work)?;
         Ok(VectorEnv { setup, workers, envs, threads, actions, stepping: false })
     }
 
@@ -202,7 +203,7 @@ impl VectorEnv {
         ensure!(!self.stepping, "a step is under way\nCall recv() first.");
         if self.workers.is_inherited() {
             let take = |index| std::mem::replace(&mut *self.workers.item(index), Member::new(&self.setup, None));
-            self.workers = WorkerPool::new((0..self.envs).map(take).collect(), self.threads, Member::work)?;
+            self.workers = WorkerPool::new("emulator", (0..self.envs).map(take).collect(), self.threads, Member::work)?;
         }
         Ok(())
     }

@@ -125,6 +125,7 @@ extern "C" const char* srex_run_block(const char* name, bool in_bf16, unsigned b
 #define TRY(kernel) \
     if (std::strcmp(name, #kernel) == 0) return in_bf16 ? call(bf16::kernel, given) : call(float32::kernel, given);
     TRY(gather) TRY(gather_halved) TRY(activate) TRY(activate_backward) TRY(normalise) TRY(normalise_backward)
+    TRY(layer_norm) TRY(layer_norm_backward) TRY(dueling) TRY(dueling_backward)
     TRY(fold) TRY(unfold) TRY(spread) TRY(spread_backward) TRY(pixel_error) TRY(td_loss) TRY(sr_loss)
     TRY(rmsprop) TRY(adam)
     return "no kernel has that name";

@@ -105,9 +105,10 @@ KERNEL gather(const unsigned char* frames, unsigned frame_count, const long long
 }
 
 // An item is one row of one halved frame.
-KERNEL gather_halved(const unsigned char* frames, unsigned frame_count, const long long* rows, unsigned row_stride,
-                     unsigned first, const float* mean, float scale, Activation* out, unsigned items) {
-    constexpr unsigned HALF = SIDE / 2, FRAMES = 2, BLOCK = 3, CELLS = HALF / BLOCK, CHANNELS = FRAMES * BLOCK * BLOCK;
+template <unsigned FRAMES, unsigned BLOCK>
+INLINE void gather_halved_blocks(const unsigned char* frames, unsigned frame_count, const long long* rows, unsigned row_stride,
+                                 unsigned first, const float* mean, float scale, Activation* out, unsigned items) {
+    constexpr unsigned HALF = SIDE / 2, CELLS = HALF / BLOCK, CHANNELS = FRAMES * BLOCK * BLOCK;
     FOR_EACH(i, items) {
         const unsigned y = i % HALF, frame = i / HALF % FRAMES, sample = i / (HALF * FRAMES);
         const unsigned char* top = frame_at(frames, frame_count, rows[sample * row_stride + first + frame]) + 2 * y * SIDE;
@@ -123,6 +124,15 @@ KERNEL gather_halved(const unsigned char* frames, unsigned frame_count, const lo
 #pragma unroll
             for (unsigned k = 0; k < BLOCK; k++) put(cells[cell * CHANNELS + k], values[cell * BLOCK + k]);
         }
+    }
+}
+
+KERNEL gather_halved(const unsigned char* frames, unsigned frame_count, const long long* rows, unsigned row_stride,
+                     unsigned first, unsigned count, const float* mean, float scale, Activation* out, unsigned items) {
+    if (count == 1) {
+        gather_halved_blocks<1, 1>(frames, frame_count, rows, row_stride, first, mean, scale, out, items);
+    } else {
+        gather_halved_blocks<2, 3>(frames, frame_count, rows, row_stride, first, mean, scale, out, items);
     }
 }
 
@@ -194,6 +204,88 @@ KERNEL normalise_backward(const Activation* f, const float* dphi, Activation* df
     for (unsigned k = threadIdx.x; k < columns; k += blockDim.x) {
         const float x = get(f[row + k]), direction = power == 2 ? x * scale : (float)((x > 0) - (x < 0));
         put(df[row + k], scale * (dphi[row + k] - direction * along));
+    }
+}
+
+// The mean of term(pack, place in it) over a row of packs, which the block's threads share.
+template <class Term>
+INLINE float row_mean(unsigned packs, Term term) {
+    float sums[8] = {};
+    for (unsigned i = threadIdx.x; i < packs; i += blockDim.x) {
+#pragma unroll
+        for (unsigned k = 0; k < 8; k++) sums[k] += term(i, k);
+    }
+    float sum[1] = {((sums[0] + sums[4]) + (sums[1] + sums[5])) + ((sums[2] + sums[6]) + (sums[3] + sums[7]))};
+    block_sums(sum);
+    return sum[0] / (8 * packs);
+}
+
+// A row less its mean, over its standard deviation.
+struct Standardised {
+    const Pack<Activation>* x;
+    float mean, inverse_deviation;
+
+    INLINE float operator()(unsigned i, unsigned k) const { return (get(x[i].at[k]) - mean) * inverse_deviation; }
+};
+
+INLINE Standardised standardise(const Pack<Activation>* x, unsigned packs, float epsilon) {
+    const Standardised centred{x, row_mean(packs, [=](unsigned i, unsigned k) { return get(x[i].at[k]); }), 1};
+    const float variance = row_mean(packs, [=](unsigned i, unsigned k) { return centred(i, k) * centred(i, k); });
+    return Standardised{x, centred.mean, 1 / sqrtf(variance + epsilon)};
+}
+
+// A block for each row.
+KERNEL layer_norm(const Pack<Activation>* x, const Pack<float>* weight, const Pack<float>* bias, Pack<Activation>* y,
+                  unsigned packs, float epsilon, float slope) {
+    const Offset row = (Offset)blockIdx.x * packs;
+    const Standardised standardised = standardise(x + row, packs, epsilon);
+    for (unsigned i = threadIdx.x; i < packs; i += blockDim.x) {
+        Pack<Activation> pack;
+#pragma unroll
+        for (unsigned k = 0; k < 8; k++) {
+            const float sum = standardised(i, k) * weight[i].at[k] + bias[i].at[k];
+            put(pack.at[k], sum * (sum > 0 ? 1.0f : slope));
+        }
+        y[row + i] = pack;
+    }
+}
+
+// A block for each row.
+KERNEL layer_norm_backward(const Pack<Activation>* x, const Pack<float>* weight, const Pack<Activation>* dz,
+                           Pack<Activation>* dx, Pack<float>* weight_rows, unsigned packs, float epsilon) {
+    const Offset row = (Offset)blockIdx.x * packs;
+    const Standardised standardised = standardise(x + row, packs, epsilon);
+    const auto scaled = [=](unsigned i, unsigned k) { return get(dz[row + i].at[k]) * weight[i].at[k]; };
+    const float mean = row_mean(packs, scaled);
+    const float along = row_mean(packs, [=](unsigned i, unsigned k) { return scaled(i, k) * standardised(i, k); });
+    for (unsigned i = threadIdx.x; i < packs; i += blockDim.x) {
+        Pack<Activation> of_x;
+        Pack<float> of_weight;
+#pragma unroll
+        for (unsigned k = 0; k < 8; k++) {
+            put(of_x.at[k], (scaled(i, k) - mean - standardised(i, k) * along) * standardised.inverse_deviation);
+            of_weight.at[k] = standardised(i, k) * get(dz[row + i].at[k]);
+        }
+        dx[row + i] = of_x, weight_rows[row + i] = of_weight;
+    }
+}
+
+KERNEL dueling(const float* parts, float* q, unsigned rows, unsigned actions) {
+    FOR_EACH(row, rows) {
+        const float* advantages = parts + row * (actions + 1) + 1;
+        float sum = 0;
+        for (unsigned k = 0; k < actions; k++) sum += advantages[k];
+        const float base = advantages[-1] - sum / actions;
+        for (unsigned k = 0; k < actions; k++) q[row * actions + k] = base + advantages[k];
+    }
+}
+
+KERNEL dueling_backward(const float* dq, float* dparts, unsigned rows, unsigned actions) {
+    FOR_EACH(row, rows) {
+        float sum = 0;
+        for (unsigned k = 0; k < actions; k++) sum += dq[row * actions + k];
+        dparts[row * (actions + 1)] = sum;
+        for (unsigned k = 0; k < actions; k++) dparts[row * (actions + 1) + 1 + k] = dq[row * actions + k] - sum / actions;
     }
 }
 

@@ -114,14 +114,6 @@ const char* srex_pinned_bytes(int64_t size, at::Tensor** bytes) {
     return attempt([&] { *bytes = new at::Tensor(at::empty({size}, at::TensorOptions(at::kByte).pinned_memory(true))); });
 }
 
-// Queues a copy between a contiguous GPU tensor and the start of a pinned buffer.
-const char* srex_queue_copy(const at::Tensor* tensor, const at::Tensor* pinned, bool to_device) {
-    return attempt([&] {
-        const at::Tensor host = pinned->narrow(0, 0, tensor->nbytes()).view(tensor->scalar_type()).view(tensor->sizes());
-        (to_device ? *tensor : host).copy_(to_device ? host : *tensor, /*non_blocking=*/true);
-    });
-}
-
 // The gradient of a convolution's weight, if `of_weight`, or else of its input. `dy` is that of its output.
 const char* srex_convolution_gradient(const at::Tensor* dy, const at::Tensor* x, const at::Tensor* weight, int64_t stride,
                                       int64_t padding, bool of_weight, at::Tensor** gradient) {

@@ -1,11 +1,11 @@
 //! A device with its dtypes, kernels and threads.
 
 use anyhow::{Context, Result, ensure};
-use rayon::prelude::*;
 use tch::{Kind, Tensor};
 
 use crate::driver::Driver;
 use crate::launcher::Launcher;
+use crate::threads::Threads;
 use crate::{Device, compile_kernels, guarded, shim};
 
 /// The main stream, and those that branches take in turn.
@@ -43,7 +43,7 @@ pub struct Compute {
     pub(crate) graphs: bool,
     /// Whether cuDNN may time its algorithms on repeated work, and take the fastest.
     pub(crate) times_algorithms: bool,
-    pool: Option<rayon::ThreadPool>,
+    threads: Option<Threads>,
 }
 
 impl Compute {
@@ -54,9 +54,7 @@ impl Compute {
         tch::set_num_threads(1);
         keep_freed_pages();
         let Device::Gpu(gpu) = device else {
-            let builder =
-                rayon::ThreadPoolBuilder::new().num_threads(threads).start_handler(|_| tch::set_num_threads(1));
-            let pool = (threads > 1).then(|| builder.build()).transpose().context("cannot start the threads")?;
+            let threads = (threads > 1).then(|| Threads::new(threads)).transpose()?;
             let launcher =
                 (kernels != Kernels::Plain).then_some(Launcher::Host { emulated: kernels == Kernels::Emulated });
             return Ok(Compute {
@@ -65,7 +63,7 @@ impl Compute {
                 launcher,
                 graphs: false,
                 times_algorithms: false,
-                pool,
+                threads,
             });
         };
         let bf16 = compute_dtype == Kind::BFloat16;
@@ -79,7 +77,7 @@ impl Compute {
             Kernels::Plain => None,
             _ => Some(Launcher::Gpu(Driver::get()?.load_module(&compile_kernels(gpu.capability, bf16)?)?)),
         };
-        Ok(Compute { device, compute_dtype, launcher, graphs: graph, times_algorithms: !deterministic, pool: None })
+        Ok(Compute { device, compute_dtype, launcher, graphs: graph, times_algorithms: !deterministic, threads: None })
     }
 
     pub fn device(&self) -> tch::Device {
@@ -102,8 +100,8 @@ impl Compute {
 
     /// Does `work` on each item, on this device's threads. The results keep the items' order.
     pub(crate) fn map<T: Send, R: Send>(&self, items: Vec<T>, work: impl Fn(T) -> R + Send + Sync) -> Vec<R> {
-        match &self.pool {
-            Some(pool) if items.len() > 1 => pool.install(|| items.into_par_iter().map(work).collect()),
+        match &self.threads {
+            Some(threads) if items.len() > 1 => threads.map(items, work),
             _ => items.into_iter().map(work).collect(),
         }
     }

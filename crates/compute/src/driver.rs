@@ -20,7 +20,10 @@ pub(crate) use call;
 const COMPUTE_CAPABILITY: [c_int; 2] = [75, 76];
 
 /// The driver, initialised.
-pub struct Driver(Library);
+pub struct Driver(Library, OnceLock<CopyAsync>);
+
+/// `cuMemcpyAsync`, which is called too often to be looked up each time.
+type CopyAsync = unsafe extern "C" fn(to: *mut u8, from: *const u8, bytes: usize, stream: *mut c_void) -> c_int;
 
 /// Why the driver did not start.
 pub struct StartFailure {
@@ -46,7 +49,8 @@ impl Driver {
 
     fn load() -> Result<Driver, StartFailure> {
         let message = "NVIDIA's driver is not installed (there is no libcuda.so.1)".to_owned();
-        let driver = Driver(unsafe { Library::new("libcuda.so.1") }.map_err(|_| StartFailure { code: None, message })?);
+        let library = unsafe { Library::new("libcuda.so.1") }.map_err(|_| StartFailure { code: None, message })?;
+        let driver = Driver(library, OnceLock::new());
         let outcome = unsafe { call!(driver.0, "cuInit", 0 => c_uint) };
         let code = outcome.as_ref().ok().copied();
         driver.check(outcome).map_err(|error| StartFailure { code, message: error.to_string() })?;
@@ -107,6 +111,15 @@ impl Driver {
             call!(self.0, "cuModuleLoadData", &mut module => *mut *mut c_void, cubin.as_ptr() => *const u8)
         })?;
         Ok(Module(module))
+    }
+
+    /// Queues a copy between the GPU and pinned memory, in either direction.
+    ///
+    /// # Safety
+    /// Both ranges must stay valid until the stream has made the copy.
+    pub unsafe fn copy(&self, to: *mut u8, from: *const u8, bytes: usize, stream: *mut c_void) -> Result<()> {
+        let copy = self.1.get_or_init(|| *unsafe { self.0.get(b"cuMemcpyAsync\0") }.expect("every driver has it"));
+        self.check(Ok(unsafe { copy(to, from, bytes, stream) }))
     }
 
     /// Queues a kernel on a stream.

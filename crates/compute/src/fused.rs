@@ -13,6 +13,7 @@ use tch::Tensor;
 use crate::launch::Argument::{Count, Data, Real};
 use crate::launch::{PACK, length};
 use crate::launcher::{Launcher, divide_up};
+use crate::plain::LAYER_NORM_EPSILON;
 use crate::{Compute, FrameBatch, Power, THIN_WIDTH, plain};
 
 const TAPS: i64 = THIN_WIDTH * THIN_WIDTH;
@@ -50,20 +51,21 @@ impl Compute {
         out
     }
 
-    /// Each sample's two frames from its `first` on, averaged to 42×42, less `mean` and times `scale`. They are in the
-    /// compute dtype, and laid out by `space_to_depth` with a block of 3.
-    pub fn gather_halved(&self, frames: &FrameBatch, first: i64, mean: &Tensor, scale: f64) -> Tensor {
-        let dtype = self.compute_dtype();
+    /// Each sample's `count` frames from its `first` on, averaged to 42×42, less `mean` and times `scale`, in the compute
+    /// dtype. One frame is `[B, 42, 42, 1]`, and two are laid out by `space_to_depth` with a block of 3.
+    pub fn gather_halved(&self, frames: &FrameBatch, first: i64, count: i64, mean: &Tensor, scale: f64) -> Tensor {
+        let (dtype, block) = (self.compute_dtype(), if count == 1 { 1 } else { 3 });
         let Some(launcher) = &self.launcher else {
-            return plain::gather_halved(frames, first, mean, scale).to_kind(dtype);
+            return plain::gather_halved(&frames.select(first, count), block, mean, scale).to_kind(dtype);
         };
-        let ((stored, batch, stride), half) = (frames.sizes(first + 1), SIDE / 2);
-        assert_eq!(mean.size(), [half, half]);
-        let (out, items) = (self.empty(&[batch, half / 3, half / 3, 2 * 3 * 3], dtype), batch * 2 * half);
+        let ((stored, batch, stride), half) = (frames.sizes(first + count - 1), SIDE / 2);
+        assert!(mean.size() == [half, half] && matches!(count, 1 | 2));
+        let out = self.empty(&[batch, half / block, half / block, count * block * block], dtype);
+        let items = batch * count * half;
         let source =
             [Data(&frames.store, Uint8), Count(stored), Data(&frames.rows, Int64), Count(stride), Count(first)];
-        let rest = [Data(mean, Float), Real(scale), Data(&out, dtype), Count(items)];
-        unsafe { launcher.launch(self, c"gather_halved", launcher.blocks(items), &[&source[..], &rest].concat()) };
+        let rest = [Count(count), Data(mean, Float), Real(scale), Data(&out, dtype), Count(items)];
+        unsafe { launcher.launch(self, c"gather_halved", launcher.blocks(items), &[source, rest].concat()) };
         out
     }
 
@@ -119,6 +121,50 @@ impl Compute {
             [Data(f, compute_dtype), Data(dphi, Float), Data(&df, compute_dtype), Count(columns), Count(power as i64)];
         unsafe { launcher.launch(self, c"normalise_backward", rows, &arguments) };
         df
+    }
+
+    /// Gives each row of `[B, N]` a mean of 0 and a variance of 1, multiplies each column by its `weight`, and goes on
+    /// as `activate` does. `weight` is in the master dtype.
+    pub fn layer_norm(&self, x: &Tensor, weight: &Tensor, bias: &Tensor, slope: f64) -> Tensor {
+        let Some((launcher, packs)) = self.packed(x) else { return plain::layer_norm(x, weight, bias, slope) };
+        assert!(length(weight) == packs * PACK && length(bias) == packs * PACK);
+        let (y, dtype) = (x.empty_like(), self.compute_dtype());
+        let tensors = [Data(x, dtype), Data(weight, Float), Data(bias, Float), Data(&y, dtype)];
+        let arguments = [&tensors[..], &[Count(packs), Real(LAYER_NORM_EPSILON), Real(slope)]].concat();
+        unsafe { launcher.launch(self, c"layer_norm", length(x) / (packs * PACK), &arguments) };
+        y
+    }
+
+    /// From the gradient before `layer_norm`'s bias: that of its input `x`, and rows that sum to that of its weight.
+    pub fn layer_norm_backward(&self, x: &Tensor, weight: &Tensor, dz: &Tensor) -> (Tensor, Tensor) {
+        let Some((launcher, packs)) = self.packed(x) else { return plain::layer_norm_backward(x, weight, dz) };
+        assert!(length(weight) == packs * PACK && length(dz) == length(x));
+        let (dx, rows, dtype) = (x.empty_like(), self.empty(&x.size(), Float), self.compute_dtype());
+        let tensors = [Data(x, dtype), Data(weight, Float), Data(dz, dtype), Data(&dx, dtype), Data(&rows, Float)];
+        let arguments = [&tensors[..], &[Count(packs), Real(LAYER_NORM_EPSILON)]].concat();
+        unsafe { launcher.launch(self, c"layer_norm_backward", length(x) / (packs * PACK), &arguments) };
+        (dx, rows)
+    }
+
+    /// From a value and then A advantages, `[B, 1 + A]`, to the value plus each advantage less their mean. All are in the
+    /// master dtype.
+    pub fn dueling(&self, parts: &Tensor) -> Tensor {
+        let Some(launcher) = &self.launcher else { return plain::dueling(parts) };
+        let (rows, columns) = parts.size2().expect("values are a matrix");
+        let q = self.empty(&[rows, columns - 1], Float);
+        let arguments = [Data(parts, Float), Data(&q, Float), Count(rows), Count(columns - 1)];
+        unsafe { launcher.launch(self, c"dueling", launcher.blocks(rows), &arguments) };
+        q
+    }
+
+    /// The gradient of `dueling`'s input, from that of its output.
+    pub fn dueling_backward(&self, dq: &Tensor) -> Tensor {
+        let Some(launcher) = &self.launcher else { return plain::dueling_backward(dq) };
+        let (rows, actions) = dq.size2().expect("values are a matrix");
+        let dparts = self.empty(&[rows, actions + 1], Float);
+        let arguments = [Data(dq, Float), Data(&dparts, Float), Count(rows), Count(actions)];
+        unsafe { launcher.launch(self, c"dueling_backward", launcher.blocks(rows), &arguments) };
+        dparts
     }
 
     /// Finishes a transposed convolution to one channel. `taps` `[B, S, S, 36]` hold what each input pixel adds

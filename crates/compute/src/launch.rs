@@ -23,6 +23,18 @@ pub(crate) enum Argument<'a> {
     Real(f64),
 }
 
+/// Where each argument's value is.
+struct Values(Vec<*mut c_void>);
+
+// SAFETY: a kernel only reads its arguments' values.
+unsafe impl Sync for Values {}
+
+impl Values {
+    fn get(&self) -> *const *mut c_void {
+        self.0.as_ptr()
+    }
+}
+
 impl Launcher {
     /// # Safety
     /// The arguments must be the kernel's, with tensors as large as the counts among them say.
@@ -31,34 +43,35 @@ impl Launcher {
         let pointers = || words.iter().map(|words| words.as_ptr().cast_mut().cast()).collect::<Vec<*mut c_void>>();
         let (blocks, threads) = (count_in_32_bits(blocks), count_in_32_bits(self.threads()));
         if let Launcher::Gpu(module) = self {
-            let mut stream = std::ptr::null_mut();
-            shim::check(shim::srex_stream_handle(&mut stream));
+            let stream = shim::current_stream();
             // SAFETY: the caller's promise.
             let launch =
                 |driver: &Driver| unsafe { driver.launch(module, name, (blocks, threads), stream, &pointers()) };
             return guard::raise(Driver::get().and_then(launch));
         }
         let bf16 = compute.compute_dtype() == Kind::BFloat16;
-        compute.map((0..blocks).collect(), |block| {
-            let values = pointers();
+        let values = Values(pointers());
+        let run = |block| {
+            let (name, count) = (name.as_ptr(), sizes.len());
             // SAFETY: the caller's promise; and no two blocks write to the same place.
             shim::check(unsafe {
-                shim::srex_run_block(
-                    name.as_ptr(),
-                    bf16,
-                    block,
-                    blocks,
-                    threads,
-                    values.as_ptr(),
-                    sizes.as_ptr(),
-                    sizes.len(),
-                )
+                shim::srex_run_block(name, bf16, block, blocks, threads, values.get(), sizes.as_ptr(), count)
             });
-        });
+        };
+        if arguments.iter().any(Argument::is_large) {
+            compute.map((0..blocks).collect(), run);
+        } else {
+            (0..blocks).for_each(run);
+        }
     }
 }
 
 impl Argument<'_> {
+    /// Whether it may bring enough work to share among the CPU's threads.
+    fn is_large(&self) -> bool {
+        matches!(self, Argument::Words(_)) || matches!(self, Argument::Data(tensor, _) if length(tensor) > 100_000)
+    }
+
     /// The value, in the low bytes of some words, and its size.
     fn encode(self, compute: &Compute) -> (Vec<u64>, usize) {
         match self {

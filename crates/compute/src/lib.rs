@@ -30,13 +30,15 @@ mod losses;
 mod memory;
 mod nvrtc;
 mod optimiser;
+mod patches;
 mod plain;
 mod products;
 mod shim;
-mod small_convolutions;
+mod staging;
 mod streams;
 #[cfg(test)]
 mod tests;
+mod threads;
 mod transfer;
 
 pub use compute::{Compute, Kernels, Options};
@@ -45,14 +47,15 @@ pub use frames::FrameBatch;
 pub use graph::{CALLS_BEFORE_CAPTURE, CudaGraph};
 pub use guard::guarded;
 pub use losses::TdInput;
-pub use memory::require_host_memory;
+pub use memory::{prefer_huge_pages, require_host_memory};
 pub use nvrtc::compile_kernels;
 pub use optimiser::{Parameter, Rule};
+pub use patches::{Cells, PatchLayer, PatchWindow, Patches};
 pub use plain::{Power, space_to_depth};
 pub use products::Window;
-pub use small_convolutions::SmallConvolutions;
+pub use staging::Staging;
 pub use streams::{Forked, Streams};
-pub use transfer::{Download, to_vec, upload, upload_with, with_host_bytes};
+pub use transfer::{Download, to_vec, upload_with, with_host_bytes};
 
 /// The width of the transposed convolutions that have kernels of their own. Their stride is 2.
 pub const THIN_WIDTH: i64 = 6;

@@ -6,6 +6,7 @@ use tch::{Kind, Tensor};
 use crate::{FrameBatch, THIN_WIDTH};
 
 const SMALLEST_SUM: f64 = 1e-12;
+pub const LAYER_NORM_EPSILON: f64 = 1e-5;
 
 /// The p of a p-norm.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -24,9 +25,9 @@ pub fn gather(frames: &FrameBatch, first: i64, block: i64, dtype: Kind) -> Tenso
     space_to_depth(&frames.select(first, STACK), block).to_kind(dtype) / 255.0
 }
 
-pub fn gather_halved(frames: &FrameBatch, first: i64, mean: &Tensor, scale: f64) -> Tensor {
-    let halved = frames.select(first, 2).to_kind(mean.kind()).avg_pool2d(2, 2, 0, false, true, None);
-    space_to_depth(&((halved - mean) * scale), 3)
+pub fn gather_halved(frames: &Tensor, block: i64, mean: &Tensor, scale: f64) -> Tensor {
+    let halved = frames.to_kind(mean.kind()).avg_pool2d(2, 2, 0, false, true, None);
+    space_to_depth(&((halved - mean) * scale), block)
 }
 
 pub fn activate(y: &Tensor, bias: &Tensor, slope: f64) -> Tensor {
@@ -58,6 +59,34 @@ pub fn normalise_backward(f: &Tensor, dphi: &Tensor, power: Power) -> Tensor {
     let along = (f * &scale * dphi).sum_dim_intlist(1, true, None) * power_sum(f, power).ge(SMALLEST_SUM);
     let direction = if power == Power::Two { f * &scale } else { f.sign() };
     scale * (dphi - direction * along)
+}
+
+/// Each row of `[B, N]` with a mean of 0 and a variance of 1, and one over each row's standard deviation.
+fn standardise(x: &Tensor, dtype: Kind) -> (Tensor, Tensor) {
+    let none = None::<&Tensor>;
+    let (standardised, _, inverse_deviation) =
+        x.to_kind(dtype).native_layer_norm(x.size()[1], none, none, LAYER_NORM_EPSILON);
+    (standardised, inverse_deviation)
+}
+
+pub fn layer_norm(x: &Tensor, weight: &Tensor, bias: &Tensor, slope: f64) -> Tensor {
+    activate(&(standardise(x, weight.kind()).0 * weight), bias, slope).to_kind(x.kind())
+}
+
+pub fn layer_norm_backward(x: &Tensor, weight: &Tensor, dz: &Tensor) -> (Tensor, Tensor) {
+    let ((standardised, inverse_deviation), scaled) = (standardise(x, weight.kind()), dz * weight);
+    let along = (&scaled * &standardised).mean_dim(1, true, None);
+    let dx = (&scaled - scaled.mean_dim(1, true, None) - &standardised * along) * inverse_deviation;
+    (dx.to_kind(x.kind()), standardised * dz)
+}
+
+pub fn dueling(parts: &Tensor) -> Tensor {
+    let advantages = parts.slice(1, 1, None, 1);
+    parts.narrow(1, 0, 1) - advantages.mean_dim(1, true, None) + advantages
+}
+
+pub fn dueling_backward(dq: &Tensor) -> Tensor {
+    Tensor::cat(&[dq.sum_dim_intlist(1, true, None), dq - dq.mean_dim(1, true, None)], 1)
 }
 
 /// The side of a transposed convolution's output.

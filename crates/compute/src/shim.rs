@@ -22,7 +22,6 @@ unsafe extern "C" {
     fn srex_event_free(event: *mut c_void);
     pub safe fn srex_release_cached_memory() -> ErrorText;
     pub safe fn srex_pinned_bytes(size: i64, bytes: &mut *mut c_void) -> ErrorText;
-    pub fn srex_queue_copy(tensor: *const c_void, pinned: *const c_void, to_device: bool) -> ErrorText;
     pub fn srex_convolution_gradient(
         dy: *const c_void,
         x: *const c_void,
@@ -76,6 +75,13 @@ pub unsafe fn new_tensor(make: impl FnOnce(&mut *mut c_void) -> ErrorText) -> Te
     check(make(&mut tensor));
     // SAFETY: the caller's promise.
     unsafe { Tensor::from_ptr(tensor.cast()) }
+}
+
+/// The stream that this thread's work is queued on, as the driver knows it.
+pub fn current_stream() -> *mut c_void {
+    let mut stream = null_mut();
+    check(srex_stream_handle(&mut stream));
+    stream
 }
 
 /// A point in a stream's work.

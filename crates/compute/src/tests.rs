@@ -28,7 +28,22 @@ fn outputs(c: &Compute) -> Vec<(String, Tensor)> {
         FrameBatch { store: (noise(c, &[7, 84, 84], master_dtype, 1.0) * 127.9 + 128.0).to_kind(Kind::Uint8), rows };
     add("gather", c.gather(&frames, 0, 2));
     add("gather", c.gather(&frames, 1, 4));
-    add("gather_halved", c.gather_halved(&frames, 3, &(noise(c, &[42, 42], master_dtype, 17.0) * 99.0), 0.125));
+    for count in [1, 2] {
+        add(
+            "gather_halved",
+            c.gather_halved(&frames, 3, count, &(noise(c, &[42, 42], master_dtype, 17.0) * 99.0), 0.125),
+        );
+    }
+    for columns in [8, 2200] {
+        let [x, dz] = [18.0, 19.0].map(|seed| noise(c, &[3, columns], compute_dtype, seed) + 0.5);
+        let [weight, bias] = [20.0, 21.0].map(|seed| noise(c, &[columns], master_dtype, seed));
+        let (dx, weight_rows) = c.layer_norm_backward(&x, &weight, &dz);
+        add("layer_norm", c.layer_norm(&x, &weight, &bias, 0.25));
+        add("layer_norm_backward", dx);
+        add("layer_norm_backward's rows", weight_rows);
+    }
+    add("dueling", c.dueling(&noise(c, &[300, 19], master_dtype, 22.0)));
+    add("dueling_backward", c.dueling_backward(&noise(c, &[300, 18], master_dtype, 23.0)));
     for (shape, slope) in [(&[3, 19, 19, 24][..], 0.0), (&[5, 200], 0.01), (&[2, 21, 21, 64], 1.0), (&[3, 8], 0.0)] {
         let y = c.activate(
             noise(c, shape, compute_dtype, 2.0),
@@ -207,7 +222,7 @@ fn graphs_repeat_their_work(device: &Device) {
     let [input, mut total] = [(); 2].map(|()| Tensor::zeros([8], (Kind::Float, c.device())));
     let (bias, mut recording) = (input.ones_like(), CudaGraph::default());
     for call in 1..=6 {
-        upload(&input, &[call as f32; 8]);
+        upload_with(&input, |room| room.fill(call as f32));
         recording.run(&c, || {
             let streams = Streams::new(&c);
             let doubled = streams.fork(&(), |()| &input * 2.0);
@@ -244,7 +259,7 @@ fn gpu_uploads_in_flight_keep_their_own_values() {
     let c = compute(&gpu(), Kind::Float, Kernels::Plain, 1);
     let input = Tensor::zeros([1000], (Kind::Float, c.device()));
     let round_trip = |value| {
-        upload(&input, &[value as f32; 1000]);
+        upload_with(&input, |room| room.fill(value as f32));
         Download::start(&input)
     };
     for (value, download) in (0..50).map(round_trip).collect::<Vec<_>>().into_iter().enumerate() {

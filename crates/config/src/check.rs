@@ -50,6 +50,7 @@ impl Config {
             ("env.sticky", env.sticky, 1.0),
             ("actor.epsilon_start", actor.epsilon_start, 1.0),
             ("actor.epsilon_end", actor.epsilon_end, 1.0),
+            ("network.sr_init_scale", network.sr_init_scale, 1e6),
             ("learner.gamma", learner.gamma, 1.0),
             ("learner.tau", learner.tau, 1.0),
             ("learner.rmsprop_decay", learner.rmsprop_decay, 1.0),

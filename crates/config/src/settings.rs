@@ -69,6 +69,8 @@ pub struct NetworkConfig {
     pub norm: Norm,
     pub dueling: bool,
     pub tail_channels: i64,
+    pub sr_relu: bool,
+    pub sr_init_scale: f64,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -94,6 +96,7 @@ pub struct LearnerConfig {
     pub max_gradient_norm: f64,
     pub precision: Precision,
     pub fused: bool,
+    pub share_patches: bool,
     pub graph: bool,
     pub deterministic: bool,
 }
@@ -103,6 +106,7 @@ pub struct BonusConfig {
     /// `none`, or the name of a bonus that the network or the actor provides.
     pub kind: String,
     pub beta: f64,
+    pub centred: bool,
     /// That bonus's own keys, under its name.
     #[serde(flatten)]
     pub(crate) own: Table,

@@ -20,7 +20,8 @@ pub struct BatchBuffer {
     numbers: Tensor,
     /// The batch's size, rounded up so that each column is aligned for the kernels.
     stride: usize,
-    gamma: f64,
+    /// γ to each power up to n.
+    discounts: Vec<f64>,
 }
 
 impl BatchBuffer {
@@ -43,7 +44,8 @@ impl BatchBuffer {
             mc_return,
             action_mask: None,
         };
-        BatchBuffer { batch, numbers, stride, gamma: config.learner.gamma }
+        let discounts = (0..=config.learner.n_step).map(|steps| config.learner.gamma.powi(steps.into())).collect();
+        BatchBuffer { batch, numbers, stride, discounts }
     }
 
     /// Fills the batch, after the work already queued.
@@ -67,7 +69,7 @@ impl BatchBuffer {
     fn upload_numbers<T: Element + Copy>(&self, samples: &[Sample], convert: impl Fn(f64) -> T) {
         upload_with(&self.numbers, |numbers: &mut [T]| {
             numbers.fill(convert(0.0));
-            let discount = |steps: u8, ended: bool| if ended { 0.0 } else { self.gamma.powi(steps.into()) };
+            let discount = |steps: u8, ended: bool| if ended { 0.0 } else { self.discounts[usize::from(steps)] };
             for (row, Sample { step, n_step, mc_return, .. }) in samples.iter().enumerate() {
                 numbers[row * ACTIONS + usize::from(step.action)] = convert(1.0);
                 let columns: [f64; COLUMNS] = [

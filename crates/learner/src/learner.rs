@@ -1,6 +1,7 @@
 //! Training: deciding and updating. On a GPU each call queues its work and returns at once.
 
 use std::borrow::Borrow;
+use std::ops::Range;
 
 use anyhow::{Context, Result};
 use srex_compute::{Compute, CudaGraph, Device, Download, FrameBatch, guarded, to_vec};
@@ -14,7 +15,7 @@ use crate::batch::BatchBuffer;
 use crate::model::options;
 use crate::optimiser::Optimiser;
 use crate::params::{export, overwrite};
-use crate::store::Store;
+use crate::store::{StagedFrames, Store};
 use crate::{Arrays, Decisions, Metrics, Model};
 
 /// What cuDNN and cuBLAS take on a GPU, for their code and their workspaces.
@@ -111,6 +112,11 @@ impl Learner {
         }
     }
 
+    /// Whether calls only queue their work, as on a GPU.
+    pub fn is_asynchronous(&self) -> bool {
+        self.model.compute.device().is_cuda()
+    }
+
     /// Whether the replay's pixels are in the host's memory.
     pub fn stores_on_host(&self) -> bool {
         self.store.is_on_host()
@@ -124,6 +130,16 @@ impl Learner {
     /// The same, for frames that lie apart.
     pub fn store_frames(&mut self, first: u64, frames: &[impl Borrow<[u8; PIXELS]>]) -> Result<()> {
         guarded(|| self.store.write(first, frames))
+    }
+
+    /// If the replay is on a GPU: room for some frames, from which `store_staged` takes them with no copy on the host.
+    pub fn staging(&self, frames: usize) -> Result<Option<(StagedFrames, &'static mut [[u8; PIXELS]])>> {
+        guarded(|| if self.stores_on_host() { None } else { self.model.compute.staging(frames) })
+    }
+
+    /// Like `store`, for the frames in these rows of that room.
+    pub fn store_staged(&mut self, first: u64, staged: &mut StagedFrames, rows: Range<usize>) -> Result<()> {
+        guarded(|| self.store.write_staged(first, staged, rows))
     }
 
     /// The frames in these rows of the replay.

@@ -36,4 +36,5 @@ pub use metrics::Metrics;
 pub use model::{Model, Representation};
 pub use params::Arrays;
 pub use srex_compute::{Device, DeviceChoice};
+pub use store::StagedFrames;
 pub use synthetic::SyntheticLearner;

@@ -1,14 +1,20 @@
 //! The replay's pixels: a ring of frames, on the device when it fits there and on the host otherwise.
 
 use std::borrow::Borrow;
+use std::ops::Range;
 
 use anyhow::Result;
-use srex_compute::{Compute, FrameBatch, guarded, require_host_memory, upload_with, with_host_bytes};
+use srex_compute::{
+    Compute, FrameBatch, Staging, guarded, prefer_huge_pages, require_host_memory, upload_with, with_host_bytes,
+};
 use srex_config::Placement;
 use srex_replay::{Replay, Row};
 use srex_spaces::PIXELS;
 use srex_spaces::shape::SIDE;
 use tch::{Device, Kind, Tensor};
+
+/// Frames that other threads have written where a GPU can read them.
+pub type StagedFrames = Staging<PIXELS>;
 
 pub struct Store {
     /// `[capacity + 1, 84, 84]`. The last row is black.
@@ -36,6 +42,7 @@ impl Store {
         require_host_memory(&what, bookkeeping + if device.is_cuda() { 0 } else { bytes }, fix)?;
         guarded(|| {
             let ring = Tensor::empty([capacity as i64 + 1, SIDE, SIDE], (Kind::Uint8, device));
+            prefer_huge_pages(&ring);
             let _ = ring.get(capacity as i64).zero_();
             Store { ring, capacity, filled: 0, staged: !in_place }
         })
@@ -46,16 +53,31 @@ impl Store {
     }
 
     /// Writes consecutive frames, the first of which has the number `first`.
-    pub fn write(&mut self, first: u64, mut frames: &[impl Borrow<[u8; PIXELS]>]) {
-        let mut row = first % self.capacity;
-        while !frames.is_empty() {
-            let count = frames.len().min((self.capacity - row) as usize);
-            let (now, later) = frames.split_at(count);
-            upload_with(&self.ring.narrow(0, row as i64, count as i64), |room: &mut [u8]| {
-                room.as_chunks_mut().0.iter_mut().zip(now).for_each(|(place, frame)| *place = *frame.borrow());
+    pub fn write(&mut self, first: u64, frames: &[impl Borrow<[u8; PIXELS]>]) {
+        self.fill(first, 0..frames.len(), |ring, row, part| {
+            upload_with(&ring.narrow(0, row as i64, part.len() as i64), |room: &mut [u8]| {
+                room.as_chunks_mut()
+                    .0
+                    .iter_mut()
+                    .zip(&frames[part])
+                    .for_each(|(place, frame)| *place = *frame.borrow());
             });
-            self.filled = self.filled.max(row + count as u64);
-            (row, frames) = (0, later);
+        });
+    }
+
+    /// The same from some rows of a staging area, for a ring on a GPU.
+    pub fn write_staged(&mut self, first: u64, staged: &mut StagedFrames, rows: Range<usize>) {
+        self.fill(first, rows, |ring, row, part| staged.upload(part, ring, row));
+    }
+
+    /// Cuts consecutive frames where the ring ends. `write` is given each part with its first row.
+    fn fill(&mut self, first: u64, mut frames: Range<usize>, mut write: impl FnMut(&Tensor, usize, Range<usize>)) {
+        let mut row = (first % self.capacity) as usize;
+        while !frames.is_empty() {
+            let count = frames.len().min(self.capacity as usize - row);
+            write(&self.ring, row, frames.start..frames.start + count);
+            self.filled = self.filled.max((row + count) as u64);
+            (row, frames.start) = (0, frames.start + count);
         }
     }
 

@@ -1,24 +1,22 @@
 //! The encoder: from a state's frames to its features φ.
 
-use srex_compute::{Compute, FrameBatch, Power, SmallConvolutions, Window};
-use srex_config::{EncoderKind, Norm};
+use srex_compute::{Cells, Compute, FrameBatch, Patches, Power, Window, to_vec};
+use srex_config::{Config, EncoderKind, Norm};
 use srex_spaces::shape::{SIDE, STACK};
 use tch::Tensor;
 
 use crate::builder::Builder;
-use crate::layer::{LINEAR, Layer, RELU, Stack, Trace};
+use crate::layer::{LINEAR, Layer, RELU};
 use crate::params::{Init, ParamId, Weights};
 use crate::pass::Pass;
+use crate::trunk::{States, Trunk, TrunkTrace};
 
 /// What the halved frames are multiplied by.
-const HALVED_SCALE: f64 = 1.0 / 32.0;
+pub const HALVED_SCALE: f64 = 1.0 / 32.0;
 
 pub struct Encoder {
-    convolutions: Stack,
-    /// The layers after those.
-    dense: Stack,
+    trunk: Trunk,
     input: Input,
-    channels: i64,
     norm: Norm,
 }
 
@@ -31,23 +29,9 @@ enum Input {
     Halved(ParamId),
 }
 
-/// Some states, as the convolutions read them. They are the same for θ and θ⁻.
-pub enum States {
-    Gathered(Tensor),
-    /// Where they lie, from each sample's frame with this number on. [`SmallConvolutions`] reads them there.
-    InPlace(FrameBatch, i64),
-}
-
-/// What the convolutions' backward pass needs.
-enum Convolved {
-    ByLayers(Trace),
-    InPlace(FrameBatch, i64),
-}
-
 /// One pass through the encoder, with what its backward pass needs.
 pub struct Encoding {
-    convolved: Convolved,
-    trace: Trace,
+    trace: TrunkTrace,
     /// `[B, F]`, in the master dtype.
     pub phi: Tensor,
 }
@@ -100,8 +84,9 @@ fn small_convolutions(builder: &mut Builder, channels: i64) -> Vec<Layer> {
 }
 
 impl Encoder {
-    pub fn new(builder: &mut Builder, config: &srex_config::NetworkConfig) -> Encoder {
-        let (convolutions, input, side) = match config.encoder {
+    pub fn new(builder: &mut Builder, whole: &Config) -> Encoder {
+        let config = &whole.network;
+        let (mut layers, input, side) = match config.encoder {
             EncoderKind::Thesis => (thesis_convolutions(builder, config.channels), Input::Blocks(2), 10),
             EncoderKind::Nature => {
                 (nature_convolutions(builder, "", [STACK, config.channels], RELU), Input::Blocks(4), 7)
@@ -112,16 +97,15 @@ impl Encoder {
             }
         };
         let (shape, has_layer_norm) = ([side * side * config.channels, config.features], config.norm == Norm::Layer);
-        let mut dense = vec![builder.dense("features", shape, if has_layer_norm { LINEAR } else { RELU })];
+        layers.push(builder.dense("features", shape, if has_layer_norm { LINEAR } else { RELU }));
         if config.encoder == EncoderKind::Small {
-            for &layer in convolutions.iter().chain(&dense) {
+            for &layer in &layers {
                 let weight = builder.weight_of(layer);
                 weight.init = Init::by_fan_in(&weight.shape, 1.0);
             }
         }
-        dense.extend(has_layer_norm.then(|| builder.layer_norm("layer_norm", config.features, RELU)));
-        let (convolutions, dense) = (Stack(convolutions), Stack(dense));
-        Encoder { convolutions, dense, input, channels: config.channels, norm: config.norm }
+        layers.extend(has_layer_norm.then(|| builder.layer_norm("layer_norm", config.features, RELU)));
+        Encoder { trunk: Trunk::new(builder, whole, layers), input, norm: config.norm }
     }
 
     /// The parameter that holds the mean frame, in an encoder that subtracts one.
@@ -141,23 +125,21 @@ impl Encoder {
     /// The states made of each sample's four frames from its `first` on.
     pub fn input(&self, compute: &Compute, weights: &Weights, frames: &FrameBatch, first: i64) -> States {
         let newest_two = first + STACK - 2;
-        States::Gathered(match self.input {
-            Input::Blocks(block) => compute.gather(frames, first, block),
-            Input::Halved(_) if compute.has_small_convolutions(self.channels) => {
-                return States::InPlace(frames.shallow_clone(), newest_two);
+        match (self.input, self.trunk.windows(compute)) {
+            (Input::Blocks(4), Some(windows)) => {
+                let cells = Cells::<_, 4, 4, false> { first, value: |grey, _| grey * (1.0 / 255.0) };
+                States::Patches(Patches::new(frames, cells, windows))
             }
-            Input::Halved(mean) => compute.gather_halved(frames, newest_two, &weights[mean], HALVED_SCALE),
-        })
-    }
-
-    fn small_parameters(&self) -> [ParamId; 4] {
-        std::array::from_fn(|k| self.convolutions.0[k / 2].parameters()[k % 2])
-    }
-
-    fn in_place<'a>(&self, weights: &'a Weights, frames: &'a FrameBatch, first: i64) -> SmallConvolutions<'a> {
-        let mean = &weights[self.mean_frame().expect("only the small encoder reads in place")];
-        let parameters = self.small_parameters().map(|id| &weights[id]);
-        SmallConvolutions { frames, first, mean, scale: HALVED_SCALE, parameters }
+            (Input::Halved(mean), Some(windows)) => {
+                let mean = to_vec(&weights[mean]);
+                let value = |grey, pixel: usize| (grey - mean[pixel]) * HALVED_SCALE as f32;
+                States::Patches(Patches::new(frames, Cells::<_, 2, 3, true> { first: newest_two, value }, windows))
+            }
+            (Input::Blocks(block), _) => States::Maps(compute.gather(frames, first, block)),
+            (Input::Halved(mean), _) => {
+                States::Maps(compute.gather_halved(frames, newest_two, 2, &weights[mean], HALVED_SCALE))
+            }
+        }
     }
 
     /// The features that ψ sums, from those before they are normalised and from φ. Under a layer norm they are scaled
@@ -168,11 +150,7 @@ impl Encoder {
 
     /// The features before they are normalised, with nothing kept for a backward pass.
     pub fn unnormalised(&self, compute: &Compute, weights: &Weights, input: &States) -> Tensor {
-        let maps = match input {
-            States::Gathered(x) => self.convolutions.apply(compute, weights, x),
-            States::InPlace(frames, first) => self.in_place(weights, frames, *first).forward(compute),
-        };
-        self.dense.apply(compute, weights, &maps)
+        self.trunk.apply(compute, weights, input)
     }
 
     /// φ, in the master dtype.
@@ -195,17 +173,8 @@ impl Encoder {
 
     /// Encodes the states from each sample's frame `first` on, with the online weights.
     pub fn forward(&self, &Pass { compute, online, .. }: &Pass, frames: &FrameBatch, first: i64) -> Encoding {
-        let (maps, convolved) = match self.input(compute, online, frames, first) {
-            States::Gathered(x) => {
-                let trace = self.convolutions.forward(compute, online, &x);
-                (trace.output().shallow_clone(), Convolved::ByLayers(trace))
-            }
-            States::InPlace(frames, first) => {
-                (self.in_place(online, &frames, first).forward(compute), Convolved::InPlace(frames, first))
-            }
-        };
-        let trace = self.dense.forward(compute, online, &maps);
-        Encoding { phi: self.normalise(compute, trace.output()), convolved, trace }
+        let trace = self.trunk.forward(compute, online, self.input(compute, online, frames, first));
+        Encoding { phi: self.normalise(compute, trace.output()), trace }
     }
 
     /// Adds the layers' gradients to the pass, given that of φ.
@@ -214,14 +183,6 @@ impl Encoder {
             Some(power) => pass.compute.normalise_backward(encoding.unnormalised(), &dphi.contiguous(), power),
             None => dphi.to_kind(pass.compute.compute_dtype()).contiguous(),
         };
-        let dmaps = self.dense.backward(pass, &encoding.trace, dfeatures);
-        match &encoding.convolved {
-            Convolved::ByLayers(trace) => self.convolutions.backward_to_weights(pass, trace, dmaps),
-            Convolved::InPlace(frames, first) => {
-                let convolutions = self.in_place(pass.online, frames, *first);
-                let gradients = convolutions.backward(pass.compute, encoding.trace.input(), &dmaps);
-                self.small_parameters().into_iter().zip(gradients).for_each(|(id, it)| pass.add_gradient(id, it));
-            }
-        }
+        self.trunk.backward(pass, &encoding.trace, dfeatures);
     }
 }

@@ -1,6 +1,6 @@
 //! The built-in layers and stacks of them, with their backward passes written by hand. Maps are `[B, H, W, C]`.
 
-use srex_compute::{Compute, THIN_WIDTH, Window};
+use srex_compute::{Compute, PatchLayer, PatchWindow, THIN_WIDTH, Window};
 use tch::Tensor;
 
 use crate::builder::Builder;
@@ -11,7 +11,6 @@ use crate::pass::Pass;
 pub const RELU: f64 = 0.0;
 pub const LINEAR: f64 = 1.0;
 
-const LAYER_NORM_EPSILON: f64 = 1e-5;
 const TAPS: i64 = THIN_WIDTH * THIN_WIDTH;
 
 #[derive(Clone, Copy, Debug)]
@@ -35,6 +34,8 @@ pub struct Layer {
     weight: ParamId,
     bias: ParamId,
     slope: f64,
+    /// That of the weight's `Spec`.
+    outputs_last: bool,
 }
 
 impl Builder {
@@ -42,7 +43,8 @@ impl Builder {
         let weight = self.parameter(&format!("{name}.weight"), shape, Init::xavier(shape));
         self.specs[weight.0].in_compute_dtype = !matches!(form, Form::Spread(_));
         self.specs[weight.0].block = (shape.len() == 4).then_some(1);
-        Layer { form, weight, bias: self.parameter(&format!("{name}.bias"), &[outputs], Init::Constant(0.0)), slope }
+        let bias = self.parameter(&format!("{name}.bias"), &[outputs], Init::Constant(0.0));
+        Layer { form, weight, bias, slope, outputs_last: false }
     }
 
     /// A dense layer, which flattens its input. Like every layer, it starts Xavier-uniform.
@@ -82,11 +84,25 @@ impl Builder {
     pub(crate) fn layer_norm(&mut self, name: &str, width: i64, slope: f64) -> Layer {
         let weight = self.parameter(&format!("{name}.weight"), &[width], Init::Constant(1.0));
         let bias = self.parameter(&format!("{name}.bias"), &[width], Init::Constant(0.0));
-        Layer { form: Form::LayerNorm, weight, bias, slope }
+        Layer { form: Form::LayerNorm, weight, bias, slope, outputs_last: false }
     }
 
     pub(crate) fn weight_of(&mut self, layer: Layer) -> &mut Spec {
         &mut self.specs[layer.weight.0]
+    }
+
+    /// For a convolution, its window over the input as that is arranged, unless it has padding.
+    pub(crate) fn window_of(&self, layer: Layer) -> Option<Option<PatchWindow>> {
+        let (Form::Conv(Window { stride, padding }), spec) = (layer.form, &self.specs[layer.weight.0]) else {
+            return None;
+        };
+        let width = (spec.shape[2] / spec.block?) as usize;
+        Some((padding == 0).then_some(PatchWindow { width, stride: stride as usize }))
+    }
+
+    /// Lays a layer's weight out for [`Layer::over_patches`].
+    pub(crate) fn put_outputs_last(&mut self, layer: &mut Layer) {
+        (self.weight_of(*layer).outputs_last, layer.outputs_last) = (true, true);
     }
 
     /// Keeps a layer at its first values.
@@ -103,21 +119,28 @@ fn sum_rows(rows: &Tensor) -> Tensor {
     if rows.size()[0] == 1 { rows.squeeze_dim(0) } else { rows.sum_dim_intlist(0, false, None) }
 }
 
-/// Each row of `[B, N]` with a mean of 0 and a variance of 1, and one over each row's standard deviation.
-fn standardise(compute: &Compute, x: &Tensor) -> (Tensor, Tensor) {
-    let (rows, none) = (x.to_kind(compute.master_dtype()), None::<&Tensor>);
-    let (standardised, _, inverse_deviation) = rows.native_layer_norm(x.size()[1], none, none, LAYER_NORM_EPSILON);
-    (standardised, inverse_deviation)
-}
-
 impl Layer {
     /// Its weight and its bias.
     pub fn parameters(&self) -> [ParamId; 2] {
         [self.weight, self.bias]
     }
 
+    pub fn over_patches<'a>(&self, weights: &'a Weights) -> PatchLayer<'a> {
+        assert!(self.outputs_last);
+        PatchLayer { weight: &weights[self.weight], bias: &weights[self.bias], slope: self.slope }
+    }
+
+    /// The weight as libtorch takes it.
+    fn weight(&self, weights: &Weights) -> Tensor {
+        match (&weights[self.weight], self.form) {
+            (weight, _) if !self.outputs_last => weight.shallow_clone(),
+            (weight, Form::Dense) => weight.tr(),
+            (weight, _) => weight.movedim(-1, 0).contiguous(),
+        }
+    }
+
     pub fn forward(&self, compute: &Compute, weights: &Weights, x: &Tensor) -> Tensor {
-        let (weight, bias) = (&weights[self.weight], &weights[self.bias]);
+        let (weight, bias) = (&self.weight(weights), &weights[self.bias]);
         let product = match self.form {
             Form::Dense => compute.matmul(&x.flatten(1, -1), &weight.tr()),
             Form::Conv(window) => compute.convolve(x, weight, window),
@@ -127,7 +150,7 @@ impl Layer {
                 return compute.fold(&taps.view([-1, x.size()[1], x.size()[2], TAPS]), bias, padding);
             }
             Form::Spread(padding) => return compute.spread(x, weight, bias, padding),
-            Form::LayerNorm => (standardise(compute, x).0 * weight).to_kind(x.kind()),
+            Form::LayerNorm => return compute.layer_norm(x, weight, bias, self.slope),
         };
         compute.activate(product, bias, self.slope)
     }
@@ -135,41 +158,41 @@ impl Layer {
     /// Given the gradient `dy` of the output `y`, adds the parameters' gradients to the pass in a branch of their own,
     /// and returns that of the input `x` if `to_input`.
     pub fn backward(self, pass: &Pass, x: &Tensor, y: &Tensor, dy: Tensor, to_input: bool) -> Option<Tensor> {
-        let (compute, weight) = (pass.compute, &pass.online[self.weight]);
-        // `dz` is the gradient of the linear map's result, except for `Spread`, whose kernel gives the weight's at once.
-        let (dz, bias_rows, spread_dx) = match self.form {
+        let (compute, weight) = (pass.compute, &self.weight(pass.online));
+        // `dz` is the gradient of the linear map's result. Where one kernel gives both of that map's gradients, it is
+        // instead rows that sum to the weight's.
+        let (dz, bias_rows, known_dx) = match self.form {
             Form::Thin(padding) => (compute.unfold(&dy, x.size()[1], padding).view([-1, TAPS]), dy.view([-1, 1]), None),
             Form::Spread(padding) => {
                 let (dx, weight_rows) = compute.spread_backward(&dy, x, weight, padding);
                 (weight_rows, dy.view([-1, 1]), Some(dx))
+            }
+            Form::LayerNorm => {
+                let (dz, bias_rows) = compute.activate_backward(dy, y, self.slope);
+                let (dx, weight_rows) = compute.layer_norm_backward(x, weight, &dz);
+                (weight_rows, bias_rows, Some(dx))
             }
             _ => {
                 let (dz, bias_rows) = compute.activate_backward(dy, y, self.slope);
                 (dz, bias_rows, None)
             }
         };
-        let dx = to_input.then(|| spread_dx.unwrap_or_else(|| self.input_gradient(compute, weight, x, &dz)).view_as(x));
+        let dx = to_input.then(|| known_dx.unwrap_or_else(|| self.input_gradient(compute, weight, &dz)).view_as(x));
         let x = x.shallow_clone();
         pass.fork(move |pass| {
-            pass.add_gradient(self.weight, self.weight_gradient(pass.compute, &pass.online[self.weight], &x, &dz));
+            pass.add_gradient(self.weight, self.weight_gradient(pass.compute, &self.weight(pass.online), &x, &dz));
             pass.add_gradient(self.bias, sum_rows(&bias_rows));
         });
         dx
     }
 
-    fn input_gradient(&self, compute: &Compute, weight: &Tensor, x: &Tensor, dz: &Tensor) -> Tensor {
+    fn input_gradient(&self, compute: &Compute, weight: &Tensor, dz: &Tensor) -> Tensor {
         match self.form {
             Form::Dense => compute.matmul(dz, weight),
             Form::Conv(window) => compute.convolve_transposed(dz, weight, window),
             Form::Deconv(window, _) => compute.convolve(dz, weight, window),
             Form::Thin(_) => compute.matmul(dz, &weight.view([-1, TAPS]).tr()),
-            Form::LayerNorm => {
-                let ((standardised, inverse_deviation), scaled) = (standardise(compute, x), dz * weight);
-                let along = (&scaled * &standardised).mean_dim(1, true, None);
-                ((&scaled - scaled.mean_dim(1, true, None) - standardised * along) * inverse_deviation)
-                    .to_kind(x.kind())
-            }
-            Form::Spread(_) => unreachable!("its kernel gives both gradients"),
+            Form::Spread(_) | Form::LayerNorm => unreachable!("its kernel gives both gradients"),
         }
     }
 
@@ -183,10 +206,9 @@ impl Layer {
                 let parts = x.flatten(1, 2).transpose(1, 2).bmm(&dz.view([x.size()[0], -1, TAPS]));
                 parts.sum_dim_intlist(0, false, compute.master_dtype()).to_kind(weight.kind())
             }
-            Form::Spread(_) => sum_rows(dz),
-            Form::LayerNorm => sum_rows(&(standardise(compute, x).0 * dz)),
+            Form::Spread(_) | Form::LayerNorm => sum_rows(dz),
         };
-        gradient.view_as(weight)
+        if self.outputs_last { gradient.movedim(0, -1).contiguous() } else { gradient.view_as(weight) }
     }
 }
 
@@ -197,10 +219,6 @@ pub struct Stack(pub Vec<Layer>);
 pub struct Trace(Vec<Tensor>);
 
 impl Trace {
-    pub fn input(&self) -> &Tensor {
-        &self.0[0]
-    }
-
     pub fn output(&self) -> &Tensor {
         self.0.last().expect("a trace has its input")
     }

@@ -26,6 +26,7 @@ mod params;
 mod pass;
 #[cfg(test)]
 mod tests;
+mod trunk;
 
 pub use autograd::{Head, HeadInput, Linear};
 pub use batch::Batch;

@@ -50,10 +50,11 @@ impl Network {
     /// A head whose loss has no weight is left out.
     pub fn new(config: &Config) -> Result<Network> {
         let mut builder = Builder::default();
-        let encoder = Encoder::new(&mut builder, &config.network);
+        let encoder = Encoder::new(&mut builder, config);
         let values = ValueHead::new(&mut builder, config);
         let successor = (config.learner.sr_weight > 0.0).then(|| SuccessorHead::new(&mut builder, config));
-        let decoder = (config.learner.recons_weight > 0.0).then(|| Decoder::new(&mut builder, config));
+        let decoder =
+            (config.learner.recons_weight > 0.0).then(|| Decoder::new(&mut builder, config, encoder.mean_frame()));
         let bonus = bonus::build(&mut builder, config)?;
         let heads = heads::build(&mut builder, config)?;
         Ok(Network { declared: builder, encoder, values, successor, decoder, bonus, heads })

@@ -43,11 +43,14 @@ pub struct Spec {
     pub(crate) init: Init,
     /// For a built-in convolution's weight, the block of `space_to_depth` that it is rearranged with.
     pub(crate) block: Option<i64>,
+    /// Whether a weight's outputs are its last axis in memory, as layers over patches need.
+    pub(crate) outputs_last: bool,
 }
 
 impl Spec {
     pub(crate) fn new(name: &str, shape: &[i64], init: Init) -> Spec {
-        Spec { name: name.to_owned(), shape: shape.to_vec(), in_compute_dtype: false, trained: true, init, block: None }
+        let (name, shape) = (name.to_owned(), shape.to_vec());
+        Spec { name, shape, in_compute_dtype: false, trained: true, init, block: None, outputs_last: false }
     }
 
     pub fn count(&self) -> usize {
@@ -67,14 +70,16 @@ impl Spec {
 
     /// From the layout of a file to the one that layers read: built-in convolutions have their channels last.
     pub fn arrange(&self, stored: &Tensor) -> Tensor {
-        self.block.map_or_else(|| stored.shallow_clone(), |block| space_to_depth(stored, block))
+        let weight = self.block.map_or_else(|| stored.shallow_clone(), |block| space_to_depth(stored, block));
+        if self.outputs_last { weight.movedim(0, -1).contiguous() } else { weight }
     }
 
     /// The inverse of `arrange`.
     pub fn unarrange(&self, arranged: &Tensor) -> Tensor {
+        let arranged = if self.outputs_last { arranged.movedim(-1, 0) } else { arranged.shallow_clone() };
         match self.block {
             Some(block) => arranged.permute([0, 3, 1, 2]).contiguous().pixel_shuffle(block),
-            None => arranged.shallow_clone(),
+            None => arranged,
         }
     }
 }

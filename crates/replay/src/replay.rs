@@ -158,10 +158,17 @@ impl Replay {
         if self.ready == 0 {
             return None;
         }
-        let draws = std::iter::repeat_with(|| self.row(rng.random_range(self.oldest()..self.arrived)));
-        let rows: Vec<Row> = draws.filter(|&row| self.slots[row as usize].ready).take(count).collect();
-        // Each link is a cache miss. Following one link of every sample at a time lets the misses overlap.
-        let mut states: Vec<StateRows> = rows.iter().map(|&row| [row; STACK]).collect();
+        // Each draw and each link is a cache miss. Taking one step for every sample at a time, with no branch on what
+        // it finds, lets the misses overlap.
+        let (mut states, mut found) = (vec![[0; STACK]; count], 0);
+        let (oldest, first_row) = (self.oldest(), self.row(self.oldest()));
+        while found < count {
+            let draw = |_| self.after(first_row, (rng.random_range(oldest..self.arrived) - oldest) as u32);
+            for row in Vec::from_iter((found..count).map(draw)) {
+                states[found] = [row; STACK];
+                found += usize::from(self.slots[row as usize].ready);
+            }
+        }
         for k in (1..STACK).rev() {
             states.iter_mut().for_each(|state| state[k - 1] = self.previous(state[k]));
         }
@@ -212,7 +219,12 @@ impl Replay {
 
     /// The row of the episode's next frame, or this one if there is none.
     fn next(&self, row: Row) -> Row {
-        let (ahead, to_end) = (self.slots[row as usize].ahead, self.capacity - row);
+        self.after(row, self.slots[row as usize].ahead)
+    }
+
+    /// The row of the frame that arrived `ahead` frames after a row's.
+    fn after(&self, row: Row, ahead: u32) -> Row {
+        let to_end = self.capacity - row;
         if ahead < to_end { row + ahead } else { ahead - to_end }
     }
 

@@ -18,11 +18,15 @@ const SYMBOLS: usize = 8;
 /// The neighbours in a pixel's context.
 const DEPTH: usize = 4;
 /// The pixels that are learned side by side. So many probabilities can be multiplied without underflow.
-const STRIP: usize = 28;
-const _: () = assert!((SIDE * SIDE).is_multiple_of(STRIP));
+const STRIP: usize = 32;
+/// The last one is filled up with pixels that count for nothing.
+const STRIPS: usize = (SIDE * SIDE).div_ceil(STRIP);
 
 /// A pixel's symbol and then its context, three bits each from the lowest up.
 type Pattern = u16;
+type Patterns = [Pattern; STRIPS * STRIP];
+/// The places in a tree of a context's nodes, from the root to a leaf.
+type Path = [u16; DEPTH + 1];
 
 /// What has followed one context. The root's is empty, and each level down adds a neighbour.
 #[derive(Clone, Serialize, Deserialize)]
@@ -60,8 +64,8 @@ pub fn build(_: &Config) -> Result<Box<dyn HostBonus>> {
 
 /// The pattern of each pixel of the coarse frame, row by row. The context is the symbols to the left, above, above left
 /// and above right, which are 0 off the screen.
-fn patterns(frame: &Observation) -> [Pattern; SIDE * SIDE] {
-    let (mut patterns, mut above) = ([0; SIDE * SIDE], [0; SIDE + 2]);
+fn patterns(frame: &Observation) -> Patterns {
+    let (mut patterns, mut above) = ([0; STRIPS * STRIP], [0; SIDE + 2]);
     for (patterns, lines) in patterns.as_chunks_mut::<SIDE>().0.iter_mut().zip(frame.as_chunks::<{ 4 * SIDE }>().0) {
         let (pairs, mut row) = (lines.as_chunks::<2>().0, [0; SIDE + 2]);
         let sum = |x: usize| (u16::from_le_bytes(pairs[x]) & 0xff) + (u16::from_le_bytes(pairs[x]) >> 8);
@@ -73,14 +77,41 @@ fn patterns(frame: &Observation) -> [Pattern; SIDE * SIDE] {
     patterns
 }
 
+/// The pixel's symbol if `index` is 0, and otherwise the neighbour that leads to that level.
+fn part(pattern: Pattern, index: usize) -> usize {
+    usize::from(pattern) >> (3 * index) & (SYMBOLS - 1)
+}
+
 impl Node {
     const NEW: Node = Node { counts: [0; SYMBOLS], total: 0, weight: 0.5, children: [0; SYMBOLS] };
+}
+
+impl Tree {
+    /// The place of a node's child, which is made if need be.
+    #[inline(always)]
+    fn child(&mut self, parent: u16, branch: usize) -> u16 {
+        let (Tree(nodes), parent) = (self, usize::from(parent));
+        if nodes[parent].children[branch] == 0 {
+            nodes[parent].children[branch] = nodes.len() as u16;
+            nodes.push(Node::NEW);
+        }
+        nodes[parent].children[branch]
+    }
+}
+
+/// A pixel's move to another pattern.
+#[derive(Clone, Copy)]
+struct Change {
+    frame: u16,
+    pixel: u16,
+    pattern: Pattern,
+    path: Path,
 }
 
 /// The models of some pixels, with the nodes that each is using, from the root to a leaf, taken out of its tree. Most
 /// pixels have the same pattern in frame after frame, so they seldom go back to their trees, and are learned as vectors.
 #[derive(Clone, Serialize, Deserialize)]
-#[repr(C, align(32))]
+#[repr(C, align(64))]
 struct Strip {
     /// By level: the symbol's count with its prior, all counts with theirs, the quotient of those two, and the weight.
     seen: [[f64; STRIP]; DEPTH + 1],
@@ -88,61 +119,109 @@ struct Strip {
     estimate: [[f64; STRIP]; DEPTH + 1],
     weight: [[f64; STRIP]; DEPTH + 1],
     patterns: [Pattern; STRIP],
-    places: [[u16; DEPTH + 1]; STRIP],
+    paths: [Path; STRIP],
     trees: [Tree; STRIP],
 }
 
 impl Strip {
     fn new() -> Strip {
         let (zeros, trees) = ([[0.0; STRIP]; DEPTH + 1], std::array::from_fn(|_| Tree(vec![Node::NEW])));
-        let (patterns, places) = ([0; STRIP], [[0; DEPTH + 1]; STRIP]);
-        let mut strip = Strip { seen: zeros, all: zeros, estimate: zeros, weight: zeros, patterns, places, trees };
-        (0..STRIP).for_each(|pixel| strip.load(pixel, 0));
+        let (patterns, paths) = ([0; STRIP], [[0; DEPTH + 1]; STRIP]);
+        let mut strip = Strip { seen: zeros, all: zeros, estimate: zeros, weight: zeros, patterns, paths, trees };
+        let mut first =
+            Vec::from_iter((0..STRIP as u16).map(|pixel| Change { frame: 0, pixel, pattern: 0, path: paths[0] }));
+        strip.find_paths(&mut first);
+        first.iter().for_each(|change| strip.load(change));
         strip
     }
 
+    /// Each change of a pixel's pattern in these frames, in order.
     #[inline(always)]
-    fn load(&mut self, pixel: usize, pattern: Pattern) {
-        let (mut place, part) = (0, |index: usize| usize::from(pattern) >> (3 * index) & (SYMBOLS - 1));
-        let Tree(nodes) = &mut self.trees[pixel];
-        self.patterns[pixel] = pattern;
-        for level in 0..=DEPTH {
-            if level > 0 {
-                if nodes[place].children[part(level)] == 0 {
-                    nodes[place].children[part(level)] = nodes.len() as u16;
-                    nodes.push(Node::NEW);
-                }
-                place = nodes[place].children[part(level)].into();
+    fn changes<'a>(&mut self, frames: impl Iterator<Item = &'a [Pattern; STRIP]>) -> Vec<Change> {
+        let (mut changes, mut before) = (Vec::with_capacity(256), self.patterns);
+        for (frame, patterns) in (0..).zip(frames) {
+            let mut changed = differences(patterns, &before);
+            while changed != 0 {
+                let pixel = changed.trailing_zeros() as usize;
+                changes.push(Change { frame, pixel: pixel as u16, pattern: patterns[pixel], path: [0; DEPTH + 1] });
+                changed &= changed - 1;
             }
-            let node = &nodes[place];
-            let (seen, all) = (f64::from(node.counts[part(0)]) + 1.0 / SYMBOLS as f64, f64::from(node.total) + 1.0);
-            (self.seen[level][pixel], self.all[level][pixel], self.estimate[level][pixel]) = (seen, all, seen / all);
-            (self.weight[level][pixel], self.places[pixel][level]) = (node.weight, place as u16);
+            before = *patterns;
+        }
+        self.find_paths(&mut changes);
+        changes
+    }
+
+    /// Most nodes are not in the cache. Going down one level of every path at a time lets the misses overlap.
+    #[inline(always)]
+    fn find_paths(&mut self, changes: &mut [Change]) {
+        for level in 1..=DEPTH {
+            for Change { pixel, pattern, path, .. } in changes.iter_mut() {
+                path[level] = self.trees[usize::from(*pixel) % STRIP].child(path[level - 1], part(*pattern, level));
+            }
+        }
+        let leaf =
+            |change: &Change| self.trees[usize::from(change.pixel) % STRIP].0[usize::from(change.path[DEPTH])].total;
+        std::hint::black_box(changes.iter().map(leaf).fold(0, u32::wrapping_add));
+    }
+
+    #[inline(always)]
+    fn load(&mut self, &Change { pixel, pattern, path, .. }: &Change) {
+        let pixel = usize::from(pixel) % STRIP;
+        (self.patterns[pixel], self.paths[pixel]) = (pattern, path);
+        for (level, place) in path.into_iter().enumerate() {
+            let node = &self.trees[pixel].0[usize::from(place)];
+            let seen = f64::from(node.counts[part(pattern, 0)]) + 1.0 / SYMBOLS as f64;
+            let all = f64::from(node.total) + 1.0;
+            (self.seen[level][pixel], self.all[level][pixel]) = (seen, all);
+            (self.estimate[level][pixel], self.weight[level][pixel]) = (seen / all, node.weight);
         }
     }
 
     #[inline(always)]
     fn store(&mut self, pixel: usize) {
-        for level in 0..=DEPTH {
-            let node = &mut self.trees[pixel].0[usize::from(self.places[pixel][level])];
-            node.counts[usize::from(self.patterns[pixel]) % SYMBOLS] = self.seen[level][pixel] as i64 as u32;
-            (node.total, node.weight) = ((self.all[level][pixel] as i64 - 1) as u32, self.weight[level][pixel]);
+        for (level, place) in self.paths[pixel].into_iter().enumerate() {
+            let node = &mut self.trees[pixel].0[usize::from(place)];
+            node.counts[part(self.patterns[pixel], 0)] = whole_part(self.seen[level][pixel]);
+            (node.total, node.weight) = (whole_part(self.all[level][pixel]) - 1, self.weight[level][pixel]);
         }
     }
 
-    /// Moves each pixel whose pattern has changed to its new path.
+    /// Learns each pixel's symbol, and returns each one's probability before and after. `alpha` is the rate of switching.
     #[inline(always)]
-    fn follow(&mut self, patterns: &[Pattern; STRIP]) {
-        let mut changed = 0u32;
-        for (pixel, (new, old)) in patterns.iter().zip(&self.patterns).enumerate() {
-            changed |= u32::from(new != old) << pixel;
+    fn learn(&mut self, alpha: f64) -> [[f64; STRIP]; 2] {
+        // Each loop is over all the pixels, so that the CPU has independent work while it waits for a result.
+        let (mut before, mut after, mut divisors) = (self.estimate[DEPTH], [0.0; STRIP], [[0.0; STRIP]; DEPTH]);
+        for (pixel, after) in after.iter_mut().enumerate() {
+            let (seen, all) = self.count(DEPTH, pixel);
+            *after = seen / all;
         }
-        while changed != 0 {
-            let pixel = changed.trailing_zeros() as usize;
-            self.store(pixel);
-            self.load(pixel, patterns[pixel]);
-            changed &= changed - 1;
+        self.estimate[DEPTH] = after;
+        for level in (0..DEPTH).rev() {
+            for pixel in 0..STRIP {
+                let (own, weight) = (self.estimate[level][pixel], self.weight[level][pixel]);
+                let (stay, split) = (weight * own, (1.0 - weight) * before[pixel]);
+                let new_stay = (1.0 - alpha) * stay + alpha * split;
+                // The author's code has the new `stay` here, where a symmetric rule would have the old weight.
+                let total = new_stay + (1.0 - alpha) * split + alpha * new_stay * own;
+                // Division is the slowest step. These numerators wait for one that two levels share.
+                let (seen, all) = self.count(level, pixel);
+                (self.estimate[level][pixel], self.weight[level][pixel]) = (seen * total, new_stay * all);
+                (divisors[level][pixel], before[pixel]) = (all * total, stay + split);
+            }
         }
+        for upper in [2, 0] {
+            for pixel in 0..STRIP {
+                let shared = 1.0 / (divisors[upper][pixel] * divisors[upper + 1][pixel]);
+                for (level, other) in [(upper + 1, upper), (upper, upper + 1)] {
+                    let inverse = shared * divisors[other][pixel];
+                    let (own, weight) = (self.estimate[level][pixel] * inverse, self.weight[level][pixel] * inverse);
+                    (self.estimate[level][pixel], self.weight[level][pixel]) = (own, weight);
+                    after[pixel] = weight * own + (1.0 - weight) * after[pixel];
+                }
+            }
+        }
+        [before, after]
     }
 
     /// Counts a symbol at one node, and returns the node's new counts.
@@ -152,40 +231,36 @@ impl Strip {
         self.all[level][pixel] += 1.0;
         (self.seen[level][pixel], self.all[level][pixel])
     }
-
-    /// Learns each pixel's symbol, and returns the strip's probability before and after. `alpha` is the rate of
-    /// switching.
-    #[inline(always)]
-    fn learn(&mut self, alpha: f64) -> [f64; 2] {
-        let (mut befores, mut afters) = ([0.0; STRIP], [0.0; STRIP]);
-        for pixel in 0..STRIP {
-            let (seen, all) = self.count(DEPTH, pixel);
-            let mut after = seen / all;
-            let mut before = std::mem::replace(&mut self.estimate[DEPTH][pixel], after);
-            for level in (0..DEPTH).rev() {
-                let (own, weight) = (self.estimate[level][pixel], self.weight[level][pixel]);
-                let (stay, split) = (weight * own, (1.0 - weight) * before);
-                let new_stay = (1.0 - alpha) * stay + alpha * split;
-                // The author's code has the new `stay` here, where a symmetric rule would have the old weight.
-                let total = new_stay + (1.0 - alpha) * split + alpha * new_stay * own;
-                // Division is the slowest step, so two quotients share one.
-                let (seen, all) = self.count(level, pixel);
-                let inverse = 1.0 / (all * total);
-                let (own, weight) = (seen * total * inverse, new_stay * all * inverse);
-                (self.estimate[level][pixel], self.weight[level][pixel]) = (own, weight);
-                (before, after) = (stay + split, weight * own + (1.0 - weight) * after);
-            }
-            (befores[pixel], afters[pixel]) = (before, after);
-        }
-        [product(&befores), product(&afters)]
-    }
 }
 
+/// The count in a number that is less than a half above it. Adding 2⁵² leaves that in a float's lowest bits, which is
+/// faster than a conversion that saturates.
 #[inline(always)]
-fn product(factors: &[f64; STRIP]) -> f64 {
-    let fours = factors.as_chunks::<4>().0.iter();
-    let [a, b, c, d] = fours.fold([1.0; 4], |[a, b, c, d], four| [a * four[0], b * four[1], c * four[2], d * four[3]]);
-    (a * c) * (b * d)
+fn whole_part(count: f64) -> u32 {
+    (count + (1u64 << 52) as f64).to_bits() as u32
+}
+
+/// Eight numbers that have the product of all.
+#[inline(always)]
+fn partial_products(factors: &[f64; STRIP]) -> [f64; 8] {
+    let mut products = [0.0; 8];
+    for (k, product) in products.iter_mut().enumerate() {
+        *product = (factors[k] * factors[k + 8]) * (factors[k + 16] * factors[k + 24]);
+    }
+    products
+}
+
+/// A bit for each pixel whose pattern differs.
+#[inline(always)]
+fn differences(new: &[Pattern; STRIP], old: &[Pattern; STRIP]) -> u32 {
+    let mut differs = [0u8; STRIP];
+    for pixel in 0..STRIP {
+        differs[pixel] = u8::from(new[pixel] != old[pixel]);
+    }
+    // The product gathers the lowest bits of eight bytes in its highest byte.
+    let bits =
+        |k: usize| (u64::from_le_bytes(differs.as_chunks().0[k]).wrapping_mul(0x0102_0408_1020_4080) >> 56) as u8;
+    u32::from_le_bytes([bits(0), bits(1), bits(2), bits(3)])
 }
 
 /// The logarithm of a product that may be too small for a float. It takes few logarithms, since they are slow.
@@ -200,7 +275,7 @@ fn log_of_product(factors: impl Iterator<Item = f64>) -> f64 {
 struct StripJob<'a> {
     strip: &'a mut Strip,
     index: usize,
-    frames: &'a [([Pattern; SIDE * SIDE], f64)],
+    frames: &'a [(Patterns, f64)],
 }
 
 impl pulp::WithSimd for StripJob<'_> {
@@ -209,18 +284,29 @@ impl pulp::WithSimd for StripJob<'_> {
     /// The compiler may use this CPU's wider vectors in here, which changes no bit.
     #[inline(always)]
     fn with_simd<S: pulp::Simd>(self, _: S) -> Vec<[f64; 2]> {
-        let mut learned = Vec::with_capacity(self.frames.len());
-        for (patterns, alpha) in self.frames {
-            self.strip.follow(&patterns.as_chunks().0[self.index]);
-            learned.push(self.strip.learn(*alpha));
+        let StripJob { strip, index, frames } = self;
+        let changes = strip.changes(frames.iter().map(|(patterns, _)| &patterns.as_chunks().0[index]));
+        let (mut changes, mut learned) = (changes.iter().peekable(), Vec::with_capacity(frames.len()));
+        for (frame, (_, alpha)) in (0..).zip(frames) {
+            while let Some(change) = changes.next_if(|change| change.frame == frame) {
+                strip.store(usize::from(change.pixel) % STRIP);
+                strip.load(change);
+            }
+            let [mut before, mut after] = strip.learn(*alpha);
+            if index == STRIPS - 1 {
+                before[SIDE * SIDE % STRIP..].fill(1.0);
+                after[SIDE * SIDE % STRIP..].fill(1.0);
+            }
+            learned.push([partial_products(&before), partial_products(&after)]);
         }
-        learned
+        let product = |[a, b, c, d, e, f, g, h]: [f64; 8]| ((a * e) * (c * g)) * ((b * f) * (d * h));
+        learned.into_iter().map(|[before, after]| [product(before), product(after)]).collect()
     }
 }
 
 impl Cts {
     fn new() -> Cts {
-        Cts { strips: vec![Strip::new(); SIDE * SIDE / STRIP], frames_learned: 0 }
+        Cts { strips: vec![Strip::new(); STRIPS], frames_learned: 0 }
     }
 
     /// Learns frames one after another. The pixels' models are independent, so each strip is a job for a thread.

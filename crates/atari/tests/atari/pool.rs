@@ -4,7 +4,6 @@ use std::sync::Barrier;
 use std::thread;
 
 use srex_atari::{Action, Pool, Protocol};
-use srex_spaces::PIXELS;
 
 use crate::{Seen, env, random_actions, rom, seen, trace};
 
@@ -64,7 +63,7 @@ fn each_lane_is_an_environment_that_resets_itself() {
         for (index, twin) in twins.iter_mut().enumerate() {
             let lane = seen(pool.outcome(index), pool.ram(index), pool.final_observation(index));
             assert_eq!(trace(twin, [actions[index]]), [lane]);
-            assert_eq!(pool.observations()[index * PIXELS..][..PIXELS], twin.observation()[..]);
+            assert_eq!(pool.observation(index), twin.observation());
             ends += usize::from(lane.0.end.is_some());
         }
     }
@@ -76,7 +75,7 @@ fn a_restored_pool_goes_on_as_the_saved_one() {
     let (mut saved, mut restored) = (pool(2, 0), pool(4, 1));
     traces(&mut saved, 17);
     restored.restore(&saved.snapshot()).unwrap();
-    assert_eq!(restored.observations(), saved.observations());
+    assert!((0..saved.envs()).all(|index| restored.observation(index) == saved.observation(index)));
     assert_eq!(traces(&mut restored, 30), traces(&mut saved, 30));
     assert!(restored.restore(&saved.snapshot()[1..]).is_err());
 }

@@ -149,7 +149,7 @@ impl Session {
             state: CheckpointState { trainer: self.trainer.save()?, seconds: self.logger.seconds() },
             budget: self.config.frames.0,
             milestones: self.new_milestones().collect(),
-            positions: stats.visits.clone().into_iter().collect(),
+            positions: stats.visits.iter().collect(),
             rooms: stats.rooms().map(room_record).collect(),
         };
         self.recorder.save(contents)?;

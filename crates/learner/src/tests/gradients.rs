@@ -27,9 +27,10 @@ fn learner(name: &str, sets: &[&str]) -> Learner {
 #[test]
 fn updates_apply_the_automatic_gradients_for_every_agent() {
     let agents = built_in_of_kind(ConfigKind::Agent).map(|agent| (agent, &[][..]));
-    for (agent, sets) in agents
-        .chain([("text", &["learner.n_step=3"][..]), ("cpu", &["learner.optimiser=rmsprop", "learner.double_q=true"])])
-    {
+    for (agent, sets) in agents.chain([
+        ("text", &["learner.n_step=3"][..]),
+        ("cpu", &["learner.optimiser=rmsprop", "learner.double_q=true", "network.channels=32"]),
+    ]) {
         let mut learner = learner(agent, sets);
         for n in 0..3 {
             let (model, specs) = (learner.model(), learner.model().network.specs());

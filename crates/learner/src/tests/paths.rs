@@ -11,6 +11,8 @@ const EAGER: &[&str] = &["learner.precision=float32", "learner.fused=false", "le
 const NARROW: &[&str] = &["network.channels=16", "network.features=32", "learner.batch=6"];
 /// In a smaller batch, a single unit that bf16 moves across ReLU's corner can be a fifth of a gradient.
 const FOR_BF16: &[&str] = &["network.channels=16", "network.features=32", "learner.batch=24"];
+/// The narrowest network whose layers can be computed by patches.
+const FOR_PATCHES: &[&str] = &["network.channels=32", "learner.optimiser=rmsprop"];
 const ADAM: &[&str] = &["learner.optimiser=adam", "learner.n_step=3", "learner.max_gradient_norm=1"];
 
 struct Subject {
@@ -109,9 +111,20 @@ fn fused_updates_track_eager_float32_ones_on_the_cpu() {
 }
 
 #[test]
+fn updates_over_shared_patches_track_eager_ones() {
+    for agent in ["cpu+sr", "cpu+dqn", "cpu+rnd"] {
+        let subject = |sets: &[&str]| Subject::new(&Device::Cpu, agent, &[NARROW, FOR_PATCHES, sets]);
+        let (mut shared, mut unshared) = (subject(&[]), subject(&["learner.share_patches=false"]));
+        assert!(shared.weights() == unshared.weights());
+        assert_ne!(shared.train(0..1), unshared.train(0..1), "{agent} rounds as if it shared no patch");
+        assert_tracks(subject(&[]), subject(&[EAGER, &["learner.share_patches=false"]].concat()), IN_FLOAT32);
+    }
+}
+
+#[test]
 fn threads_the_replays_placement_and_a_restore_change_no_bit() {
-    for (agent, optimiser) in [("sr", &[][..]), ("rnd", &[]), ("sr", ADAM), ("pixelcnn", &[]), ("cpu+cts", &[])] {
-        let subject = |sets: &[&str]| Subject::new(&Device::Cpu, agent, &[NARROW, optimiser, sets]);
+    for (agent, more) in [("sr", &[][..]), ("rnd", &[]), ("sr", ADAM), ("pixelcnn", &[]), ("cpu+cts", FOR_PATCHES)] {
+        let subject = |sets: &[&str]| Subject::new(&Device::Cpu, agent, &[NARROW, more, sets]);
         let (mut unbroken, mut first) = (subject(&[]), subject(&["actor.threads=1"]));
         let mut second = subject(&["actor.threads=3", "replay.placement=host", "seed=9"]);
         let mut steps = first.train(0..5);

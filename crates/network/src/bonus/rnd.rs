@@ -3,8 +3,9 @@
 
 use anyhow::Result;
 use serde::Deserialize;
-use srex_compute::{Compute, FrameBatch, space_to_depth};
+use srex_compute::{Cells, Compute, FrameBatch, Patches, space_to_depth, to_vec, with_host_bytes};
 use srex_config::{Config, within};
+use srex_spaces::PIXELS;
 use srex_spaces::shape::{SIDE, STACK};
 use tch::Tensor;
 
@@ -12,14 +13,17 @@ use super::interface::{BonusInput, DeviceBonus};
 use crate::batch::Batch;
 use crate::builder::{Builder, MetricId};
 use crate::encoder::nature_convolutions;
-use crate::layer::{LINEAR, RELU, Stack};
+use crate::layer::{LINEAR, RELU};
 use crate::losses::squared_loss;
 use crate::params::{Init, ParamId, Weights};
 use crate::pass::Pass;
+use crate::trunk::{States, Trunk};
 
 const LEAKY: f64 = 0.2;
 /// Most pixels never change.
 const SMALLEST_VARIANCE: f64 = 1e-4;
+/// A whitened pixel is clipped to this many standard deviations.
+const LIMIT: f32 = 5.0;
 
 #[derive(Deserialize)]
 struct Keys {
@@ -30,8 +34,8 @@ struct Keys {
 struct Distillation {
     span: f64,
     loss: MetricId,
-    fixed: Stack,
-    predictor: Stack,
+    fixed: Trunk,
+    predictor: Trunk,
     updates: ParamId,
     pixel_mean: ParamId,
     pixel_square: ParamId,
@@ -57,8 +61,8 @@ pub fn build(builder: &mut Builder, config: &Config) -> Result<Box<dyn DeviceBon
     Ok(Box::new(Distillation {
         span: span_updates.into(),
         loss: builder.metric("loss/bonus"),
-        fixed: Stack(fixed),
-        predictor: Stack(predictor),
+        fixed: Trunk::new(builder, config, fixed),
+        predictor: Trunk::new(builder, config, predictor),
         updates: builder.statistic("rnd.updates", &[1], 0.0),
         pixel_mean: builder.statistic("rnd.pixel_mean", &[SIDE, SIDE], 0.0),
         pixel_square: builder.statistic("rnd.pixel_square", &[SIDE, SIDE], 1.0),
@@ -71,17 +75,43 @@ fn newest(compute: &Compute, frames: &FrameBatch) -> Tensor {
     frames.select(STACK - 1, 1).to_kind(compute.master_dtype()) / 255.0
 }
 
+/// The means over a batch of each newest frame's pixels, in 0..1, and of their squares.
+fn moments_on_host(frames: &FrameBatch) -> [Tensor; 2] {
+    let (mut sums, mut squares, count) = (vec![0u32; PIXELS], vec![0u32; PIXELS], frames.rows.size()[0]);
+    with_host_bytes(&frames.select(STACK - 1, 1), |pixels| {
+        for frame in pixels.chunks(PIXELS) {
+            for ((sum, square), &grey) in sums.iter_mut().zip(&mut squares).zip(frame) {
+                (*sum, *square) = (*sum + u32::from(grey), *square + u32::from(u16::from(grey).pow(2)));
+            }
+        }
+    });
+    [(sums, 255), (squares, 255 * 255)].map(|(sums, white)| {
+        let means = Vec::from_iter(sums.into_iter().map(|sum| sum as f32 / (white * count) as f32));
+        Tensor::from_slice(&means).view([SIDE, SIDE])
+    })
+}
+
 impl Distillation {
-    fn whiten(&self, compute: &Compute, weights: &Weights, pixels: &Tensor) -> Tensor {
+    /// The input of both networks. `pixels` are the `newest` of the frames, if the caller has them.
+    fn whiten(&self, compute: &Compute, weights: &Weights, frames: &FrameBatch, pixels: Option<Tensor>) -> States {
         let mean = &weights[self.pixel_mean];
         let scale = (&weights[self.pixel_square] - mean.square()).clamp_min(SMALLEST_VARIANCE).rsqrt();
-        space_to_depth(&((pixels - mean) * scale).clamp(-5.0, 5.0).to_kind(compute.compute_dtype()), 4)
+        if let Some(windows) = self.fixed.windows(compute) {
+            let [mean, scale] = [mean, &scale].map(to_vec);
+            let value = |grey: f32, pixel: usize| ((grey / 255.0 - mean[pixel]) * scale[pixel]).clamp(-LIMIT, LIMIT);
+            return States::Patches(Patches::new(frames, Cells::<_, 1, 4, false> { first: STACK - 1, value }, windows));
+        }
+        let (pixels, limit) = (pixels.unwrap_or_else(|| newest(compute, frames)), f64::from(LIMIT));
+        States::Maps(space_to_depth(
+            &((pixels - mean) * scale).clamp(-limit, limit).to_kind(compute.compute_dtype()),
+            4,
+        ))
     }
 }
 
 impl DeviceBonus for Distillation {
     fn value(&self, &BonusInput { compute, online, frames, .. }: &BonusInput) -> Tensor {
-        let input = self.whiten(compute, online, &newest(compute, frames));
+        let input = self.whiten(compute, online, frames, None);
         let guess = self.predictor.apply(compute, online, &input).to_kind(compute.master_dtype());
         let error = (guess - self.fixed.apply(compute, online, &input)).square().mean_dim(1, false, None);
         error / online[self.error_mean].clamp_min(1e-12)
@@ -91,17 +121,16 @@ impl DeviceBonus for Distillation {
         let (compute, online) = (pass.compute, pass.online);
         let share = online[self.updates].shallow_clone().g_add_scalar_(1.0).clamp_max(self.span).reciprocal();
         let blend = |id: ParamId, value: &Tensor| drop(online[id].shallow_clone().lerp_tensor_(value, &share));
-        let pixels = newest(compute, &batch.frames);
-        blend(self.pixel_mean, &pixels.mean_dim([0, 1].as_slice(), false, None));
-        blend(self.pixel_square, &pixels.square().mean_dim([0, 1].as_slice(), false, None));
-        let input = self.whiten(compute, online, &pixels);
-        let trace = self.predictor.forward(compute, online, &input);
-        let loss = squared_loss(
-            trace.output(),
-            &self.fixed.apply(compute, online, &input).to_kind(compute.master_dtype()),
-            1.0,
-        );
-        self.predictor.backward_to_weights(pass, &trace, loss.gradient.to_kind(compute.compute_dtype()));
+        let pixels = self.fixed.windows(compute).is_none().then(|| newest(compute, &batch.frames));
+        let mean = |values: &Tensor| values.mean_dim([0, 1].as_slice(), false, None);
+        let moments =
+            pixels.as_ref().map_or_else(|| moments_on_host(&batch.frames), |it| [mean(it), mean(&it.square())]);
+        [self.pixel_mean, self.pixel_square].into_iter().zip(&moments).for_each(|(id, moment)| blend(id, moment));
+        let input = self.whiten(compute, online, &batch.frames, pixels);
+        let right = self.fixed.apply(compute, online, &input).to_kind(compute.master_dtype());
+        let trace = self.predictor.forward(compute, online, input);
+        let loss = squared_loss(trace.output(), &right, 1.0);
+        self.predictor.backward(pass, &trace, loss.gradient.to_kind(compute.compute_dtype()));
         blend(self.error_mean, &loss.value);
         pass.log(self.loss, &loss.value);
     }

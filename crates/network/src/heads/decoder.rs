@@ -1,60 +1,93 @@
-//! The head that predicts the next frame from φ and the action, after Oh et al. 2015.
+//! The head that predicts the next frame from φ and the action, after Oh et al. 2015. With the small encoder it is
+//! one dense layer, which predicts that encoder's input: the halved frame, less the mean frame and scaled.
 
 use srex_compute::{Compute, THIN_WIDTH};
 use srex_config::Config;
-use srex_spaces::shape::ACTIONS;
+use srex_spaces::shape::{ACTIONS, SIDE, STACK};
 use tch::Tensor;
 
 use crate::batch::Batch;
 use crate::builder::{Builder, MetricId};
-use crate::layer::{LINEAR, RELU, Stack, Trace};
-use crate::losses;
-use crate::params::{Init, Weights};
+use crate::encoder::HALVED_SCALE;
+use crate::layer::{LINEAR, Layer, RELU, Stack, Trace};
+use crate::losses::{self, Loss};
+use crate::params::{Init, ParamId, Weights};
 use crate::pass::Pass;
 
 pub struct Decoder {
     gate: Stack,
     action: Stack,
     frame: Stack,
+    /// The small encoder's.
+    mean_frame: Option<ParamId>,
     weight: f64,
     loss: MetricId,
 }
 
+/// The gate, the action's embedding, and the layers from their product to the frame.
+fn thesis_layers(builder: &mut Builder, config: &Config) -> (Layer, Layer, Vec<Layer>) {
+    let srex_config::NetworkConfig { channels, features, tail_channels: tail, .. } = config.network;
+    let gate = builder.dense("gate", [features, 2 * features], RELU);
+    let action = builder.dense("action", [ACTIONS, 2 * features], LINEAR);
+    let mix = builder.dense("mix", [2 * features, features], LINEAR);
+    let expand = builder.dense("expand", [features, 10 * 10 * channels], RELU);
+    let deconv1 = builder.deconv("deconv1", [channels, channels], 10, 2);
+    let deconv2 = builder.deconv("deconv2", [channels, tail], 20, 2);
+    let deconv3 = builder.deconv("deconv3", [tail, 1], 40, 0);
+    for layer in [gate, action, mix] {
+        builder.weight_of(layer).init = Init::Uniform(0.1);
+    }
+    // The thesis's code made this layer with all its channels, and then cropped all but one away.
+    builder.weight_of(deconv2).init = Init::Uniform((6.0 / (2 * channels * THIN_WIDTH * THIN_WIDTH) as f64).sqrt());
+    (gate, action, vec![mix, expand, deconv1, deconv2, deconv3])
+}
+
+fn small_layers(builder: &mut Builder, features: i64) -> (Layer, Layer, Vec<Layer>) {
+    let gate = builder.dense("gate", [features, features], RELU);
+    let action = builder.dense("action", [ACTIONS, features], LINEAR);
+    builder.weight_of(action).init = Init::Uniform(1.0);
+    (gate, action, vec![builder.dense("frame", [features, SIDE * SIDE / 4], LINEAR)])
+}
+
 impl Decoder {
-    pub fn new(builder: &mut Builder, config: &Config) -> Decoder {
-        let srex_config::NetworkConfig { channels, features, tail_channels: tail, .. } = config.network;
-        let gate = builder.dense("gate", [features, 2 * features], RELU);
-        let action = builder.dense("action", [ACTIONS, 2 * features], LINEAR);
-        let mix = builder.dense("mix", [2 * features, features], LINEAR);
-        let expand = builder.dense("expand", [features, 10 * 10 * channels], RELU);
-        let deconv1 = builder.deconv("deconv1", [channels, channels], 10, 2);
-        let deconv2 = builder.deconv("deconv2", [channels, tail], 20, 2);
-        let deconv3 = builder.deconv("deconv3", [tail, 1], 40, 0);
-        for layer in [gate, action, mix] {
-            builder.weight_of(layer).init = Init::Uniform(0.1);
-        }
-        // The thesis's code made this layer with all its channels, and then cropped all but one away.
-        builder.weight_of(deconv2).init = Init::Uniform((6.0 / (2 * channels * THIN_WIDTH * THIN_WIDTH) as f64).sqrt());
-        let frame = Stack(vec![mix, expand, deconv1, deconv2, deconv3]);
+    /// `mean_frame` is the encoder's.
+    pub fn new(builder: &mut Builder, config: &Config, mean_frame: Option<ParamId>) -> Decoder {
+        let (gate, action, frame) = match mean_frame {
+            Some(_) => small_layers(builder, config.network.features),
+            None => thesis_layers(builder, config),
+        };
         let (weight, loss) = (config.learner.recons_weight, builder.metric("loss/recons"));
-        Decoder { gate: Stack(vec![gate]), action: Stack(vec![action]), frame, weight, loss }
+        Decoder { gate: Stack(vec![gate]), action: Stack(vec![action]), frame: Stack(frame), mean_frame, weight, loss }
     }
 
     /// The predicted frames in grey levels, `[B, 84, 84, 1]`. `phi` is `[B, F]`, and `action` is one-hot, `[B, 18]`.
     pub fn predict(&self, compute: &Compute, weights: &Weights, phi: &Tensor, action: &Tensor) -> Tensor {
         let [_, _, frame] = self.forward(compute, weights, phi, action);
-        frame.output().shallow_clone()
+        let Some(mean) = self.mean_frame else { return frame.output().shallow_clone() };
+        let halved = frame.output().view([-1, 1, SIDE / 2, SIDE / 2]) / HALVED_SCALE + &weights[mean];
+        halved.upsample_nearest2d([SIDE; 2], None, None).view([-1, SIDE, SIDE, 1])
     }
 
     /// Adds the layers' gradients to the pass, and returns that of φ.
     pub fn learn<'a>(&'a self, pass: &Pass<'a>, batch: &Batch, phi: &Tensor) -> Tensor {
         let [gate, action, frame] = self.forward(pass.compute, pass.online, phi, &batch.action);
-        let loss = losses::recons_loss(pass.compute, frame.output(), &batch.frames, self.weight);
+        let loss = self.loss(pass, batch, frame.output());
         pass.log(self.loss, &loss.value);
         let dproduct = self.frame.backward(pass, &frame, loss.gradient);
         let (dgate, gated) = (&dproduct * action.output(), gate.output().shallow_clone());
         pass.fork(move |pass| self.action.backward_to_weights(pass, &action, &dproduct * &gated));
         self.gate.backward(pass, &gate, dgate)
+    }
+
+    /// The weighted mean squared error, in grey levels.
+    fn loss(&self, &Pass { compute, online, .. }: &Pass, batch: &Batch, output: &Tensor) -> Loss {
+        let Some(mean) = self.mean_frame else {
+            return losses::recons_loss(compute, output, &batch.frames, self.weight);
+        };
+        let next = compute.gather_halved(&batch.frames, STACK, 1, &online[mean], HALVED_SCALE).view_as(output);
+        let Loss { value, gradient } =
+            losses::squared_loss(output, &next.to_kind(compute.master_dtype()), self.weight / HALVED_SCALE.powi(2));
+        Loss { value, gradient: gradient.to_kind(output.kind()) }
     }
 
     /// The traces of the gate, the action's embedding and the frame.

@@ -6,9 +6,9 @@ use tch::Tensor;
 
 use crate::batch::Batch;
 use crate::builder::{Builder, MetricId, OutputId};
-use crate::layer::{RELU, Stack};
+use crate::layer::{LINEAR, RELU, Stack};
 use crate::losses;
-use crate::params::Weights;
+use crate::params::{Init, Weights};
 use crate::pass::Pass;
 
 pub struct SuccessorHead {
@@ -28,11 +28,14 @@ pub struct SuccessorTarget {
 
 impl SuccessorHead {
     pub fn new(builder: &mut Builder, config: &Config) -> SuccessorHead {
-        let features = config.network.features;
+        let srex_config::NetworkConfig { features, sr_relu, sr_init_scale, .. } = config.network;
         let layers = vec![
             builder.dense("sr1", [features, 2 * features], RELU),
-            builder.dense("sr2", [2 * features, features], RELU),
+            builder.dense("sr2", [2 * features, features], if sr_relu { RELU } else { LINEAR }),
         ];
+        if let Init::Uniform(bound) = &mut builder.weight_of(layers[1]).init {
+            *bound *= sr_init_scale;
+        }
         let first_state = if config.learner.sr_feature == SrFeature::Next { Batch::NEXT_STATE } else { Batch::STATE };
         let (loss, norm) = (builder.metric("loss/sr"), builder.output("bonus/psi_norm", 1));
         SuccessorHead { layers: Stack(layers), weight: config.learner.sr_weight, first_state, loss, norm }

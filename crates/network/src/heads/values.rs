@@ -40,16 +40,12 @@ impl ValueHead {
 
     /// From `[B, F]` to `[B, 18]`, in the master dtype.
     pub fn q(&self, compute: &Compute, weights: &Weights, phi: &Tensor) -> Tensor {
-        self.combine(&self.layers.apply(compute, weights, phi))
+        self.combine(compute, &self.layers.apply(compute, weights, phi))
     }
 
     /// q from the layer's output. A dueling head gives the state's value and then each action's advantage.
-    fn combine(&self, output: &Tensor) -> Tensor {
-        if !self.dueling {
-            return output.shallow_clone();
-        }
-        let advantages = output.narrow(1, 1, ACTIONS);
-        output.narrow(1, 0, 1) - advantages.mean_dim(1, true, None) + advantages
+    fn combine(&self, compute: &Compute, output: &Tensor) -> Tensor {
+        if self.dueling { compute.dueling(output) } else { output.shallow_clone() }
     }
 
     /// Values by θ⁻ whose largest in each row is the one to bootstrap from. Double Q leaves only that of the action
@@ -73,16 +69,18 @@ impl ValueHead {
     pub fn learn(&self, pass: &Pass, batch: &Batch, phi: &Tensor, q_next: &Forked<Tensor>) -> Tensor {
         let trace = self.layers.forward(pass.compute, pass.online, phi);
         let Batch { action, n_step_reward: reward, n_step_discount: discount, mc_return, .. } = batch;
-        let input =
-            TdInput { q: &self.combine(trace.output()), action, q_next: q_next.wait(), reward, discount, mc_return };
+        let input = TdInput {
+            q: &self.combine(pass.compute, trace.output()),
+            action,
+            q_next: q_next.wait(),
+            reward,
+            discount,
+            mc_return,
+        };
         let (loss, mean) = losses::td_loss(pass.compute, input, self.tau, self.penalty, self.weight);
         pass.log(self.loss, &loss.value);
         pass.log(self.mean, &mean);
-        let dq = loss.gradient;
-        let doutput = match self.dueling {
-            true => Tensor::cat(&[dq.sum_dim_intlist(1, true, None), &dq - dq.mean_dim(1, true, None)], 1),
-            false => dq,
-        };
+        let doutput = if self.dueling { pass.compute.dueling_backward(&loss.gradient) } else { loss.gradient };
         self.layers.backward(pass, &trace, doutput)
     }
 }

@@ -53,14 +53,14 @@ impl SrPretrainer {
         let mut learner = Learner::new(&config, device)?;
         let (mut policy, pool) = RandomPolicy::with_pool(world, &config, RandomStream::Episodes)?;
         let returns = Returns { gamma: config.learner.gamma, n_step: 1, wait_for_episodes: false, clip_rewards: true };
-        let mut collector = Collector::new(pool, Replay::new(capacity, envs, returns));
+        let mut collector = Collector::new(pool, Replay::new(capacity, envs, returns), &learner)?;
         collector.begin(&mut learner)?;
 
         let (mut samples, mut frames) = (Vec::new(), 0);
         while samples.len() < wanted && collector.replay().arrived() + 2 * envs as u64 <= capacity.into() {
             progress("Collecting transitions", samples.len() as u64, wanted as u64);
             let acted_on: Vec<u64> = (0..envs).map(|env| collector.replay().newest_frame(env)).collect();
-            collector.send(policy.actions());
+            collector.send(policy.actions())?;
             let steps = collector.receive(&mut learner, &mut Vec::new(), |_| Ok(vec![0.0; envs]))?;
             frames += steps.iter().map(|(transition, _)| u64::from(transition.outcome.frames)).sum::<u64>();
             for frame in acted_on {

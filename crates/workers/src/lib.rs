@@ -1,4 +1,13 @@
-//! Threads that run one job on each of a fixed set of items, round after round, with no allocation.
+//! Threads that run one job on each of a fixed set of items, round after round, with no allocation. The
+//! emulators and the CPU's tensor operations each have such a [`WorkerPool`].
+//!
+//! ```
+//! let mut pool = srex_workers::WorkerPool::new("counter", vec![1, 2, 3], 2, |count| Ok(*count += 10))?;
+//! pool.start();
+//! pool.finish()?;
+//! assert_eq!(*pool.item(2), 13);
+//! # anyhow::Ok(())
+//! ```
 
 use std::any::Any;
 use std::panic::{self, AssertUnwindSafe};
@@ -20,7 +29,8 @@ const PATIENCE: Duration = Duration::from_micros(50);
 const FAN_OUT: usize = 4;
 
 /// The items, and the threads that work on them. The thread that calls [`WorkerPool::finish`] works too.
-pub(crate) struct WorkerPool<T> {
+pub struct WorkerPool<T> {
+    name: &'static str,
     shared: Arc<Shared<T>>,
     workers: Vec<JoinHandle<()>>,
     caller: Parker,
@@ -46,8 +56,13 @@ struct WorkItem<T> {
 }
 
 impl<T: Send + 'static> WorkerPool<T> {
-    /// `threads` counts the caller.
-    pub(crate) fn new(items: Vec<T>, threads: usize, job: fn(&mut T) -> Result<()>) -> Result<WorkerPool<T>> {
+    /// `name` is that of the threads, and of an item in an error. `threads` counts the caller.
+    pub fn new(
+        name: &'static str,
+        items: Vec<T>,
+        threads: usize,
+        job: fn(&mut T) -> Result<()>,
+    ) -> Result<WorkerPool<T>> {
         let mut parkers: Vec<_> = (0..threads.min(items.len() + 1)).map(|_| Parker::new()).collect();
         let slot = |item| CachePadded::new(WorkItem { unclaimed: AtomicBool::new(false), item: Mutex::new(item) });
         let shared = Arc::new(Shared {
@@ -59,22 +74,23 @@ impl<T: Send + 'static> WorkerPool<T> {
             failure: Mutex::new(None),
             threads: parkers.iter().map(|parker| parker.unparker().clone()).collect(),
         });
-        let mut workers = WorkerPool { shared, workers: Vec::new(), caller: parkers.remove(0), process: process::id() };
+        let mut workers =
+            WorkerPool { name, shared, workers: Vec::new(), caller: parkers.remove(0), process: process::id() };
         for (thread, parker) in (1..).zip(parkers) {
             let shared = Arc::clone(&workers.shared);
-            let worker = thread::Builder::new().name("emulator".into()).spawn(move || shared.serve(thread, &parker));
-            workers.workers.push(worker.context("cannot start an emulator thread")?);
+            let worker = thread::Builder::new().name(name.into()).spawn(move || shared.serve(thread, &parker));
+            workers.workers.push(worker.with_context(|| format!("cannot start the {name} threads"))?);
         }
         Ok(workers)
     }
 
     /// An item, between rounds.
-    pub(crate) fn item(&self, index: usize) -> MutexGuard<'_, T> {
+    pub fn item(&self, index: usize) -> MutexGuard<'_, T> {
         lock(&self.shared.slots[index].item)
     }
 
     /// Starts a round, and returns at once.
-    pub(crate) fn start(&mut self) {
+    pub fn start(&mut self) {
         self.shared.unfinished.store(self.shared.slots.len(), Relaxed);
         self.shared.slots.iter().for_each(|slot| slot.unclaimed.store(true, Release));
         self.shared.round.fetch_add(1, Release);
@@ -82,18 +98,18 @@ impl<T: Send + 'static> WorkerPool<T> {
     }
 
     /// Joins in the round until it is over. A job's error or panic is returned once every item has had its turn.
-    pub(crate) fn finish(&mut self) -> Result<()> {
+    pub fn finish(&mut self) -> Result<()> {
         self.shared.work((0..self.shared.slots.len()).rev());
         wait(&self.caller, || self.shared.unfinished.load(Acquire) == 0);
         lock(&self.shared.failure)
             .take()
-            .map_or(Ok(()), |(index, error)| Err(error.context(format!("emulator {index}"))))
+            .map_or(Ok(()), |(index, error)| Err(error.context(format!("{} {index}", self.name))))
     }
 }
 
 impl<T> WorkerPool<T> {
     /// Whether this is the copy that a forked process has, which is without its workers.
-    pub(crate) fn is_inherited(&self) -> bool {
+    pub fn is_inherited(&self) -> bool {
         self.process != process::id()
     }
 }
@@ -168,7 +184,8 @@ fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
-pub(crate) fn panic_error(payload: Box<dyn Any + Send>) -> anyhow::Error {
+/// A thread's panic as an error.
+pub fn panic_error(payload: Box<dyn Any + Send>) -> anyhow::Error {
     let message = payload.downcast_ref::<String>().map(String::as_str).or(payload.downcast_ref::<&str>().copied());
     anyhow!("its thread panicked: {}", message.unwrap_or("no message"))
 }
@@ -185,7 +202,7 @@ mod tests {
     #[test]
     fn every_item_runs_once_a_round() {
         for threads in [1, 2, 7, 40] {
-            let mut workers = WorkerPool::new(vec![0; 23], threads, count).unwrap();
+            let mut workers = WorkerPool::new("emulator", vec![0; 23], threads, count).unwrap();
             for round in 1..=300 {
                 workers.start();
                 workers.finish().unwrap();
@@ -201,7 +218,7 @@ mod tests {
             assert_eq!(thread::current().name(), Some("emulator"));
             if *item > 1 { panic!("item {item} broke") } else { Ok(()) }
         }
-        let mut workers = WorkerPool::new(vec![0, 1, 2, 3], 3, job).unwrap();
+        let mut workers = WorkerPool::new("emulator", vec![0, 1, 2, 3], 3, job).unwrap();
         for _ in 0..2 {
             workers.start();
             // The workers need no help from the caller.

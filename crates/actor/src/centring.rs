@@ -1,0 +1,44 @@
+//! A bonus that pays only for what is newer than usual. One that pays on every step makes staying alive a goal of its own.
+
+use serde::{Deserialize, Serialize};
+
+/// The averages are plain means up to this many steps, and moving averages of this span after.
+const SPAN_STEPS: f64 = 100_000.0;
+
+/// The running mean and variance of a bonus.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub(crate) struct Centring {
+    steps: f64,
+    mean: f64,
+    variance: f64,
+}
+
+impl Centring {
+    /// Learns these rewards, and replaces each by the standard deviations that it lies above the mean, or 0.
+    pub fn apply(&mut self, rewards: &mut [f32]) {
+        for reward in rewards {
+            self.steps = (self.steps + 1.0).min(SPAN_STEPS);
+            let surprise = f64::from(*reward) - self.mean;
+            self.mean += surprise / self.steps;
+            let excess = f64::from(*reward) - self.mean;
+            self.variance += (surprise * excess - self.variance) / self.steps;
+            *reward = if excess > 0.0 { (excess / self.variance.sqrt()) as f32 } else { 0.0 };
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_an_excess_is_paid_and_a_constant_bonus_is_nothing() {
+        // After the second reward the mean is 3 and the deviation 1. After the fourth they are 4 and √14.
+        let mut rewards = [2.0, 4.0, 0.0, 10.0];
+        Centring::default().apply(&mut rewards);
+        assert_eq!(rewards, [0.0, 1.0, 0.0, (6.0 / 14f64.sqrt()) as f32]);
+        let mut constant = [0.025; 9];
+        Centring::default().apply(&mut constant);
+        assert_eq!(constant, [0.0; 9]);
+    }
+}

@@ -1,0 +1,97 @@
+// A layer over distinct patches, forward and backward. src/patches/kernels.rs documents the struct and each function.
+#pragma once
+#include <cstdint>
+#include <cstring>
+
+#include "product.hpp"
+
+namespace {
+
+struct Layer {
+    const float *x, *weight, *bias;
+    float* y;
+    const uint32_t *input_lines, *lines, (*spans)[2], *sources;
+    long inputs, outputs, width, stride, side;
+    float slope;
+};
+
+// The taps whose products are summed in one pass. Theirs should fit in the nearest cache.
+constexpr long TAPS_AT_ONCE = 4;
+
+template <long COLUMNS>
+void forward_columns(const Layer l, long line, long first_column, float* scratch) {
+    constexpr long VECTORS = COLUMNS / LANES;
+    const long taps = l.width * l.width, size = l.inputs * l.outputs;
+    for (long first_tap = 0; first_tap < taps; first_tap += TAPS_AT_ONCE) {
+        const long count = taps - first_tap < TAPS_AT_ONCE ? taps - first_tap : TAPS_AT_ONCE;
+        // What to add to a row of the input, to find its product with each tap among the rows of `scratch`.
+        long shifts[TAPS_AT_ONCE];
+        for (long k = 0, tap = first_tap, used = 0; k < count; k++, tap++) {
+            const auto [from, to] = l.spans[line * taps + tap];
+            const float* weight = l.weight + tap * size + first_column;
+            multiply({to - from, l.inputs, COLUMNS, l.x + from * l.inputs, l.inputs, 1, weight, l.outputs,
+                      scratch + used * COLUMNS, false, tap + 1 < taps ? weight + size : weight});
+            shifts[k] = used - from, used += to - from;
+        }
+        const float slope = first_tap + count == taps ? l.slope : 1;
+        for (long row = l.lines[line], end = l.lines[line + 1]; row < end; row++) {
+            float* const y = l.y + row * l.outputs + first_column;
+            const float* const start = first_tap == 0 ? l.bias + first_column : y;
+            Vector sums[VECTORS];
+            for (long n = 0; n < VECTORS; n++) sums[n] = vector_at(start + n * LANES);
+#pragma GCC unroll 4
+            for (long k = 0; k < TAPS_AT_ONCE; k++) {
+                if (k == count) break;
+                const float* term = scratch + (l.sources[row * taps + first_tap + k] + shifts[k]) * COLUMNS;
+                for (long n = 0; n < VECTORS; n++) sums[n] += vector_at(term + n * LANES);
+            }
+            for (long n = 0; n < VECTORS; n++) vector_at(y + n * LANES) = sums[n] > 0 ? sums[n] : sums[n] * slope;
+        }
+    }
+}
+
+void forward(const Layer* layer, long line, long first_column, long columns, float* scratch) {
+    constexpr decltype(&forward_columns<16>) OF_WIDTH[] = {forward_columns<16>, forward_columns<32>, forward_columns<48>,
+                                                           forward_columns<64>};
+    OF_WIDTH[columns / 16 - 1](*layer, line, first_column, scratch);
+}
+
+void activate_backward(const Layer* layer, float* dy, float* dbias) {
+    const Layer l = *layer;
+    std::memset(dbias, 0, l.outputs * sizeof(float));
+    for (long start = 0, end = l.lines[l.side] * l.outputs; start < end; start += l.outputs) {
+        for (long n = 0; n < l.outputs; n += LANES) {
+            Vector& gradient = vector_at(dy + start + n);
+            gradient = vector_at(l.y + start + n) > 0 ? gradient : gradient * l.slope;
+            vector_at(dbias + n) += gradient;
+        }
+    }
+}
+
+void backward(const Layer* layer, long input_line, const float* dz, float* dweights, float* dx, float* scratch) {
+    const Layer l = *layer;
+    const long taps = l.width * l.width, size = l.inputs * l.outputs;
+    float *const transposed = scratch, *const dproducts = scratch + size;
+    const long first_input = l.input_lines[input_line], end_input = l.input_lines[input_line + 1];
+    if (dx) std::memset(dx + first_input * l.inputs, 0, (end_input - first_input) * l.inputs * sizeof(float));
+    for (long tap = 0; tap < taps; tap++) {
+        const long top = input_line - tap / l.width, line = top / l.stride;
+        if (top < 0 || top % l.stride != 0 || line >= l.side) continue;
+        const auto [from, to] = l.spans[line * taps + tap];
+        std::memset(dproducts, 0, (to - from) * l.outputs * sizeof(float));
+        for (long row = l.lines[line], end = l.lines[line + 1]; row < end; row++) {
+            float* sum = dproducts + (l.sources[row * taps + tap] - from) * l.outputs;
+#pragma GCC unroll 4
+            for (long n = 0; n < l.outputs; n += LANES) vector_at(sum + n) += vector_at(dz + row * l.outputs + n);
+        }
+        const float* weight = l.weight + tap * size;
+        multiply({l.inputs, to - from, l.outputs, l.x + from * l.inputs, 1, l.inputs, dproducts, l.outputs,
+                  dweights + (line * taps + tap) * size, false, dproducts});
+        if (!dx) continue;
+        transpose(weight, l.inputs, l.outputs, transposed);
+        multiply({to - from, l.outputs, l.inputs, dproducts, l.outputs, 1, transposed, l.inputs, dx + from * l.inputs, true,
+                  tap + 1 < taps ? weight + size : weight});
+    }
+}
+
+}  // namespace

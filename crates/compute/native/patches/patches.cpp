@@ -1,0 +1,16 @@
+// The inner loops of src/patches/, for x86-64. This file is compiled once for AVX2 and once for AVX-512, with KERNELS as
+// the name of its table. Each sum is taken in a fixed order, so both give the same bits.
+#include "grouping.hpp"
+#include "layers.hpp"
+
+// src/patches/kernels.rs declares it too.
+struct Kernels {
+    decltype(&::prefetch) prefetch;
+    decltype(&::read_line) read_line;
+    decltype(&::group_equal) group_equal;
+    decltype(&::forward) forward;
+    decltype(&::activate_backward) activate_backward;
+    decltype(&::backward) backward;
+};
+
+extern "C" const Kernels KERNELS = {prefetch, read_line, group_equal, forward, activate_backward, backward};

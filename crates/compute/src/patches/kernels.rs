@@ -1,0 +1,86 @@
+//! The functions of `native/patches/`, which are built for each kind of vector instructions.
+
+/// The samples that are compared with one another.
+pub const GROUP: usize = 64;
+
+/// One number for each sample of a group.
+#[derive(Clone, Copy)]
+#[repr(C, align(64))]
+pub struct Column(pub [u16; GROUP]);
+
+/// A layer with the rows that it reads and writes. All floats but those of a first layer's `x` are aligned to 64 bytes.
+#[repr(C)]
+pub struct Layer {
+    /// `[rows, inputs]`.
+    pub x: *const f32,
+    /// `[width², inputs, outputs]`.
+    pub weight: *const f32,
+    pub bias: *const f32,
+    /// `[rows, outputs]`.
+    pub y: *mut f32,
+    /// These four are those of a `Wiring`.
+    pub input_lines: *const u32,
+    pub lines: *const u32,
+    pub spans: *const [u32; 2],
+    pub sources: *const u32,
+    pub inputs: usize,
+    pub outputs: usize,
+    pub width: usize,
+    pub stride: usize,
+    /// Of the output's map.
+    pub side: usize,
+    pub slope: f32,
+}
+
+// SAFETY: the calls that run side by side only read what they share.
+unsafe impl Sync for Layer {}
+
+#[repr(C)]
+pub struct Kernels {
+    /// Starts fetching the bytes from `first` to `end` of each frame.
+    pub prefetch: unsafe extern "C" fn(frames: *const *const u8, count: usize, first: usize, end: usize),
+    /// Reads the line of pixels that starts at the byte `first` of each of a group's frames, into 42 columns. A number is
+    /// two pixels; or if `halved`, the sum of those and the two below.
+    pub read_line: unsafe extern "C" fn(frames: *const *const u8, first: usize, halved: bool, columns: *mut Column),
+    /// Puts the samples that agree in all the `chosen` columns in one class. Gives each sample's class and each class's
+    /// first sample, and returns the number of classes.
+    pub group_equal: unsafe extern "C" fn(
+        columns: *const Column,
+        chosen: *const u32,
+        count: usize,
+        samples: usize,
+        classes: &mut Column,
+        firsts: &mut [u8; GROUP],
+    ) -> usize,
+    /// Computes up to 64 columns of one line of `y`. `scratch` has room for those columns of four longest spans.
+    pub forward: unsafe extern "C" fn(&Layer, line: usize, first_column: usize, columns: usize, scratch: *mut f32),
+    /// Turns the gradient of `y` into that before the activation, and gives that of the bias.
+    pub activate_backward: unsafe extern "C" fn(&Layer, dy: *mut f32, dbias: *mut f32),
+    /// For one line of `x`, gives its gradient unless `dx` is null, and its parts of `dweights`, which has a gradient of the
+    /// weight for each line of `y`. `scratch` has room for a tap's weights and the longest span's outputs.
+    pub backward: unsafe extern "C" fn(
+        &Layer,
+        input_line: usize,
+        dz: *const f32,
+        dweights: *mut f32,
+        dx: *mut f32,
+        scratch: *mut f32,
+    ),
+}
+
+/// The builds that this CPU can run, the fastest first.
+#[cfg(target_arch = "x86_64")]
+pub fn available() -> impl Iterator<Item = &'static Kernels> {
+    unsafe extern "C" {
+        safe static srex_patches_avx512bw: Kernels;
+        safe static srex_patches_avx2: Kernels;
+    }
+    let avx2 = is_x86_feature_detected!("avx2") && is_x86_feature_detected!("fma");
+    let avx512 = avx2 && is_x86_feature_detected!("avx512bw");
+    avx512.then_some(&srex_patches_avx512bw).into_iter().chain(avx2.then_some(&srex_patches_avx2))
+}
+
+#[cfg(not(target_arch = "x86_64"))]
+pub fn available() -> impl Iterator<Item = &'static Kernels> {
+    std::iter::empty()
+}

@@ -1,0 +1,137 @@
+//! Running layers over the patches of a batch, forward and backward.
+
+use tch::{Device, Kind, Tensor};
+
+use super::kernels::{Column, Layer};
+use super::plan::{Patches, Wiring};
+use crate::Compute;
+
+/// The outputs that one thread computes at a time, in a layer that has many.
+const COLUMNS: usize = 64;
+
+/// A convolution or a dense layer, in float32.
+#[derive(Clone, Copy)]
+pub struct PatchLayer<'a> {
+    /// `[K, K, I, O]`, or those numbers in another shape that ends with O. O is a multiple of 16.
+    pub weight: &'a Tensor,
+    pub bias: &'a Tensor,
+    /// As for `activate`.
+    pub slope: f64,
+}
+
+/// Where a kernel finds a tensor's numbers.
+#[derive(Clone, Copy)]
+struct Floats(*mut f32);
+
+// SAFETY: the calls that run side by side write to different places.
+unsafe impl Sync for Floats {}
+
+impl Floats {
+    fn of(tensor: &Tensor, count: usize) -> Floats {
+        let (start, is_float) = (tensor.data_ptr(), tensor.kind() == Kind::Float && tensor.device() == Device::Cpu);
+        let fits = is_float && tensor.numel() == count && tensor.is_contiguous() && start.addr().is_multiple_of(64);
+        assert!(fits, "a layer over patches cannot take {tensor:?}");
+        Floats(start.cast())
+    }
+
+    fn get(&self) -> *mut f32 {
+        self.0
+    }
+}
+
+/// Lends `work` aligned room for this many floats.
+fn with_scratch(floats: usize, work: impl FnOnce(*mut f32)) {
+    work(Vec::<Column>::with_capacity((floats * size_of::<f32>()).div_ceil(size_of::<Column>())).as_mut_ptr().cast());
+}
+
+fn total(lines: &[u32]) -> usize {
+    lines[lines.len() - 1] as usize
+}
+
+impl Wiring {
+    fn longest_span(&self) -> usize {
+        self.spans.iter().map(|[from, to]| (to - from) as usize).max().unwrap_or(0)
+    }
+}
+
+impl Patches {
+    /// The rows of each layer's output. The last layer's are `[B, O]`.
+    pub fn forward(&self, compute: &Compute, layers: &[PatchLayer]) -> Vec<Tensor> {
+        assert_eq!(layers.len(), self.wirings.len());
+        let room = |(wiring, layer): (&Wiring, &PatchLayer)| {
+            compute.empty(&[total(&wiring.lines) as i64, layer.bias.numel() as i64], Kind::Float)
+        };
+        let outputs = Vec::from_iter(self.wirings.iter().zip(layers).map(room));
+        for (k, wiring) in self.wirings.iter().enumerate() {
+            let (layer, span) = (&self.bind(layers, &outputs, k), wiring.longest_span());
+            let pieces = |line| (0..layer.outputs).step_by(COLUMNS).map(move |first| (line, first));
+            compute.map((0..layer.side).flat_map(pieces).collect(), |(line, first)| {
+                let columns = COLUMNS.min(layer.outputs - first);
+                // SAFETY: `bind` has checked the sizes, and each piece has its own part of the output.
+                with_scratch(4 * span * columns, |room| unsafe {
+                    (self.kernels.forward)(layer, line, first, columns, room)
+                });
+            });
+        }
+        outputs
+    }
+
+    /// The gradients of each layer's weight and bias, from what `forward` gave and the gradient of the last of those,
+    /// which is overwritten.
+    pub fn backward(
+        &self,
+        compute: &Compute,
+        layers: &[PatchLayer],
+        outputs: &[Tensor],
+        dy: Tensor,
+    ) -> Vec<[Tensor; 2]> {
+        let (mut gradients, mut next) = (Vec::new(), Some(dy));
+        for (k, wiring) in self.wirings.iter().enumerate().rev() {
+            let (layer, PatchLayer { weight, bias, .. }) = (&self.bind(layers, outputs, k), layers[k]);
+            let dy = std::mem::replace(&mut next, (k > 0).then(|| outputs[k - 1].empty_like()));
+            let dy = dy.expect("the layer above gave a gradient");
+            let (of_lines, dbias) = ([&[layer.side as i64], &weight.size()[..]].concat(), bias.empty_like());
+            let of_lines = compute.empty(&of_lines, Kind::Float);
+            let (dz, dweights) = (Floats::of(&dy, outputs[k].numel()), Floats::of(&of_lines, of_lines.numel()));
+            let dx = next.as_ref().map_or(Floats(std::ptr::null_mut()), |dx| Floats::of(dx, dx.numel()));
+            // SAFETY: the sizes have been checked.
+            unsafe { (self.kernels.activate_backward)(layer, dz.get(), Floats::of(&dbias, layer.outputs).get()) };
+            let scratch = (layer.inputs + wiring.longest_span()) * layer.outputs;
+            compute.map((0..wiring.input_lines.len() - 1).collect(), |line| {
+                // SAFETY: likewise; and each line has its own parts of the results.
+                with_scratch(scratch, |room| unsafe {
+                    (self.kernels.backward)(layer, line, dz.get(), dweights.get(), dx.get(), room)
+                });
+            });
+            let dweight =
+                if layer.side == 1 { of_lines.squeeze_dim(0) } else { of_lines.sum_dim_intlist(0, false, None) };
+            gradients.push([dweight, dbias]);
+        }
+        gradients.reverse();
+        gradients
+    }
+
+    /// The `k`th layer as the kernels take it.
+    fn bind(&self, layers: &[PatchLayer], rows: &[Tensor], k: usize) -> Layer {
+        let (Wiring { window, input_lines, lines, spans, sources }, layer) = (&self.wirings[k], layers[k]);
+        let inputs = if k == 0 { self.cells.len() / total(input_lines) } else { layers[k - 1].bias.numel() };
+        let outputs = layer.bias.numel();
+        assert!(outputs.is_multiple_of(16));
+        Layer {
+            x: if k == 0 { self.cells.as_ptr() } else { Floats::of(&rows[k - 1], total(input_lines) * inputs).get() },
+            weight: Floats::of(layer.weight, window.width.pow(2) * inputs * outputs).get(),
+            bias: Floats::of(layer.bias, outputs).get(),
+            y: Floats::of(&rows[k], total(lines) * outputs).get(),
+            input_lines: input_lines.as_ptr(),
+            lines: lines.as_ptr(),
+            spans: spans.as_ptr(),
+            sources: sources.as_ptr(),
+            inputs,
+            outputs,
+            width: window.width,
+            stride: window.stride,
+            side: lines.len() - 1,
+            slope: layer.slope as f32,
+        }
+    }
+}

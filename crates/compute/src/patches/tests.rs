@@ -1,0 +1,95 @@
+use srex_spaces::shape::SIDE;
+use tch::{Kind, Tensor};
+
+use super::*;
+use crate::tests::{compute, noise};
+use crate::{Device, FrameBatch, Kernels, Window, space_to_depth};
+
+fn on(kernels: Kernels, threads: usize) -> Compute {
+    compute(&Device::Cpu, Kind::Float, kernels, threads)
+}
+
+fn values(shape: &[i64], seed: f64) -> Tensor {
+    noise(&on(Kernels::Plain, 1), shape, Kind::Float, seed)
+}
+
+/// Two backgrounds. Each frame but the first two has a spot of its own, some as small as one pixel in a corner.
+fn frames(samples: i64) -> FrameBatch {
+    let store = (values(&[2, SIDE, SIDE], 1.0) * 100.0 + 100.0).to_kind(Kind::Uint8).repeat([6, 1, 1]);
+    let spots =
+        [(0, 0, 1), (83, 83, 1), (0, 83, 1), (83, 0, 1), (40, 41, 1), (9, 66, 5), (30, 2, 9), (33, 5, 9), (70, 60, 14)];
+    for (frame, (y, x, size)) in (2..).zip(spots) {
+        let _ = store.get(frame).narrow(0, y, size).narrow(1, x, size).fill_(255);
+    }
+    FrameBatch { store, rows: (values(&[samples, 5], 2.0).abs() * 11.9).to_kind(Kind::Int64) }
+}
+
+fn value(grey: f32, pixel: usize) -> f32 {
+    (grey - (pixel % 11) as f32) / 64.0
+}
+
+fn windows(sizes: &[(usize, usize)]) -> Vec<PatchWindow> {
+    sizes.iter().map(|&(width, stride)| PatchWindow { width, stride }).collect()
+}
+
+fn assert_results_are_libtorchs<const FRAMES: usize, const BLOCK: usize, const HALVED: bool>(
+    samples: i64,
+    windows: &[PatchWindow],
+    channels: &[i64],
+    slope: f64,
+) {
+    let (plain, frames) = (on(Kernels::Plain, 1), &frames(samples));
+    let shrink = if HALVED { 2 } else { 1 };
+    let grey = frames.select(1, FRAMES as i64).to_kind(Kind::Float).avg_pool2d(shrink, shrink, 0, false, true, None);
+    let offsets = Tensor::arange((SIDE / shrink).pow(2), tch::kind::FLOAT_CPU).remainder(11).view([SIDE / shrink; 2]);
+    let mut y = space_to_depth(&((grey - offsets) / 64.0), BLOCK as i64);
+    let mut parameters = Vec::new();
+    for (k, &outputs) in channels.iter().enumerate() {
+        let (width, stride) = windows.get(k).map_or((y.size()[1], 1), |it| (it.width as i64, it.stride as i64));
+        let shapes = [&[width, width, y.size()[3], outputs][..], &[outputs]];
+        let [weight, bias] = shapes.map(|shape| (values(shape, 3.0) * 0.1).set_requires_grad(true));
+        let sums = plain.convolve(&y, &weight.movedim(-1, 0).contiguous(), Window::new(stride, 0));
+        y = plain.activate(sums, &bias, slope);
+        parameters.extend([weight, bias]);
+    }
+    let (y, dy) = (y.flatten(1, 3), values(&[samples, channels[windows.len()]], 4.0));
+    let mut right = Tensor::run_backward(&[(&y * &dy).sum(None)], &parameters, false, false);
+    right.push(y.detach());
+
+    let layers = Vec::from_iter(parameters.chunks(2).map(|it| PatchLayer { weight: &it[0], bias: &it[1], slope }));
+    let results = |(kernels, threads)| {
+        let compute = &on(Kernels::Fused, threads);
+        let patches = Patches::by(kernels, frames, Cells::<_, FRAMES, BLOCK, HALVED> { first: 1, value }, windows);
+        let mut outputs = patches.forward(compute, &layers);
+        let gradients = patches.backward(compute, &layers, &outputs, dy.copy());
+        Vec::from_iter(gradients.into_iter().flatten().chain(outputs.pop()))
+    };
+    let all = Vec::from_iter(kernels::available().chain(kernels::available()).zip([3, 1]).map(results));
+    for found in &all {
+        assert!(found == &all[0] && found.len() == right.len(), "threads or vectors changed a bit");
+        for (found, right) in found.iter().zip(&right) {
+            assert!(((found - right).norm() / right.norm()).double_value(&[]) < 1e-5, "{:?}", right.size());
+        }
+    }
+}
+
+#[test]
+fn results_are_libtorchs_and_the_same_with_any_threads_and_vectors() {
+    // The second group has six samples.
+    assert_results_are_libtorchs::<2, 3, true>(70, &windows(&[(2, 1), (3, 2)]), &[16, 32, 80], 0.0);
+    assert_results_are_libtorchs::<4, 4, false>(9, &windows(&[(2, 1), (4, 2), (3, 1)]), &[32, 64, 48, 128], 0.2);
+    // The windows leave out the map's last two lines.
+    assert_results_are_libtorchs::<1, 4, false>(1, &windows(&[(4, 3)]), &[16, 16], 1.0);
+}
+
+#[test]
+fn a_patch_that_repeats_has_one_row() {
+    // The third frame is the first with another pixel in its corner, which one window of each layer sees.
+    let frames = &FrameBatch { rows: Tensor::from_slice(&[0i64, 2, 0, 2, 2]).view([5, 1]), ..frames(1) };
+    for kernels in kernels::available() {
+        let cells = Cells::<_, 1, 4, false> { first: 0, value };
+        let patches = Patches::by(kernels, frames, cells, &windows(&[(2, 1), (4, 2)]));
+        let rows = Vec::from_iter(patches.wirings.iter().map(|wiring| wiring.lines[wiring.lines.len() - 1]));
+        assert_eq!((patches.cells.len() / 16, rows), (21 * 21 + 1, vec![20 * 20 + 1, 9 * 9 + 1, 5]));
+    }
+}

@@ -1,0 +1,103 @@
+//! Convolutions and the dense layers after them, computed layer by layer or, on a CPU, once for each distinct patch.
+
+use srex_compute::{Compute, PatchLayer, PatchWindow, Patches};
+use srex_config::Config;
+use tch::Tensor;
+
+use crate::builder::Builder;
+use crate::layer::{Layer, Stack, Trace};
+use crate::params::Weights;
+use crate::pass::Pass;
+
+pub struct Trunk {
+    /// The convolutions and the first dense layer.
+    lower: Stack,
+    upper: Stack,
+    /// Those of the convolutions, if `lower` may be computed by patches.
+    windows: Option<Vec<PatchWindow>>,
+}
+
+/// Some states, as a trunk reads them. They are the same for θ and θ⁻.
+pub enum States {
+    Maps(Tensor),
+    Patches(Patches),
+}
+
+/// What the lower layers' backward pass needs.
+enum Lower {
+    Maps(Trace),
+    Patches(Patches, Vec<Tensor>),
+}
+
+/// One pass through a trunk, with what its backward pass needs.
+pub struct TrunkTrace {
+    lower: Lower,
+    upper: Trace,
+}
+
+impl TrunkTrace {
+    pub fn output(&self) -> &Tensor {
+        self.upper.output()
+    }
+}
+
+impl Trunk {
+    /// `layers` begin with the convolutions.
+    pub fn new(builder: &mut Builder, config: &Config, mut layers: Vec<Layer>) -> Trunk {
+        let windows = Vec::from_iter(layers.iter().map_while(|&layer| builder.window_of(layer)));
+        let upper = Stack(layers.split_off(windows.len() + 1));
+        let fits = layers.iter().all(|&layer| builder.weight_of(layer).shape[0] % 16 == 0);
+        let windows = Option::from_iter(windows).filter(|_| config.learner.share_patches && fits);
+        if windows.is_some() {
+            layers.iter_mut().for_each(|layer| builder.put_outputs_last(layer));
+        }
+        Trunk { lower: Stack(layers), upper, windows }
+    }
+
+    /// What to find [`States::Patches`] for, if this trunk takes them on this device.
+    pub fn windows(&self, compute: &Compute) -> Option<&[PatchWindow]> {
+        self.windows.as_deref().filter(|_| compute.has_patch_kernels())
+    }
+
+    fn over_patches<'a>(&self, weights: &'a Weights) -> Vec<PatchLayer<'a>> {
+        self.lower.0.iter().map(|layer| layer.over_patches(weights)).collect()
+    }
+
+    /// The output alone, with no trace kept.
+    pub fn apply(&self, compute: &Compute, weights: &Weights, states: &States) -> Tensor {
+        let x = match states {
+            States::Maps(x) => self.lower.apply(compute, weights, x),
+            States::Patches(patches) => {
+                patches.forward(compute, &self.over_patches(weights)).pop().expect("there is a layer")
+            }
+        };
+        self.upper.apply(compute, weights, &x)
+    }
+
+    pub fn forward(&self, compute: &Compute, weights: &Weights, states: States) -> TrunkTrace {
+        let upper = |x: &Tensor| self.upper.forward(compute, weights, x);
+        match states {
+            States::Maps(x) => {
+                let trace = self.lower.forward(compute, weights, &x);
+                TrunkTrace { upper: upper(trace.output()), lower: Lower::Maps(trace) }
+            }
+            States::Patches(patches) => {
+                let outputs = patches.forward(compute, &self.over_patches(weights));
+                TrunkTrace { upper: upper(&outputs[outputs.len() - 1]), lower: Lower::Patches(patches, outputs) }
+            }
+        }
+    }
+
+    /// Adds every layer's gradients to the pass.
+    pub fn backward(&self, pass: &Pass, trace: &TrunkTrace, dy: Tensor) {
+        let dy = self.upper.backward(pass, &trace.upper, dy);
+        match &trace.lower {
+            Lower::Maps(trace) => self.lower.backward_to_weights(pass, trace, dy),
+            Lower::Patches(patches, outputs) => {
+                let gradients = patches.backward(pass.compute, &self.over_patches(pass.online), outputs, dy);
+                let ids = self.lower.0.iter().flat_map(Layer::parameters);
+                ids.zip(gradients.into_iter().flatten()).for_each(|(id, gradient)| pass.add_gradient(id, gradient));
+            }
+        }
+    }
+}
