@@ -12,10 +12,10 @@ from typing import Any
 SKIP, STICKY, CAP, ACTIONS = 5, 0.25, 18_000, 18
 
 
-def environments(peer: str, game: str, envs: int, threads: int) -> Any:
+def environments(peer: str, game: str, envs: int, threads: int, **changes: object) -> Any:
     """The peer, set to the protocol of the thesis and with no frame stack, which srex's pool does not make either."""
-    shared: dict[str, float] = {"num_envs": envs, "num_threads": threads, "stack_num": 1, "use_fire_reset": False}
-    shared |= {"full_action_space": True, "repeat_action_probability": STICKY}
+    shared: dict[str, object] = {"num_envs": envs, "num_threads": threads, "stack_num": 1, "use_fire_reset": False}
+    shared |= {"full_action_space": True, "repeat_action_probability": STICKY} | changes
     if peer == "envpool":
         name = game.title().replace("_", "") + "-v5"
         # One no-op is the fewest that EnvPool allows.

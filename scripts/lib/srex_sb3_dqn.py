@@ -10,7 +10,7 @@ import sys
 import time
 from typing import Any
 
-from srex_peer import ACTIONS, CAP, SKIP, STICKY
+from srex_peer import ACTIONS, SKIP, environments
 
 ENVS, BATCH, WARM_UP_STEPS, TARGET_EVERY_STEPS = 64, 128, 2_000, 4_000
 VecEnv: Any = importlib.import_module("stable_baselines3.common.vec_env").VecEnv
@@ -18,10 +18,7 @@ VecEnv: Any = importlib.import_module("stable_baselines3.common.vec_env").VecEnv
 
 class Emulators(VecEnv):  # type: ignore[misc]
     def __init__(self, game: str) -> None:
-        protocol = {"frameskip": SKIP, "repeat_action_probability": STICKY, "max_num_frames_per_episode": CAP}
-        protocol |= {"noop_max": 0, "use_fire_reset": False, "full_action_space": True}
-        make = importlib.import_module("ale_py").AtariVectorEnv
-        self.pool = make(game, ENVS, num_threads=1, autoreset_mode="SameStep", **protocol)
+        self.pool = environments("ale-py", game, ENVS, 1, stack_num=4, autoreset_mode="SameStep")
         assert self.pool.single_action_space.n == ACTIONS
         super().__init__(ENVS, self.pool.single_observation_space, self.pool.single_action_space)
 

@@ -11,13 +11,12 @@ template <bool draw>
 struct Bus : Video {
   Bus(System& system, M6532& riot, jit::Banks& banks) : Video(system, *system.myTIA), riot(riot), banks(banks) {}
 
-  static constexpr unsigned kPage = 64;
-  const System::PageAccess& page(unsigned address) const { return system.myPageAccessTable[address / kPage % 128]; }
+  const System::PageAccess& page(unsigned address) const { return system.myPageAccessTable[address / jit::kPage % 128]; }
 
   // `last` is the byte that was on the bus before.
   uint8_t peek(uint16_t address, unsigned cycles, uint8_t last) {
     if (jit::is_ram(address)) return ram[address % sizeof ram];
-    if (const uint8_t* memory = page(address).directPeekBase) return memory[address % kPage];
+    if (const uint8_t* memory = page(address).directPeekBase) return memory[address % jit::kPage];
     if (jit::is_tia(address)) return read<draw>(*this, address, cycles, last);
     system.myCycles = cycles;
     return page(address).device->peek(address);
@@ -28,11 +27,11 @@ struct Bus : Video {
     if (jit::is_ram(address)) {
       ram[address % sizeof ram] = value;
     } else if (jit::is_tia(address)) {
-      if (const auto writer = kDevices.write_tia[address % kRegisters]) writer(*this, value, cycles);
+      if (const auto writer = kDevices.write_tia[address % jit::kTiaRegisters]) writer(*this, value, cycles);
       if (__builtin_expect(cycles >= overrun, 0)) halt(cycles);
-      if (address % kRegisters == WSYNC && after_read) return kLineCycles - 1 - cycle_in_line(cycles + kLineCycles - 1);
+      if (address % jit::kTiaRegisters == WSYNC && after_read) return kLineCycles - 1 - cycle_in_line(cycles + kLineCycles - 1);
     } else if (uint8_t* memory = page(address).directPokeBase) {
-      memory[address % kPage] = value;
+      memory[address % jit::kPage] = value;
     } else {
       system.myCycles = cycles;
       page(address).device->poke(address, value);
@@ -93,7 +92,7 @@ struct Bus : Video {
 };
 
 template <bool draw>
-const jit::Devices Bus<draw>::kDevices = devices(std::make_integer_sequence<int, kRegisters>());
+const jit::Devices Bus<draw>::kDevices = devices(std::make_integer_sequence<int, jit::kTiaRegisters>());
 
 }  // namespace
 }  // namespace srex::fast

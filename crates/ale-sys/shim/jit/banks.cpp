@@ -14,6 +14,7 @@
 #include "ale/emucore/CartF8.hxx"
 #include "ale/emucore/CartF8SC.hxx"
 #include "ale/emucore/System.hxx"
+#include "cpu.hpp"
 
 namespace srex::jit {
 namespace {
@@ -65,7 +66,6 @@ Banks::Banks(System& system, Cartridge& cartridge) : system(system), cartridge(c
 }
 
 void Banks::describe(int number, Mapping& mapping) {
-  constexpr int kPage = 64;
   mapping.number = number;
   select(number);
   for (int offset = 0, run = 0; offset < Mapping::kSize; offset++) {

@@ -44,12 +44,15 @@ struct Block {
     cache.leave_to_interpreter(code, state.place());
   }
 
-  // Emits cold code that hands the current instruction to the interpreter, and returns its address.
-  const uint8_t* side_exit() const {
+  // Emits cold code that hands over to the interpreter in this state, and returns its address.
+  const uint8_t* side_exit(State state) const {
     const uint8_t* start = cold.here;
-    leave(cold, before);
+    leave(cold, state);
     return start;
   }
+
+  // The same, with the current instruction still to do.
+  const uint8_t* side_exit() const { return side_exit(before); }
 
   // Ends the block with the current instruction untranslated.
   void give_up() {

@@ -7,6 +7,9 @@ namespace srex::jit {
 
 constexpr unsigned kLineCycles = 76;
 constexpr unsigned kTiaRegisters = 64;
+constexpr int kRamSize = 128;
+// The bytes in a page of ALE's table of devices.
+constexpr unsigned kPage = 64;
 // A translated block takes fewer cycles than this, unless it ends in a wait on the timer.
 constexpr unsigned kLongestBlock = 600;
 
@@ -29,7 +32,7 @@ struct Cpu {
     result = !(status & kZero) | (status & kNegative) << 1;
   }
 
-  uint8_t ram[128];
+  uint8_t ram[kRamSize];
   uint8_t a, x, y, sp;
   bool carry, overflow;
   // The bits of the status register that are kept nowhere else.

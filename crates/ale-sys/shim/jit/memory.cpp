@@ -8,7 +8,7 @@ namespace {
 using C = Condition;
 
 constexpr unsigned VSYNC = 0, WSYNC = 2;
-constexpr int kRamSize = sizeof Cpu::ram, kAddressLines = 0x1fff;
+constexpr int kAddressLines = 0x1fff;
 
 bool is_fixed(Mode mode) { return mode == Mode::ZeroPage || mode == Mode::Absolute; }
 bool is_indirect(Mode mode) { return mode == Mode::IndirectX || mode == Mode::IndirectY; }
@@ -181,13 +181,6 @@ void call_write(Block& block, Assembler& code, Register value, const uint8_t* ha
   block.longest += kLineCycles;
 }
 
-// Emits cold code that leaves after the current instruction, and returns its address.
-const uint8_t* exit_after(const Block& block) {
-  const uint8_t* start = block.cold.here;
-  block.leave(block.cold, block.now);
-  return start;
-}
-
 bool write_fixed(Block& block, Register value) {
   Assembler& hot = block.hot;
   const int address = block.argument;
@@ -196,7 +189,7 @@ bool write_fixed(Block& block, Register value) {
     hot.mov(Byte, in_ram(address), value);
   } else if (!is_tia(address) || address % kTiaRegisters == VSYNC) {
     hot.mov(Dword, rax, int(place_of(block.now.mapping->number, address)));
-    call_write(block, hot, value, exit_after(block));
+    call_write(block, hot, value, block.side_exit(block.now));
   } else if (address % kTiaRegisters == WSYNC) {
     wait_for_line(block);
   } else if (const auto writer = block.devices.write_tia[address % kTiaRegisters]) {
@@ -209,7 +202,7 @@ bool write_fixed(Block& block, Register value) {
 
 // Writes to the address that is `window.first` plus eax.
 void write_computed(Block& block, Window window, Register value) {
-  const uint8_t* halted = exit_after(block);
+  const uint8_t* halted = block.side_exit(block.now);
   branch_outside(block, window);
   block.hot.mov(Byte, in_cpu(0, rax), value);
   call_write(block, block.cold, value, halted);

@@ -15,7 +15,6 @@ using O = Operation;
 
 constexpr Operand kCarry = CPU_FIELD(carry), kOverflow = CPU_FIELD(overflow), kSeldom = CPU_FIELD(seldom);
 constexpr Operand kStackPointer = CPU_FIELD(sp);
-constexpr int kRamSize = sizeof Cpu::ram;
 
 // What x86's flags still tell of the 6502's, which saves a test before a branch.
 struct HostFlags {
