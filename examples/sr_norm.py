@@ -7,6 +7,7 @@ A trained agent plays, so that there are also states which the runs never saw. A
 
 import argparse
 import csv
+import statistics
 from collections import Counter
 from pathlib import Path
 
@@ -47,10 +48,10 @@ def visits_at(run: Path, rams: NDArray[np.uint8]) -> NDArray[np.int64]:
     return np.array([counts[ram[ROOM], ram[X] // CELL, ram[Y] // CELL] for ram in rams.tolist()])
 
 
-def ranks(values: NDArray[np.generic]) -> NDArray[np.float64]:
+def ranks(values: NDArray[np.generic]) -> list[float]:
     """Equal values share their mean rank."""
     _, classes, sizes = np.unique(values, return_inverse=True, return_counts=True)
-    return np.asarray(np.cumsum(sizes) - sizes / 2, np.float64)[classes]
+    return [float(rank) for rank in (np.cumsum(sizes) - sizes / 2)[classes]]
 
 
 @torch.no_grad()
@@ -64,10 +65,10 @@ def main() -> None:
     print(f"{len(states)} states. The median ‖ψ‖ at places with at least {VISITS} visits, and rank correlations:")
     for run in args.runs:
         agent, visits = srex.load_agent(run), visits_at(run, rams)
-        norms = torch.cat([agent.psi(some).norm(dim=1) for some in states.split(256)]).numpy()
+        norms = torch.cat([agent.psi(some).norm(dim=1) for some in torch.split(states, 256)]).numpy()
         columns = [norms[np.digitize(visits, VISITS) == k + 1] for k in range(len(VISITS))]
         medians = " ".join(f"{np.median(column):6.1f}" if len(column) else "     -" for column in columns)
-        with_visits, with_lives = np.corrcoef([ranks(norms), ranks(visits), ranks(rams[:, LIVES])])[0, 1:]
+        with_visits, with_lives = (statistics.correlation(ranks(norms), ranks(it)) for it in (visits, rams[:, LIVES]))
         print(f"{medians}   visits {with_visits:+.2f}   lives {with_lives:+.2f}   {run}")
 
 

@@ -26,8 +26,7 @@ def test_the_count_bonus(monkeypatch, capsys):
     assert int(re.fullmatch(r"(\d+) cells in 2400 frames\n", capsys.readouterr().out)[1]) > 1
 
 
-def test_the_sr_norm(monkeypatch, capsys, tmp_path):
-    monkeypatch.chdir(tmp_path)
+def test_the_sr_norm(monkeypatch, capsys):
     srex.train(config="smoke", run_dir="run", frames=400, set=TINY)
     run_example("sr_norm.py", "run --steps 30", monkeypatch)
     line = r"160 states\..*\n(?: +[\d.]+){2}(?: +-){3} +visits (\S+) +lives \S+ +run\n"

@@ -91,13 +91,11 @@ impl Builder {
         &mut self.specs[layer.weight.0]
     }
 
-    /// For a convolution, its window over the input as that is arranged, unless it has padding.
-    pub(crate) fn window_of(&self, layer: Layer) -> Option<Option<PatchWindow>> {
-        let (Form::Conv(Window { stride, padding }), spec) = (layer.form, &self.specs[layer.weight.0]) else {
-            return None;
-        };
-        let width = (spec.shape[2] / spec.block?) as usize;
-        Some((padding == 0).then_some(PatchWindow { width, stride: stride as usize }))
+    /// The window of a convolution with no padding, over the input as that is arranged.
+    pub(crate) fn window_of(&self, layer: Layer) -> Option<PatchWindow> {
+        let Form::Conv(Window { stride, padding: 0 }) = layer.form else { return None };
+        let spec = &self.specs[layer.weight.0];
+        Some(PatchWindow { width: (spec.shape[2] / spec.block?) as usize, stride: stride as usize })
     }
 
     /// Lays a layer's weight out for [`Layer::over_patches`].
@@ -123,6 +121,10 @@ impl Layer {
     /// Its weight and its bias.
     pub fn parameters(&self) -> [ParamId; 2] {
         [self.weight, self.bias]
+    }
+
+    pub fn is_convolution(&self) -> bool {
+        matches!(self.form, Form::Conv(_))
     }
 
     pub fn over_patches<'a>(&self, weights: &'a Weights) -> PatchLayer<'a> {

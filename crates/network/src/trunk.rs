@@ -44,10 +44,11 @@ impl TrunkTrace {
 impl Trunk {
     /// `layers` begin with the convolutions.
     pub fn new(builder: &mut Builder, config: &Config, mut layers: Vec<Layer>) -> Trunk {
-        let windows = Vec::from_iter(layers.iter().map_while(|&layer| builder.window_of(layer)));
-        let upper = Stack(layers.split_off(windows.len() + 1));
+        let convolutions = layers.iter().take_while(|layer| layer.is_convolution()).count();
+        let upper = Stack(layers.split_off(convolutions + 1));
         let fits = layers.iter().all(|&layer| builder.weight_of(layer).shape[0] % 16 == 0);
-        let windows = Option::from_iter(windows).filter(|_| config.learner.share_patches && fits);
+        let windows = Option::from_iter(layers[..convolutions].iter().map(|&layer| builder.window_of(layer)));
+        let windows = windows.filter(|_| config.learner.share_patches && fits);
         if windows.is_some() {
             layers.iter_mut().for_each(|layer| builder.put_outputs_last(layer));
         }
