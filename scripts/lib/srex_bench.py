@@ -22,9 +22,10 @@ from srex_setup import Cache, SetupError, interpreter, libtorch, notify, test_va
 SCRIPTS = Path(__file__).resolve().parent.parent
 GAMES = ("freeway", "gravitar", "montezuma_revenge", "private_eye", "solaris", "venture")
 ENVS_PER_THREAD = 8
-BONUS_ROUNDS, BONUS_FRAMES = 7, 100_000
-# The rows of training on a CPU take the median of these rounds, which share `--train-seconds`.
-CPU_ROUNDS, CPU_GAME = ("round 1", "round 2", "round 3"), "montezuma_revenge"
+BONUS_FRAMES = 100_000
+# The rows of training on a CPU take the median of these rounds. Those of `srex bench` share `--train-seconds`.
+ROUNDS = [f"round {number + 1}" for number in range(7)]
+CPU_GAME = "montezuma_revenge"
 MNIHS_NETWORK = ("network.channels=64", "network.dueling=false")
 
 EXAMPLES = """examples:
@@ -177,8 +178,7 @@ class Bench:
         def speed(kind: str, _: str) -> float:
             return float(output([*self.package_bench, kind, BONUS_FRAMES]))
 
-        rounds = [f"round {number + 1}" for number in range(BONUS_ROUNDS)]
-        return in_turn(rounds, partial(speed, "bonus"), partial(speed, "no-bonus"))
+        return in_turn(ROUNDS, partial(speed, "bonus"), partial(speed, "no-bonus"))
 
     def update(self, mode: str, batch: int, device: str) -> Figures:
         if device == "cpu" and not self.arguments.baseline:
@@ -194,7 +194,7 @@ class Bench:
 
     @property
     def round_seconds(self) -> float:
-        return float(self.arguments.train_seconds / len(CPU_ROUNDS))
+        return float(self.arguments.train_seconds / len(ROUNDS))
 
     def cpu_training(self, config: str, cores: int, *settings: str) -> float:
         if cores > len(self.cpus):
@@ -206,18 +206,18 @@ class Bench:
     def cts_against_emulation(self) -> Figures:
         flags = ["--game", CPU_GAME, "--threads", 1, "--envs", 64, "--seconds", self.arguments.env_seconds]
         return in_turn(
-            CPU_ROUNDS,
+            ROUNDS,
             lambda _: self.cpu_training("cpu+cts", 1),
             lambda _: self.srex("frames_per_second", "env", *flags, cpus={max(self.cpus)}),
         )
 
     def cts_on_two_cores(self) -> Figures:
-        return in_turn(CPU_ROUNDS, lambda _: self.cpu_training("cpu+cts", 2), lambda _: self.cpu_training("cpu+cts", 1))
+        return in_turn(ROUNDS, lambda _: self.cpu_training("cpu+cts", 2), lambda _: self.cpu_training("cpu+cts", 1))
 
     def dqn(self) -> Figures:
         peer = [self.test_python, "-B", SCRIPTS / "lib" / "srex_sb3_dqn.py", CPU_GAME, self.round_seconds]
         return in_turn(
-            CPU_ROUNDS,
+            ROUNDS,
             lambda _: self.cpu_training("cpu+dqn", 1, *MNIHS_NETWORK, "actor.warmup_steps=2000"),
             lambda _: float(output(peer, {max(self.cpus)})),
         )
