@@ -4,6 +4,9 @@ use std::path::PathBuf;
 
 use srex_spaces::{SIDE, STACK};
 
+#[path = "src/patches/sizes.rs"]
+mod sizes;
+
 fn main() {
     // Clippy links nothing.
     if cfg!(clippy) {
@@ -24,6 +27,8 @@ fn main() {
         for vectors in ["avx2", "avx512bw"] {
             let (table, mut build) = (format!("srex_patches_{vectors}"), build.clone());
             build.flag("-mfma").flag(format!("-m{vectors}")).define("KERNELS", &*table);
+            build.define("MOST_COLUMNS", &*sizes::MOST_COLUMNS.to_string());
+            build.define("TAPS_AT_ONCE", &*sizes::TAPS_AT_ONCE.to_string());
             build.file("native/patches/patches.cpp").compile(&table);
         }
     }

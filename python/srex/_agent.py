@@ -111,6 +111,7 @@ class Agent(nn.Module):
         self._power = 1 if network["norm"] == "l1" else 2
         self.encoder = _encoder(network, weights, mean)
         self.values = _linear("q", weights)
+        self.intrinsic_values = _linear("q_intrinsic", weights) if "q_intrinsic.weight" in weights else None
         self.successor = _successor(network, weights) if "sr1.weight" in weights else None
         self.distillation = _Distillation(_under("rnd.", weights)) if bonus == "rnd" else None
         self.target_psi = None
@@ -124,7 +125,10 @@ class Agent(nn.Module):
 
     def q(self, states: Tensor) -> Tensor:
         """The values [N, 18] of the actions, numbered as in ALE."""
-        out: Tensor = self.values(self.phi(states))
+        phi = self.phi(states)
+        out: Tensor = self.values(phi)
+        if self.intrinsic_values is not None:
+            out = out + self.intrinsic_values(phi)
         if not self.config["network"]["dueling"]:
             return out
         return out[:, :1] + out[:, 1:] - out[:, 1:].mean(1, keepdim=True)

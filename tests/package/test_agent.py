@@ -15,6 +15,7 @@ CASES = [(name, TINY) for name in command("config").decode().split() if name != 
     ("sr", TINY | {"network.encoder": "nature"}),
     ("sr", TINY | {"network.norm": "none"}),
     ("cpu+rnd", TINY),
+    ("cpu+cts", TINY | {"learner.intrinsic_gamma": 0.9}),
     ("sr", {}),
 ]
 

@@ -2,27 +2,18 @@
 
 use serde::{Deserialize, Serialize};
 
-/// The averages are plain means up to this many steps, and moving averages of this span after.
-const SPAN_STEPS: f64 = 100_000.0;
+use crate::moments::Moments;
 
-/// The running mean and variance of a bonus.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub(crate) struct Centring {
-    steps: f64,
-    mean: f64,
-    variance: f64,
-}
+#[serde(transparent)]
+pub(crate) struct Centring(Moments);
 
 impl Centring {
     /// Learns these rewards, and replaces each by the standard deviations that it lies above the mean, or 0.
     pub fn apply(&mut self, rewards: &mut [f32]) {
         for reward in rewards {
-            self.steps = (self.steps + 1.0).min(SPAN_STEPS);
-            let surprise = f64::from(*reward) - self.mean;
-            self.mean += surprise / self.steps;
-            let excess = f64::from(*reward) - self.mean;
-            self.variance += (surprise * excess - self.variance) / self.steps;
-            *reward = if excess > 0.0 { (excess / self.variance.sqrt()) as f32 } else { 0.0 };
+            let excess = self.0.learn(f64::from(*reward));
+            *reward = if excess > 0.0 { (excess / self.0.deviation()) as f32 } else { 0.0 };
         }
     }
 }

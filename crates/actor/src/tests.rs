@@ -111,7 +111,8 @@ fn gpu_staged_frames_reach_their_rows_of_the_replay() {
 
 #[test]
 fn a_restored_trainer_goes_on_from_the_middle_of_its_schedule() {
-    let sets = ["actor.epsilon_steps=1000", "learner.update_every_steps=50", "bonus.centred=true"];
+    let bonus = ["bonus.centred=true", "bonus.episodic=true", "learner.intrinsic_gamma=0.9"];
+    let sets = [&["actor.epsilon_steps=1000", "learner.update_every_steps=50"][..], &bonus].concat();
     assert_continues_exactly(trainer(&sets), trainer(&sets));
 }
 

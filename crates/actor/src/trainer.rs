@@ -16,13 +16,14 @@ use srex_spaces::{STATE_BYTES, SharedFrame};
 use crate::bonus::{self, HostBonus, HostBonusInput};
 use crate::centring::Centring;
 use crate::collector::{Collector, Transition};
+use crate::episodic::Episodic;
 use crate::exploration::{self, Choice, ExplorationRule};
 use crate::protocol::protocol;
 use crate::random::{epsilon_greedy, streams};
 use crate::stats::{BONUS_METRIC, Episode, RunStats};
 
 /// The keys that change what a bonus pays, but not what it has learned.
-const SCALING: [&str; 2] = ["bonus.beta", "bonus.centred"];
+const SCALING: [&str; 3] = ["bonus.beta", "bonus.centred", "bonus.episodic"];
 
 pub struct Trainer {
     config: Config,
@@ -33,6 +34,7 @@ pub struct Trainer {
     /// One for each emulator.
     pub(crate) exploration: Vec<Box<dyn ExplorationRule>>,
     host_bonus: Option<(Box<dyn HostBonus>, rayon::ThreadPool)>,
+    episodic: Episodic,
     centring: Centring,
     stats: RunStats,
     acting: Xoshiro256PlusPlus,
@@ -50,6 +52,8 @@ pub struct TrainerState {
     exploration: Vec<ByteBuf>,
     #[serde(default)]
     host_bonus: Option<ByteBuf>,
+    #[serde(default)]
+    episodic: Episodic,
     #[serde(default)]
     centring: Centring,
 }
@@ -119,6 +123,7 @@ impl Trainer {
             learner,
             exploration: (0..envs).map(|_| exploration::build(config)).collect::<Result<_>>()?,
             host_bonus: None,
+            episodic: Episodic::default(),
             centring: Centring::default(),
             stats: RunStats::new(envs),
             acting,
@@ -240,6 +245,9 @@ impl Trainer {
                 "the bonus {} gave a NaN or an infinite reward",
                 bonus.kind
             );
+            if bonus.episodic {
+                self.episodic.apply(transitions, &mut rewards);
+            }
             if bonus.centred {
                 self.centring.apply(&mut rewards);
             }
@@ -280,6 +288,7 @@ impl Trainer {
             emulators: self.collector.pool.snapshot(),
             exploration: self.exploration.iter().map(|rule| rule.save().map(ByteBuf::from)).collect::<Result<_>>()?,
             host_bonus: self.host_bonus.as_ref().map(|(bonus, _)| bonus.save().map(ByteBuf::from)).transpose()?,
+            episodic: self.episodic.clone(),
             centring: self.centring.clone(),
         })
     }
@@ -301,7 +310,7 @@ impl Trainer {
             let bytes = saved.host_bonus.context("it has no state of the bonus")?;
             bonus.restore(&bytes).context("cannot read the bonus's state")?;
         }
-        self.centring = saved.centring;
+        (self.episodic, self.centring) = (saved.episodic, saved.centring);
         self.learner.restore(weights, optimiser)
     }
 
@@ -325,14 +334,15 @@ impl Trainer {
             saved.emulators = new.emulators;
             saved.progress.replay.abandon_episodes();
             saved.progress.stats.abandon_episodes();
+            saved.episodic.abandon_episodes();
             renewed.push("the episodes under way");
         }
         if changed("exploration.") {
             saved.exploration = new.exploration;
             renewed.push("the exploration rule");
         }
-        if changed("bonus.") {
-            saved.centring = new.centring;
+        if changed("bonus.") || old.bonus.episodic != self.config.bonus.episodic {
+            (saved.episodic, saved.centring) = (new.episodic, new.centring);
         }
         if changed("bonus.") && new.host_bonus.is_some() {
             saved.host_bonus = new.host_bonus;
@@ -361,5 +371,11 @@ impl Trainer {
 
 fn returns(config: &Config) -> Returns {
     let srex_config::LearnerConfig { gamma, n_step, clip_rewards, .. } = config.learner;
-    Returns { gamma, n_step, wait_for_episodes: config.waits_for_episodes(), clip_rewards }
+    Returns {
+        gamma,
+        intrinsic_gamma: config.intrinsic_gamma(),
+        n_step,
+        wait_for_episodes: config.waits_for_episodes(),
+        clip_rewards,
+    }
 }

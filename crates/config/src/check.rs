@@ -52,6 +52,7 @@ impl Config {
             ("actor.epsilon_end", actor.epsilon_end, 1.0),
             ("network.sr_init_scale", network.sr_init_scale, 1e6),
             ("learner.gamma", learner.gamma, 1.0),
+            ("learner.intrinsic_gamma", learner.intrinsic_gamma, 0.9999),
             ("learner.tau", learner.tau, 1.0),
             ("learner.rmsprop_decay", learner.rmsprop_decay, 1.0),
             ("learner.td_weight", learner.td_weight, 1e38),

@@ -79,6 +79,7 @@ pub struct LearnerConfig {
     pub update_every_steps: Steps,
     pub target_every_steps: Steps,
     pub gamma: f64,
+    pub intrinsic_gamma: f64,
     pub tau: f64,
     pub n_step: u8,
     pub double_q: bool,
@@ -107,6 +108,7 @@ pub struct BonusConfig {
     pub kind: String,
     pub beta: f64,
     pub centred: bool,
+    pub episodic: bool,
     /// That bonus's own keys, under its name.
     #[serde(flatten)]
     pub(crate) own: Table,
@@ -178,6 +180,11 @@ impl Config {
     /// Whether a step can be replayed only once its episode has ended.
     pub fn waits_for_episodes(&self) -> bool {
         self.replay.wait == Wait::Always || self.learner.tau > 0.0
+    }
+
+    /// The discount of the intrinsic rewards, if they have a value apart from the game's.
+    pub fn intrinsic_gamma(&self) -> Option<f64> {
+        Some(self.learner.intrinsic_gamma).filter(|&gamma| gamma > 0.0)
     }
 
     /// The threads that the run may keep busy.

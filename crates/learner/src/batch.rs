@@ -11,7 +11,7 @@ use tch::{Kind, Tensor};
 use crate::store::Store;
 
 /// The numbers of a sample beside its action.
-const COLUMNS: usize = 6;
+const COLUMNS: usize = 8;
 
 /// A batch whose tensors stay where they are, as a CUDA graph needs.
 pub struct BatchBuffer {
@@ -29,9 +29,18 @@ impl BatchBuffer {
         let (size, stride) = (config.learner.batch, config.learner.batch.next_multiple_of(4));
         let numbers =
             Tensor::zeros([(stride * (ACTIONS + COLUMNS)) as i64], (compute.master_dtype(), compute.device()));
-        let [game_reward, intrinsic_reward, discount, n_step_reward, n_step_discount, mc_return] =
-            std::array::from_fn::<_, COLUMNS, _>(|k| numbers.narrow(0, (stride * (ACTIONS + k)) as i64, size as i64));
-        let bootstrap_state = if config.learner.n_step == 1 { Batch::NEXT_STATE } else { STACK as i64 + 1 };
+        let [
+            game_reward,
+            intrinsic_reward,
+            discount,
+            n_step_reward,
+            n_step_discount,
+            mc_return,
+            n_step_bonus,
+            bonus_discount,
+        ] = std::array::from_fn::<_, COLUMNS, _>(|k| numbers.narrow(0, (stride * (ACTIONS + k)) as i64, size as i64));
+        let is_next = config.learner.n_step == 1 && config.intrinsic_gamma().is_none();
+        let bootstrap_state = if is_next { Batch::NEXT_STATE } else { STACK as i64 + 1 };
         let batch = Batch {
             frames: store.window(compute, size, bootstrap_state as usize + STACK),
             bootstrap_state,
@@ -42,6 +51,8 @@ impl BatchBuffer {
             n_step_reward,
             n_step_discount,
             mc_return,
+            n_step_bonus,
+            bonus_discount,
             action_mask: None,
         };
         let discounts = (0..=config.learner.n_step).map(|steps| config.learner.gamma.powi(steps.into())).collect();
@@ -55,7 +66,7 @@ impl BatchBuffer {
         for sample in samples {
             rows.extend(sample.rows);
             if self.batch.bootstrap_state != Batch::NEXT_STATE {
-                rows.extend(sample.n_step.state);
+                rows.extend(sample.intrinsic.map_or(sample.n_step.state, |intrinsic| intrinsic.state));
             }
         }
         store.show(&self.batch.frames, &rows);
@@ -70,7 +81,8 @@ impl BatchBuffer {
         upload_with(&self.numbers, |numbers: &mut [T]| {
             numbers.fill(convert(0.0));
             let discount = |steps: u8, ended: bool| if ended { 0.0 } else { self.discounts[usize::from(steps)] };
-            for (row, Sample { step, n_step, mc_return, .. }) in samples.iter().enumerate() {
+            for (row, Sample { step, n_step, mc_return, intrinsic, .. }) in samples.iter().enumerate() {
+                let intrinsic = intrinsic.unwrap_or_default();
                 numbers[row * ACTIONS + usize::from(step.action)] = convert(1.0);
                 let columns: [f64; COLUMNS] = [
                     step.game_reward.into(),
@@ -79,6 +91,8 @@ impl BatchBuffer {
                     n_step.reward,
                     discount(n_step.steps, n_step.terminated || n_step.truncated),
                     *mc_return,
+                    intrinsic.reward,
+                    intrinsic.discount,
                 ];
                 for (k, number) in columns.into_iter().enumerate() {
                     numbers[self.stride * (ACTIONS + k) + row] = convert(number);

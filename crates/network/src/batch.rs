@@ -8,6 +8,7 @@ pub struct Batch {
     /// Each sample's frames. The four from [`Batch::STATE`] on are s, and those from [`Batch::NEXT_STATE`] on are s′.
     pub frames: FrameBatch,
     /// Where in `frames` the state starts that the n-step return bootstraps from. That is s′ if n is 1.
+    /// With an intrinsic value, it is the next episode's first state where the steps end theirs.
     pub bootstrap_state: i64,
     /// One-hot, `[B, 18]`. The rest are `[B]`.
     pub action: Tensor,
@@ -22,6 +23,10 @@ pub struct Batch {
     /// γⁿ, or 0 if the episode ends within those steps.
     pub n_step_discount: Tensor,
     pub mc_return: Tensor,
+    /// With `learner.intrinsic_gamma`, the discounted sum of the n bonuses, which the returns above then leave out.
+    pub n_step_bonus: Tensor,
+    /// That γ to the number of steps, even if they end the episode. Both are 0 without it.
+    pub bonus_discount: Tensor,
     /// `[18]`: 0 for each action that the agent may take and −∞ for the others, unless it may take all.
     pub action_mask: Option<Tensor>,
 }

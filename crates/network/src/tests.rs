@@ -44,6 +44,8 @@ fn batch(dtype: Kind) -> Batch {
         n_step_reward: column([0.5, -1.0, 0.0]),
         n_step_discount: column([0.9, 0.0, 0.9]),
         mc_return: column([30.0, -1.0, 0.2]),
+        n_step_bonus: column([0.5, 0.0, 0.25]),
+        bonus_discount: column([0.8; 3]),
         action_mask: None,
     }
 }

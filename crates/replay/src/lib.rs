@@ -7,8 +7,7 @@
 //! ```
 //! use srex_replay::{Replay, Returns, Step};
 //!
-//! let returns = Returns { gamma: 0.5, n_step: 1, wait_for_episodes: true, clip_rewards: true };
-//! let mut replay = Replay::new(100, 1, returns);
+//! let mut replay = Replay::new(100, 1, Returns::of_one_step(0.5));
 //! replay.begin(0);
 //! replay.step(0, Step { action: 3, intrinsic_reward: 0.25, ..Step::default() });
 //! assert_eq!(replay.ready(), 0);
@@ -23,4 +22,4 @@ mod slot;
 mod tests;
 
 pub use replay::{Replay, Returns};
-pub use sample::{NStep, Row, Sample, StateRows, Step};
+pub use sample::{IntrinsicReturn, NStep, Row, Sample, StateRows, Step};

@@ -5,16 +5,25 @@ use serde::{Deserialize, Serialize};
 use srex_spaces::STACK;
 
 use crate::slot::Slot;
-use crate::{NStep, Row, Sample, StateRows, Step};
+use crate::{IntrinsicReturn, NStep, Row, Sample, StateRows, Step};
 
 /// The returns that samples come with.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Returns {
     pub gamma: f64,
+    /// With this, the intrinsic rewards are left out of the other returns, and have an [`IntrinsicReturn`].
+    pub intrinsic_gamma: Option<f64>,
     pub n_step: u8,
     /// Whether a step waits for its episode's end, and so has a Monte-Carlo return. Otherwise it waits for n steps.
     pub wait_for_episodes: bool,
     pub clip_rewards: bool,
+}
+
+impl Returns {
+    /// The thesis's: one step and a Monte-Carlo return, of clipped rewards.
+    pub fn of_one_step(gamma: f64) -> Returns {
+        Returns { gamma, intrinsic_gamma: None, n_step: 1, wait_for_episodes: true, clip_rewards: true }
+    }
 }
 
 /// The bookkeeping of a replay that several emulators feed at once.
@@ -24,7 +33,9 @@ pub struct Returns {
 pub struct Replay {
     capacity: u32,
     gamma: f64,
-    /// These three are absent from checkpoints of format 1.
+    /// These four are absent from checkpoints of format 1.
+    #[serde(default)]
+    intrinsic_gamma: Option<f64>,
     #[serde(default)]
     n_step: u8,
     #[serde(default)]
@@ -44,12 +55,13 @@ impl Replay {
 
     /// A replay of the last `capacity` frames. An episode takes one frame more than it has steps.
     pub fn new(capacity: u32, envs: usize, returns: Returns) -> Replay {
-        let Returns { gamma, n_step, wait_for_episodes, clip_rewards } = returns;
+        let Returns { gamma, intrinsic_gamma, n_step, wait_for_episodes, clip_rewards } = returns;
         assert!(n_step > 0, "a return has at least one step");
         let (slots, newest) = (Vec::with_capacity(capacity as usize), vec![None; envs]);
         Replay {
             capacity,
             gamma,
+            intrinsic_gamma,
             n_step,
             wait_for_episodes,
             unclipped: !clip_rewards,
@@ -74,12 +86,15 @@ impl Replay {
     }
 
     /// Changes the returns, and computes those of every step held afresh.
-    pub fn set_returns(&mut self, Returns { gamma, n_step, wait_for_episodes, clip_rewards }: Returns) {
-        let new = (gamma, n_step, wait_for_episodes, !clip_rewards);
-        if new == (self.gamma, self.n_step, self.wait_for_episodes, self.unclipped) {
+    pub fn set_returns(
+        &mut self,
+        Returns { gamma, intrinsic_gamma, n_step, wait_for_episodes, clip_rewards }: Returns,
+    ) {
+        let new = (gamma, intrinsic_gamma, n_step, wait_for_episodes, !clip_rewards);
+        if new == (self.gamma, self.intrinsic_gamma, self.n_step, self.wait_for_episodes, self.unclipped) {
             return;
         }
-        (self.gamma, self.n_step, self.wait_for_episodes, self.unclipped) = new;
+        (self.gamma, self.intrinsic_gamma, self.n_step, self.wait_for_episodes, self.unclipped) = new;
         self.slots.iter_mut().for_each(|slot| (slot.ready, slot.mc_return) = (false, 0.0));
         self.ready = 0;
         for frame in self.oldest()..self.arrived {
@@ -119,7 +134,8 @@ impl Replay {
         self.newest[env] = Some(self.push(0));
     }
 
-    /// Adds a step and the frame that it led to.
+    /// Adds a step and the frame that it led to. For an [`IntrinsicReturn`] to go on past an episode's end, the next
+    /// frame added must begin an episode.
     pub fn step(&mut self, env: usize, step: Step) {
         let from = self.newest_frame(env);
         let gap = (self.arrived - from) as u32;
@@ -192,7 +208,7 @@ impl Replay {
         let (slot, mut n_step, mut discount) = (&self.slots[newest as usize], NStep { state, ..NStep::default() }, 1.0);
         for (step, next) in self.sequence(newest).take(self.n_step.into()) {
             let ([_, b, c, d], Step { terminated, truncated, .. }) = (n_step.state, step);
-            let reward = n_step.reward + discount * f64::from(step.learning_reward(!self.unclipped));
+            let reward = n_step.reward + discount * self.reward(step);
             n_step = NStep { state: [b, c, d, next], steps: n_step.steps + 1, reward, terminated, truncated };
             discount *= self.gamma;
         }
@@ -201,7 +217,25 @@ impl Replay {
             step: slot.step(),
             n_step,
             mc_return: slot.mc_return.into(),
+            intrinsic: self.intrinsic_gamma.map(|gamma| self.intrinsic_return(newest, &n_step, gamma)),
         }
+    }
+
+    /// What a step adds to the n-step and Monte-Carlo returns.
+    fn reward(&self, step: Step) -> f64 {
+        let step = if self.intrinsic_gamma.is_some() { step.without_bonus() } else { step };
+        step.learning_reward(!self.unclipped).into()
+    }
+
+    fn intrinsic_return(&self, from: Row, n_step: &NStep, gamma: f64) -> IntrinsicReturn {
+        let (mut reward, mut discount) = (0.0, 1.0);
+        for (step, _) in self.sequence(from).take(n_step.steps.into()) {
+            reward += discount * step.bonus(!self.unclipped);
+            discount *= gamma;
+        }
+        let ended = n_step.terminated || n_step.truncated;
+        let state = if ended { self.stack(self.after(n_step.state[STACK - 1], 1)) } else { n_step.state };
+        IntrinsicReturn { state, reward, discount }
     }
 
     fn row(&self, frame: u64) -> Row {
@@ -291,8 +325,7 @@ impl Replay {
         let (mut next, mut mc_return) = (Some(last), 0.0);
         while let Some(frame) = next.filter(|&frame| self.make_ready(frame)) {
             if self.wait_for_episodes {
-                mc_return =
-                    f64::from(self.slot(frame).step().learning_reward(!self.unclipped)) + self.gamma * mc_return;
+                mc_return = self.reward(self.slot(frame).step()) + self.gamma * mc_return;
                 self.slot_mut(frame).mc_return = mc_return as f32;
             }
             next = self.frame_before(frame);

@@ -32,8 +32,11 @@ impl Step {
 
     /// What the intrinsic reward adds to the learning reward.
     pub fn bonus(&self, clip: bool) -> f64 {
-        let without = Step { intrinsic_reward: 0.0, ..*self };
-        f64::from(self.learning_reward(clip)) - f64::from(without.learning_reward(clip))
+        f64::from(self.learning_reward(clip)) - f64::from(self.without_bonus().learning_reward(clip))
+    }
+
+    pub(crate) fn without_bonus(self) -> Step {
+        Step { intrinsic_reward: 0.0, ..self }
     }
 
     pub fn ends_episode(&self) -> bool {
@@ -54,6 +57,17 @@ pub struct NStep {
     pub truncated: bool,
 }
 
+/// The same steps' intrinsic rewards, where these have a value of their own. That value outlives the episode, so
+/// that they give no reason to fear its end (Burda et al. 2019).
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct IntrinsicReturn {
+    /// The state that the steps lead to or, if they end their episode, the first of the next.
+    pub state: StateRows,
+    pub reward: f64,
+    /// That of the state's value.
+    pub discount: f64,
+}
+
 /// A step with its frames and returns.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Sample {
@@ -63,6 +77,8 @@ pub struct Sample {
     pub n_step: NStep,
     /// The discounted sum of the learning rewards to the episode's end; 0 in a replay that does not wait for that.
     pub mc_return: f64,
+    /// With this, the two returns above are of the game's rewards alone.
+    pub intrinsic: Option<IntrinsicReturn>,
 }
 
 impl Sample {
@@ -70,6 +86,6 @@ impl Sample {
     pub fn of_one_step(rows: [Row; STACK + 1], step: Step, mc_return: f64) -> Sample {
         let ([_, state @ ..], Step { terminated, truncated, .. }) = (rows, step);
         let n_step = NStep { state, steps: 1, reward: step.learning_reward(true).into(), terminated, truncated };
-        Sample { rows, step, n_step, mc_return }
+        Sample { rows, step, n_step, mc_return, intrinsic: None }
     }
 }

@@ -21,7 +21,7 @@ fn step_to(frame: u32, intrinsic_reward: f32, last: bool) -> Step {
 
 impl Store {
     fn new(capacity: u32, envs: usize) -> Store {
-        Store::with(capacity, envs, Returns { gamma: 0.99, n_step: 1, wait_for_episodes: true, clip_rewards: true })
+        Store::with(capacity, envs, Returns::of_one_step(0.99))
     }
 
     fn with(capacity: u32, envs: usize, returns: Returns) -> Store {
@@ -90,6 +90,27 @@ fn interleaved_emulators_keep_their_own_returns() {
 }
 
 #[test]
+fn an_intrinsic_return_is_apart_from_the_games_and_goes_on_into_the_next_episode() {
+    // The episode's last frame takes the ring's last row. Only the step to frame 4 scores, and it scores −1.
+    let mut store = Store::with(5, 1, Returns { intrinsic_gamma: Some(0.25), n_step: 2, ..Returns::of_one_step(0.5) });
+    store.begin(0, 7);
+    store.replay.abandon_episodes();
+    store.begin(0, 1);
+    [(0.5, 2), (0.25, 3), (0.125, 4)].into_iter().for_each(|(bonus, to)| store.step(0, bonus, to, to == 4));
+    store.begin(0, 11);
+    let returns = store.steps().into_iter().map(|sample| {
+        let IntrinsicReturn { state, reward, discount } = sample.intrinsic.unwrap();
+        (sample.n_step.reward, sample.mc_return, store.look(state), reward, discount)
+    });
+    let expected = [
+        (0.0, -0.25, [0, 1, 2, 3], 0.5625, 0.0625),
+        (-0.5, -0.5, [0, 0, 0, 11], 0.28125, 0.0625),
+        (-1.0, -1.0, [0, 0, 0, 11], 0.125, 0.25),
+    ];
+    assert_eq!(Vec::from_iter(returns), expected);
+}
+
+#[test]
 fn ready_steps_are_drawn_uniformly() {
     let mut store = Store::new(32, 2);
     (0..2).for_each(|env| store.begin(env, 100));
@@ -119,8 +140,7 @@ fn rewards_are_clipped_before_and_after_the_bonus() {
 fn the_last_steps_of_episodes_that_outlast_the_replay_get_their_whole_returns() {
     // The default replay, under a cap of 108,000 frames at a frame skip of 4.
     let (envs, steps, gamma) = (128, 27_000, 0.9999);
-    let mut replay =
-        Replay::new(1_000_000, envs, Returns { gamma, n_step: 1, wait_for_episodes: true, clip_rewards: true });
+    let mut replay = Replay::new(1_000_000, envs, Returns::of_one_step(gamma));
     (0..envs).for_each(|env| replay.begin(env));
     for left in (1..=steps).rev() {
         assert_eq!(replay.ready(), 0);
@@ -153,6 +173,7 @@ fn naive_steps(episode: &[(u32, f32)], ended: bool, returns: Returns) -> Vec<Sam
             step: step(next),
             n_step: NStep { state, steps, reward, terminated: last.terminated, truncated: last.truncated },
             mc_return: if returns.wait_for_episodes { sum(next..episode.len()) } else { 0.0 },
+            intrinsic: None,
         }
     };
     (1..episode.len()).filter(|next| ended || next + n <= episode.len()).map(sample).collect()
@@ -172,7 +193,7 @@ proptest! {
         moves in prop::collection::vec((-1.0..1.0f32, prop::bool::weighted(0.12)), 1..200),
     ) {
         let capacity = 8 * envs as u32 + spare;
-        let returns = Returns { gamma: 0.99, n_step, wait_for_episodes, clip_rewards };
+        let returns = Returns { gamma: 0.99, intrinsic_gamma: None, n_step, wait_for_episodes, clip_rewards };
         let mut store = Store::with(capacity, envs, returns);
         let mut open: Vec<Vec<(u32, f32)>> = (1..=envs as u32).map(|frame| vec![(frame, 0.0)]).collect();
         (0..envs).for_each(|env| store.begin(env, env as u32 + 1));
@@ -188,7 +209,8 @@ proptest! {
             }
             if frame % 7 == 0 {
                 let (n_step, wait_for_episodes, clip_rewards) = other;
-                store.replay.set_returns(Returns { gamma: 0.5, n_step, wait_for_episodes, clip_rewards });
+                let intrinsic_gamma = (frame % 2 == 0).then_some(0.9);
+                store.replay.set_returns(Returns { gamma: 0.5, intrinsic_gamma, n_step, wait_for_episodes, clip_rewards });
                 store.replay.set_returns(returns);
             }
             let recent = |k: usize| (open[env].len() + k).checked_sub(STACK).map_or(0, |at| open[env][at].0);

@@ -1,4 +1,5 @@
-// A layer over distinct patches, forward and backward. src/patches/kernels.rs documents the struct and each function.
+// A layer over distinct patches, forward and backward. src/patches/kernels.rs documents the struct and each function,
+// and src/patches/sizes.rs defines MOST_COLUMNS and TAPS_AT_ONCE.
 #pragma once
 #include <cstdint>
 #include <cstring>
@@ -14,9 +15,6 @@ struct Layer {
     long inputs, outputs, width, stride, side;
     float slope;
 };
-
-// The taps whose products are summed in one pass. Theirs should fit in the nearest cache.
-constexpr long TAPS_AT_ONCE = 4;
 
 template <long COLUMNS>
 void forward_columns(const Layer l, long line, long first_column, float* scratch) {
@@ -53,6 +51,7 @@ void forward_columns(const Layer l, long line, long first_column, float* scratch
 void forward(const Layer* layer, long line, long first_column, long columns, float* scratch) {
     constexpr decltype(&forward_columns<16>) OF_WIDTH[] = {forward_columns<16>, forward_columns<32>, forward_columns<48>,
                                                            forward_columns<64>};
+    static_assert(sizeof OF_WIDTH / sizeof *OF_WIDTH == MOST_COLUMNS / 16);
     OF_WIDTH[columns / 16 - 1](*layer, line, first_column, scratch);
 }
 

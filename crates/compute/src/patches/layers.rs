@@ -4,10 +4,8 @@ use tch::{Device, Kind, Tensor};
 
 use super::kernels::{Column, Layer};
 use super::plan::{Patches, Wiring};
+use super::sizes::{MOST_COLUMNS, TAPS_AT_ONCE};
 use crate::Compute;
-
-/// The outputs that one thread computes at a time, in a layer that has many.
-const COLUMNS: usize = 64;
 
 /// A convolution or a dense layer, in float32.
 #[derive(Clone, Copy)]
@@ -64,11 +62,11 @@ impl Patches {
         let outputs = Vec::from_iter(self.wirings.iter().zip(layers).map(room));
         for (k, wiring) in self.wirings.iter().enumerate() {
             let (layer, span) = (&self.bind(layers, &outputs, k), wiring.longest_span());
-            let pieces = |line| (0..layer.outputs).step_by(COLUMNS).map(move |first| (line, first));
+            let pieces = |line| (0..layer.outputs).step_by(MOST_COLUMNS).map(move |first| (line, first));
             compute.map((0..layer.side).flat_map(pieces).collect(), |(line, first)| {
-                let columns = COLUMNS.min(layer.outputs - first);
+                let columns = MOST_COLUMNS.min(layer.outputs - first);
                 // SAFETY: `bind` has checked the sizes, and each piece has its own part of the output.
-                with_scratch(4 * span * columns, |room| unsafe {
+                with_scratch(TAPS_AT_ONCE * span * columns, |room| unsafe {
                     (self.kernels.forward)(layer, line, first, columns, room)
                 });
             });

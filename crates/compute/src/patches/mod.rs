@@ -8,6 +8,7 @@
 mod kernels;
 mod layers;
 mod plan;
+mod sizes;
 #[cfg(test)]
 mod tests;
 

@@ -144,7 +144,14 @@ impl LoadedSource {
             None => format!("it has no tensor called {name}"),
         };
         let keys = list_changes(&self.config, config, |key| {
-            let shaping = ["network.", "heads.", "bonus.", "learner.sr_weight", "learner.recons_weight"];
+            let shaping = [
+                "network.",
+                "heads.",
+                "bonus.",
+                "learner.intrinsic_gamma",
+                "learner.sr_weight",
+                "learner.recons_weight",
+            ];
             key != "bonus.beta" && shaping.iter().any(|start| key.starts_with(start))
         });
         let fix = match keys.as_str() {

@@ -2,7 +2,7 @@
 
 use srex_config::{ConfigKind, built_in_of_kind};
 use srex_network::Weights;
-use srex_replay::{NStep, Sample, Step};
+use srex_replay::{IntrinsicReturn, NStep, Sample, Step};
 use srex_spaces::PIXELS;
 use tch::Tensor;
 
@@ -30,6 +30,7 @@ fn updates_apply_the_automatic_gradients_for_every_agent() {
     for (agent, sets) in agents.chain([
         ("text", &["learner.n_step=3"][..]),
         ("cpu", &["learner.optimiser=rmsprop", "learner.double_q=true", "network.channels=32"]),
+        ("cpu+cts", &["learner.optimiser=rmsprop", "learner.intrinsic_gamma=0.9"]),
     ]) {
         let mut learner = learner(agent, sets);
         for n in 0..3 {
@@ -124,6 +125,31 @@ fn the_td_target_takes_the_legal_action_that_the_right_network_prefers() {
     let all = Vec::from_iter(0..18);
     assert_eq!([target(false, &all), target(true, &all)], [(4.0, 0), (1.0, 0)]);
     assert_eq!([target(false, &[1, 2, 17]), target(true, &[1, 2, 17])], [(3.0, 1), (2.0, 1)]);
+}
+
+#[test]
+fn both_values_bootstrap_from_the_action_that_their_sum_prefers_and_only_the_intrinsic_one_past_the_end() {
+    let targets = |terminated: bool| {
+        let sets = ["learner.gamma=1", "learner.intrinsic_gamma=0.5", "learner.tau=0.5", "learner.td_penalty=squared"];
+        let mut learner = learner("mmc", &sets);
+        let mut weights = learner.model().weights().unwrap();
+        // Each value alone prefers action 0 or 2, and their sum action 1.
+        for (name, values) in [("q", [5.0, 4.0, 0.0]), ("q_intrinsic", [0.0, 6.0, 7.0])] {
+            for name in [name.to_owned(), format!("target.{name}")] {
+                weights.get_mut(&format!("{name}.weight")).unwrap().1.fill(0.0);
+                weights.get_mut(&format!("{name}.bias")).unwrap().1[..3].copy_from_slice(&values);
+            }
+        }
+        learner.restore(&weights, &learner.optimiser().unwrap()).unwrap();
+        let intrinsic = Some(IntrinsicReturn { state: [2; 4], reward: 0.25, discount: 0.5 });
+        let step = Step { action: 17, terminated, ..Step::default() };
+        learner.update(&[Sample { intrinsic, ..Sample::of_one_step([1; 5], step, 10.0) }; 3]).unwrap();
+        let pending = learner.decide(&[[0; 4]; 4]).unwrap();
+        let (decisions, metrics) = learner.receive(pending).unwrap();
+        assert_eq!(decisions.greedy(0), 1);
+        ["loss/td", "loss/td_intrinsic"].map(|name| metrics.mean(name).unwrap().sqrt())
+    };
+    assert_eq!([targets(false), targets(true)], [[7.0, 3.25], [5.0, 3.25]]);
 }
 
 #[test]

@@ -30,7 +30,7 @@ impl Pupil {
         Pupil {
             learner,
             grey,
-            replay: Replay::new(CAPACITY, 1, Returns { gamma, n_step: 1, wait_for_episodes: true, clip_rewards: true }),
+            replay: Replay::new(CAPACITY, 1, Returns::of_one_step(gamma)),
             rng: Xoshiro256PlusPlus::seed_from_u64(3),
         }
     }

@@ -8,7 +8,7 @@ mod paths;
 
 use srex_compute::{Compute, Kernels, Options};
 use srex_config::Config;
-use srex_replay::{Sample, Step};
+use srex_replay::{IntrinsicReturn, Sample, Step};
 use srex_spaces::PIXELS;
 use tch::Tensor;
 
@@ -48,7 +48,9 @@ fn samples(n: usize, count: usize) -> Vec<Sample> {
         let (action, intrinsic_reward) = (((k + n) % 18) as u8, (k % 3) as f32 / 2.0 - 0.25);
         let step = Step { action, intrinsic_reward, terminated: k.is_multiple_of(4), ..Step::default() };
         let rows = std::array::from_fn(|frame| ((7 * k + 3 * n + frame) % 65) as u32);
-        Sample::of_one_step(rows, step, (k % 8) as f64 / 4.0)
+        let sample = Sample::of_one_step(rows, step, (k % 8) as f64 / 4.0);
+        let intrinsic = IntrinsicReturn { state: sample.n_step.state, reward: (k % 5) as f64 / 4.0, discount: 0.9 };
+        Sample { intrinsic: Some(intrinsic), ..sample }
     };
     (0..count).map(sample).collect()
 }

@@ -13,7 +13,9 @@ const NARROW: &[&str] = &["network.channels=16", "network.features=32", "learner
 const FOR_BF16: &[&str] = &["network.channels=16", "network.features=32", "learner.batch=24"];
 /// The narrowest network whose layers can be computed by patches.
 const FOR_PATCHES: &[&str] = &["network.channels=32", "learner.optimiser=rmsprop"];
-const ADAM: &[&str] = &["learner.optimiser=adam", "learner.n_step=3", "learner.max_gradient_norm=1"];
+/// The parts of an update that no built-in agent has.
+const EXTRAS: &[&str] =
+    &["learner.optimiser=adam", "learner.n_step=3", "learner.max_gradient_norm=1", "learner.intrinsic_gamma=0.9"];
 
 struct Subject {
     learner: Learner,
@@ -123,7 +125,7 @@ fn updates_over_shared_patches_track_eager_ones() {
 
 #[test]
 fn threads_the_replays_placement_and_a_restore_change_no_bit() {
-    for (agent, more) in [("sr", &[][..]), ("rnd", &[]), ("sr", ADAM), ("pixelcnn", &[]), ("cpu+cts", FOR_PATCHES)] {
+    for (agent, more) in [("sr", &[][..]), ("rnd", &[]), ("sr", EXTRAS), ("pixelcnn", &[]), ("cpu+cts", FOR_PATCHES)] {
         let subject = |sets: &[&str]| Subject::new(&Device::Cpu, agent, &[NARROW, more, sets]);
         let (mut unbroken, mut first) = (subject(&[]), subject(&["actor.threads=1"]));
         let mut second = subject(&["actor.threads=3", "replay.placement=host", "seed=9"]);
@@ -215,9 +217,9 @@ fn gpu_graphed_bf16_updates_track_eager_float32_ones() {
 #[ignore = "needs a GPU"]
 fn gpu_graphed_float32_updates_track_the_cpus() {
     let gpu = gpu();
-    for optimiser in [&[][..], &[ADAM, &["learner.learning_rate=1e-5"]].concat()] {
-        let tuned = Subject::new(&gpu, "sr", &[size(NARROW), optimiser, &["learner.precision=float32"]]);
-        assert_tracks(tuned, Subject::new(&Device::Cpu, "sr", &[size(NARROW), optimiser, EAGER]), IN_FLOAT32);
+    for more in [&[][..], &[EXTRAS, &["learner.learning_rate=1e-5"]].concat()] {
+        let tuned = Subject::new(&gpu, "sr", &[size(NARROW), more, &["learner.precision=float32"]]);
+        assert_tracks(tuned, Subject::new(&Device::Cpu, "sr", &[size(NARROW), more, EAGER]), IN_FLOAT32);
     }
 }
 

@@ -50,14 +50,19 @@ pub fn part(pattern: Pattern, index: usize) -> usize {
     usize::from(pattern) >> (3 * index) & (SYMBOLS - 1)
 }
 
-/// A bit for each pixel whose pattern differs: that of the pixel 4k + j is 16j + 15 − k. Patterns have 15 bits, so adding
-/// the largest one to a difference carries into the sixteenth.
+/// The pixels whose patterns differ.
 #[inline(always)]
-pub fn differences(new: &[Pattern; STRIP], old: &[Pattern; STRIP]) -> u64 {
+pub fn differences(new: &[Pattern; STRIP], old: &[Pattern; STRIP]) -> impl Iterator<Item = usize> + use<> {
     let [new, old] = bytemuck::cast::<_, [[u64; STRIP / 4]; 2]>([*new, *old]);
-    let mut bits = 0;
+    // Patterns have 15 bits, so adding the largest one to a difference carries into the sixteenth. That of the pixel
+    // 4k + j is moved to bit 16j + 15 − k.
+    let mut bits: u64 = 0;
     for k in 0..STRIP / 4 {
         bits |= (((new[k] ^ old[k]) + 0x7fff_7fff_7fff_7fff) & 0x8000_8000_8000_8000) >> k;
     }
-    bits
+    std::iter::from_fn(move || {
+        let bit = std::num::NonZero::new(bits)?.trailing_zeros() as usize;
+        bits &= bits - 1;
+        Some((4 * (15 - bit % 16) + bit / 16) % STRIP)
+    })
 }

@@ -46,12 +46,8 @@ impl Strip {
     fn changes<'a>(&mut self, frames: impl Iterator<Item = &'a [Pattern; STRIP]>) -> Vec<Change> {
         let (mut changes, mut before) = (Vec::with_capacity(256), self.patterns);
         for (frame, patterns) in (0..).zip(frames) {
-            let mut changed = differences(patterns, &before);
-            while changed != 0 {
-                let bit = changed.trailing_zeros() as usize;
-                let pixel = (4 * (15 - bit % 16) + bit / 16) % STRIP;
+            for pixel in differences(patterns, &before) {
                 changes.push(Change { frame, pixel: pixel as u16, pattern: patterns[pixel], path: [0; DEPTH + 1] });
-                changed &= changed - 1;
             }
             before = *patterns;
         }
@@ -67,6 +63,7 @@ impl Strip {
                 path[level] = self.trees[usize::from(*pixel) % STRIP].child(path[level - 1], part(*pattern, level));
             }
         }
+        // The walk has read every node but the leaves. Reading those brings them into the cache too.
         let leaf =
             |change: &Change| self.trees[usize::from(change.pixel) % STRIP].0[usize::from(change.path[DEPTH])].total;
         std::hint::black_box(changes.iter().map(leaf).fold(0, u32::wrapping_add));

@@ -1,0 +1,6 @@
+//! The sizes that the kernels and their callers must agree on. build.rs hands them to the kernels.
+
+/// The outputs that one thread computes at a time, in a layer that has many.
+pub const MOST_COLUMNS: usize = 64;
+/// The taps whose products are summed in one pass. Theirs should fit in the nearest cache.
+pub const TAPS_AT_ONCE: usize = 4;
