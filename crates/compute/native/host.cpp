@@ -82,6 +82,8 @@ struct Arguments {
     void* const* values;
     const size_t* sizes;
     size_t count;
+    // The block after the last one to run.
+    unsigned end;
 };
 
 template <class T>
@@ -95,8 +97,13 @@ template <class... Types, size_t... I>
 const char* call(void (*kernel)(Types...), Arguments given, std::index_sequence<I...>) {
     if (given.count != sizeof...(I) || (... || (given.sizes[I] != sizeof(Types)))) return "a kernel's arguments are wrong";
     const auto bound = [&] { kernel(read<Types>(given.values[I])...); };
-    if (blockDim.x > 1) return run_as_coroutines(bound) ? nullptr : "a kernel's threads diverge at a barrier";
-    bound();
+    for (; blockIdx.x < given.end; blockIdx.x++) {
+        if (blockDim.x == 1) {
+            bound();
+        } else if (!run_as_coroutines(bound)) {
+            return "a kernel's threads diverge at a barrier";
+        }
+    }
     return nullptr;
 }
 
@@ -116,12 +123,12 @@ struct FlushSubnormals {
 
 }  // namespace
 
-// Runs one block of a kernel. Returns null, or the error's text.
-extern "C" const char* srex_run_block(const char* name, bool in_bf16, unsigned block, unsigned blocks, unsigned threads,
-                                      void* const* values, const size_t* sizes, size_t count) try {
+// Runs a kernel's blocks from `first` to before `end`. Returns null, or the error's text.
+extern "C" const char* srex_run_blocks(const char* name, bool in_bf16, unsigned first, unsigned end, unsigned blocks,
+                                       unsigned threads, void* const* values, const size_t* sizes, size_t count) try {
     [[maybe_unused]] const FlushSubnormals flush;
-    threadIdx = {0}, blockIdx = {block}, blockDim = {threads}, gridDim = {blocks};
-    const Arguments given{values, sizes, count};
+    threadIdx = {0}, blockIdx = {first}, blockDim = {threads}, gridDim = {blocks};
+    const Arguments given{values, sizes, count, end};
 #define TRY(kernel) \
     if (std::strcmp(name, #kernel) == 0) return in_bf16 ? call(bf16::kernel, given) : call(float32::kernel, given);
     TRY(gather) TRY(gather_halved) TRY(activate) TRY(activate_backward) TRY(normalise) TRY(normalise_backward)

@@ -37,12 +37,30 @@ c10::Stream current_stream() { return cuda().getStream(cuda().getDevice()); }
 // This thread's streams. The first is the main one, and has priority.
 thread_local std::vector<c10::Stream> streams;
 
+// src/layout.rs documents it.
+struct Layout {
+    void* start;
+    int64_t count, dimensions, sizes[2], strides[2];
+    int32_t gpu, scalar_type;
+    bool is_contiguous;
+};
+
 }  // namespace
 
 extern "C" {
 
 // An address inside libtorch_cpu.
 const void* srex_libtorch_address() { return &at::globalContext(); }
+
+const char* srex_layout(const at::Tensor* tensor, Layout* layout) {
+    return attempt([&] {
+        const int32_t gpu = tensor->is_cpu() ? -1 : tensor->get_device(), scalar_type = int32_t(tensor->scalar_type());
+        *layout = {tensor->data_ptr(), tensor->numel(), tensor->dim(), {}, {}, gpu, scalar_type, tensor->is_contiguous()};
+        for (int64_t k = 0; k < 2 && k < layout->dimensions; k++) {
+            layout->sizes[k] = tensor->sizes()[k], layout->strides[k] = tensor->strides()[k];
+        }
+    });
+}
 
 // How libtorch's CUDA part, which must be loaded, was built. The text lasts until this thread's next call.
 const char* srex_cuda_build(const char** description) {

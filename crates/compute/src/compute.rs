@@ -6,7 +6,7 @@ use tch::{Kind, Tensor};
 use crate::driver::Driver;
 use crate::launcher::Launcher;
 use crate::threads::Threads;
-use crate::{Device, compile_kernels, guard, guarded, libtorch, shim};
+use crate::{Device, compile_kernels, guard, guarded, heap, libtorch, shim};
 
 /// The main stream, and those that branches take in turn.
 pub(crate) const STREAMS: usize = 9;
@@ -54,7 +54,7 @@ impl Compute {
         assert!(compute_dtype != Kind::Double || kernels == Kernels::Plain, "float64 has no fused kernels");
         // libtorch's own threads would order its sums by their number. Work is split in `products` instead.
         tch::set_num_threads(1);
-        keep_freed_pages();
+        heap::tune();
         let Device::Gpu(gpu) = device else {
             let threads = (threads > 1).then(|| Threads::new(threads)).transpose()?;
             let launcher =
@@ -117,20 +117,5 @@ impl Compute {
             Some(threads) if items.len() > 1 => threads.map(items, work),
             _ => items.into_iter().map(work).collect(),
         }
-    }
-}
-
-/// Has the allocator reuse freed memory. An update on the CPU frees and takes back some hundred megabytes, and any
-/// tick its frames, which the system would otherwise map and clear afresh each time.
-fn keep_freed_pages() {
-    for (setting, bytes) in [
-        (libc::M_MMAP_THRESHOLD, 32 << 20),
-        (libc::M_TOP_PAD, 64 << 20),
-        (libc::M_TRIM_THRESHOLD, 512 << 20),
-        // Each large allocation would otherwise begin by merging the small blocks that were freed before it.
-        (libc::M_MXFAST, 0),
-    ] {
-        // SAFETY: these settings may be changed at any time.
-        unsafe { libc::mallopt(setting, bytes) };
     }
 }

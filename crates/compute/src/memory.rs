@@ -39,16 +39,3 @@ impl Compute {
         }
     }
 }
-
-/// Asks the system to keep a large tensor on the host in huge pages, which are faster to fill and to read at random.
-pub fn prefer_huge_pages(tensor: &tch::Tensor) {
-    const HUGE_PAGE: usize = 2 << 20;
-    let (start, bytes) = (tensor.data_ptr(), tensor.numel() * tensor.kind().elt_size_in_bytes());
-    let skipped = start.align_offset(HUGE_PAGE);
-    if tensor.device() == tch::Device::Cpu && bytes > skipped {
-        // SAFETY: the memory is the tensor's, and this advice changes none of its values.
-        unsafe {
-            libc::madvise(start.byte_add(skipped), (bytes - skipped) / HUGE_PAGE * HUGE_PAGE, libc::MADV_HUGEPAGE)
-        };
-    }
-}

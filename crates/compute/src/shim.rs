@@ -11,6 +11,7 @@ pub type ErrorText = *const c_char;
 
 unsafe extern "C" {
     pub safe fn srex_libtorch_address() -> *const c_void;
+    pub fn srex_layout(tensor: *const c_void, layout: *mut c_void) -> ErrorText;
     pub safe fn srex_cuda_build(description: &mut *const c_char) -> ErrorText;
     pub safe fn srex_enter_gpu(device: c_int, stream_count: c_int, deterministic: bool) -> ErrorText;
     pub safe fn srex_use_stream(index: c_int) -> ErrorText;
@@ -34,10 +35,11 @@ unsafe extern "C" {
     pub fn srex_graph_construct(method: *const c_void, graph: *mut c_void) -> ErrorText;
     pub fn srex_graph_begin(method: *const c_void, graph: *mut c_void) -> ErrorText;
     pub fn srex_graph_call(method: *const c_void, graph: *mut c_void) -> ErrorText;
-    pub fn srex_run_block(
+    pub fn srex_run_blocks(
         name: *const c_char,
         in_bf16: bool,
-        block: c_uint,
+        first: c_uint,
+        end: c_uint,
         blocks: c_uint,
         threads: c_uint,
         values: *const *mut c_void,

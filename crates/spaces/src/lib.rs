@@ -17,8 +17,10 @@
 pub const SIDE: usize = 84;
 /// The bytes of a frame.
 pub const PIXELS: usize = SIDE * SIDE;
+/// A frame's grey levels, row by row.
+pub type Frame = [u8; PIXELS];
 /// A frame that threads hand on without copying it.
-pub type SharedFrame = std::sync::Arc<[u8; PIXELS]>;
+pub type SharedFrame = std::sync::Arc<Frame>;
 /// The frames in a state.
 pub const STACK: usize = 4;
 /// The bytes of a state.

@@ -1,6 +1,7 @@
 //! What a bonus on the host is given, and what it must do.
 
 use anyhow::Result;
+use srex_atari::Observation;
 use srex_learner::Metrics;
 
 use crate::checkpointed::Checkpointed;
@@ -14,6 +15,13 @@ pub struct HostBonusInput<'a> {
     pub threads: &'a rayon::ThreadPool,
     /// The mean of what is recorded here goes to TensorBoard.
     pub metrics: &'a mut Metrics,
+}
+
+impl<'a> HostBonusInput<'a> {
+    /// The frame that each step led to.
+    pub fn frames(&self) -> Vec<&'a Observation> {
+        self.transitions.iter().map(|transition| transition.frame).collect()
+    }
 }
 
 /// A measure of novelty that may keep any state. It sees each step once, from the first of the warm-up on.

@@ -10,7 +10,7 @@ pub use self::interface::{HostBonus, HostBonusInput};
 
 type Build = fn(&Config) -> Result<Box<dyn HostBonus>>;
 
-registry!(BONUSES: Build = [cts]);
+registry!(BONUSES: Build = [counts, cts]);
 
 /// Builds the bonus that `bonus.kind` names, if it is one of these.
 pub fn build(config: &Config) -> Result<Option<Box<dyn HostBonus>>> {

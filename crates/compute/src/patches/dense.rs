@@ -1,12 +1,13 @@
 //! Small matrix products, by the inner loops of the layers over patches. A BLAS library first copies both operands into
 //! a layout of its own, which for a small batch costs as much as the product.
 
-use tch::{Kind, Tensor};
+use tch::{Device, Kind, Tensor};
 
 use super::floats::{Floats, with_scratch};
 use super::kernels::{self, Kernels, Matrix};
 use super::sizes::MOST_COLUMNS;
 use crate::Compute;
+use crate::layout::Layout;
 
 /// The most numbers in an operand or the result. Larger ones do not stay in the cache.
 const MOST_NUMBERS: usize = 1 << 19;
@@ -17,13 +18,9 @@ const TILE_ROWS: usize = 24;
 
 impl Matrix {
     fn of(tensor: &Tensor) -> Matrix {
-        let (&[rows, columns], &[row_stride, column_stride]) = (&tensor.size()[..], &tensor.stride()[..]) else {
-            panic!("{tensor:?} is no matrix")
-        };
-        let [rows, columns, row_stride, column_stride] =
-            [rows, columns, row_stride, column_stride].map(|it| it as usize);
-        assert_eq!(tensor.kind(), Kind::Float);
-        Matrix { start: tensor.data_ptr().cast(), rows, columns, row_stride, column_stride }
+        let layout @ Layout { sizes: [rows, columns], strides: [row_stride, column_stride], .. } = Layout::of(tensor);
+        assert!(layout.dimensions == 2 && layout.is(Kind::Float, Device::Cpu), "{tensor:?} is no matrix of floats");
+        Matrix { start: layout.start.cast(), rows, columns, row_stride, column_stride }
     }
 
     fn has_aligned_rows(&self) -> bool {

@@ -1,8 +1,11 @@
 //! The memory that the kernels read and write.
 
+use std::cell::RefCell;
+
 use tch::{Device, Kind, Tensor};
 
 use super::kernels::Column;
+use crate::layout::Layout;
 
 /// Where a kernel finds a tensor's numbers.
 #[derive(Clone, Copy)]
@@ -13,8 +16,9 @@ unsafe impl Sync for Floats {}
 
 impl Floats {
     pub fn of(tensor: &Tensor, count: usize) -> Floats {
-        let (start, is_float) = (tensor.data_ptr(), tensor.kind() == Kind::Float && tensor.device() == Device::Cpu);
-        let fits = is_float && tensor.numel() == count && tensor.is_contiguous() && start.addr().is_multiple_of(64);
+        let layout @ Layout { start, is_contiguous, .. } = Layout::of(tensor);
+        let is_float = layout.is(Kind::Float, Device::Cpu);
+        let fits = is_float && layout.count == count && is_contiguous && start.addr().is_multiple_of(64);
         assert!(fits, "a layer over patches cannot take {tensor:?}");
         Floats(start.cast())
     }
@@ -24,7 +28,11 @@ impl Floats {
     }
 }
 
-/// Lends `work` aligned room for this many floats.
+/// Lends `work` aligned room for this many floats. A thread gets the same room again, which is then in its cache.
 pub fn with_scratch(floats: usize, work: impl FnOnce(*mut f32)) {
-    work(Vec::<Column>::with_capacity((floats * size_of::<f32>()).div_ceil(size_of::<Column>())).as_mut_ptr().cast());
+    thread_local!(static IDLE: RefCell<Vec<Vec<Column>>> = const { RefCell::new(Vec::new()) });
+    let mut room = IDLE.with_borrow_mut(Vec::pop).unwrap_or_default();
+    room.reserve((floats * size_of::<f32>()).div_ceil(size_of::<Column>()));
+    work(room.as_mut_ptr().cast());
+    IDLE.with_borrow_mut(|idle| idle.push(room));
 }

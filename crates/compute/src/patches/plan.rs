@@ -158,7 +158,9 @@ impl<F: Fn(f32, usize) -> f32, const FRAMES: usize, const BLOCK: usize, const HA
     ) -> (Map, Vec<f32>) {
         const { assert!(HALVED || BLOCK.is_multiple_of(2)) };
         let (side, strip_bytes) = (Self::SIDE / BLOCK, BLOCK * Self::LINE_BYTES);
-        let (mut map, mut cells) = (Map::new(side, next_stride, groups.len()), Vec::new());
+        let mut map = Map::new(side, next_stride, groups.len());
+        // Room for a few distinct cells at each place, which most batches do not outgrow.
+        let mut cells = Vec::with_capacity(8 * groups.len() * FRAMES * Self::SIDE * Self::SIDE);
         // A strip is a line of cells. For each group, this holds its lines of pixels, frame by frame.
         let mut strips = vec![ZEROS; groups.len() * FRAMES * BLOCK * LINE];
         let in_cell = (0..FRAMES * BLOCK).flat_map(|line| (0..Self::ACROSS).map(move |x| (line * LINE + x) as u32));
@@ -217,7 +219,9 @@ fn wire(kernels: &Kernels, input: &Map, window: PatchWindow, groups: &[usize], m
     let index = |y: usize, place: usize| ((y * input.side + place) * groups.len()) as u32;
     // A step of the window moves each tap on by one place.
     let first_taps = Vec::from_iter((0..width * width).map(|tap| index(tap / width, place_of(tap % width))));
-    let (mut spans, mut sources, mut under_taps) = (Vec::new(), Vec::new(), first_taps.clone());
+    let (mut spans, mut under_taps) = (Vec::with_capacity(side * first_taps.len()), first_taps.clone());
+    // Room for every sample's own patch at each place, so that growing copies nothing.
+    let mut sources = Vec::with_capacity(side * side * groups.len() * GROUP * first_taps.len());
     for line in 0..side {
         let start = |tap: u32, steps: usize| input.starts[(tap + index(line * stride, steps)) as usize];
         spans.extend(first_taps.iter().map(|&tap| [start(tap, 0), start(tap, side)]));

@@ -1,11 +1,9 @@
 //! What CTS sees of a frame: each pixel's symbol and context.
 
-use srex_atari::Observation;
+use srex_spaces::Frame;
 
-/// The side of a coarse frame.
-pub const SIDE: usize = srex_spaces::SIDE / 2;
-/// The grey levels that are told apart.
-pub const SYMBOLS: usize = 8;
+use crate::coarse::{self, SIDE, SYMBOLS};
+
 /// The neighbours in a pixel's context.
 pub const DEPTH: usize = 4;
 /// The pixels that are learned side by side. So many probabilities can be multiplied without underflow.
@@ -19,7 +17,7 @@ pub type Patterns = [Pattern; STRIPS * STRIP];
 
 /// The job of finding the pattern of each pixel of the coarse frame, row by row. The context is the symbols to the left,
 /// above, above left and above right, which are 0 off the screen.
-pub struct PatternsOf<'a>(pub &'a Observation);
+pub struct PatternsOf<'a>(pub &'a Frame);
 
 impl pulp::WithSimd for PatternsOf<'_> {
     type Output = Patterns;
@@ -27,13 +25,8 @@ impl pulp::WithSimd for PatternsOf<'_> {
     #[inline(always)]
     fn with_simd<S: pulp::Simd>(self, _: S) -> Patterns {
         let (mut symbols, mut patterns) = ([[0; SIDE + 2]; SIDE + 1], [0; STRIPS * STRIP]);
-        for (row, lines) in symbols[1..].iter_mut().zip(self.0.as_chunks::<{ 4 * SIDE }>().0) {
-            let pairs = lines.as_chunks::<2>().0;
-            for x in 0..SIDE {
-                let [upper, lower] = [u16::from_le_bytes(pairs[x]), u16::from_le_bytes(pairs[SIDE + x])];
-                row[x + 1] =
-                    ((upper & 0xff) + (upper >> 8) + (lower & 0xff) + (lower >> 8)) / (4 * 256 / SYMBOLS as u16);
-            }
+        for (padded, row) in symbols[1..].iter_mut().zip(coarse::rows(self.0)) {
+            padded[1..=SIDE].copy_from_slice(&row);
         }
         for (y, patterns) in patterns.as_chunks_mut::<SIDE>().0[..SIDE].iter_mut().enumerate() {
             let (above, row) = (&symbols[y], &symbols[y + 1]);

@@ -2,7 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::patterns::{DEPTH, SYMBOLS};
+use super::patterns::DEPTH;
+use crate::coarse::SYMBOLS;
 
 /// The places in a tree of a context's nodes, from the root to a leaf.
 pub type Path = [u16; DEPTH + 1];

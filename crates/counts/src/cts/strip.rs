@@ -2,8 +2,9 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::patterns::{DEPTH, Pattern, Patterns, SIDE, STRIP, STRIPS, SYMBOLS, differences, part};
+use super::patterns::{DEPTH, Pattern, Patterns, STRIP, STRIPS, differences, part};
 use super::tree::{Node, Path, Tree};
+use crate::coarse::{SIDE, SYMBOLS};
 
 /// A pixel's move to another pattern.
 #[derive(Clone, Copy)]
@@ -50,7 +51,7 @@ impl Strip {
     #[inline(always)]
     fn changes<'a>(&mut self, frames: impl Iterator<Item = &'a [Pattern; STRIP]>) -> Vec<Change> {
         let (mut changes, mut before) = (Vec::with_capacity(256), self.patterns);
-        for (frame, patterns) in (0..).zip(frames) {
+        for (frame, patterns) in (0..=u16::MAX).zip(frames) {
             for pixel in differences(patterns, &before) {
                 changes.push(Change { frame, pixel: pixel as u16, pattern: patterns[pixel], path: [0; DEPTH + 1] });
             }
@@ -181,7 +182,7 @@ impl pulp::WithSimd for StripJob<'_> {
         let StripJob { strip, index, frames } = self;
         let changes = strip.changes(frames.iter().map(|(patterns, _)| &patterns.as_chunks().0[index]));
         let (mut changes, mut learned) = (changes.iter().peekable(), Vec::with_capacity(frames.len()));
-        for (frame, (_, alpha)) in (0..).zip(frames) {
+        for (frame, (_, alpha)) in (0..=u16::MAX).zip(frames) {
             while let Some(change) = changes.next_if(|change| change.frame == frame) {
                 strip.store(usize::from(change.pixel) % STRIP);
                 strip.load(change);

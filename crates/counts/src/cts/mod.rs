@@ -7,19 +7,18 @@ mod patterns;
 mod strip;
 mod tree;
 
-use anyhow::Result;
+use rayon::ThreadPool;
 use rayon::prelude::*;
 use serde::de::Error;
 use serde::{Deserialize, Deserializer, Serialize};
-use srex_atari::Observation;
-use srex_config::Config;
+use srex_spaces::Frame;
 
 use self::patterns::{PatternsOf, STRIPS};
 use self::strip::{Strip, StripJob};
-use super::interface::{HostBonus, HostBonusInput};
 
+/// A context tree for each pixel.
 #[derive(Serialize, Deserialize)]
-struct Cts {
+pub struct Cts {
     /// Row by row.
     #[serde(deserialize_with = "sound_strips")]
     strips: Vec<Strip>,
@@ -33,13 +32,17 @@ fn sound_strips<'de, D: Deserializer<'de>>(stored: D) -> Result<Vec<Strip>, D::E
 
 /// The logarithms of a frame's probability before and after it was learned.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
-struct LogProbability {
-    before: f64,
-    after: f64,
+pub struct LogProbability {
+    pub before: f64,
+    pub after: f64,
 }
 
-pub fn build(_: &Config) -> Result<Box<dyn HostBonus>> {
-    Ok(Box::new(Cts::new()))
+/// Does `work` on each item, in order. One thread does it here, since handing it over would cost a tenth as much again.
+fn map<T: Send, R: Send>(threads: &ThreadPool, items: Vec<T>, work: impl Fn(T) -> R + Send + Sync) -> Vec<R> {
+    if threads.current_num_threads() == 1 {
+        return items.into_iter().map(work).collect();
+    }
+    threads.install(|| items.into_par_iter().map(work).collect())
 }
 
 /// The logarithm of a product that may be too small for a float. It takes few logarithms, since they are slow.
@@ -50,19 +53,23 @@ fn log_of_product(factors: impl Iterator<Item = f64>) -> f64 {
     log + product.ln()
 }
 
-impl Cts {
-    fn new() -> Cts {
+impl Default for Cts {
+    fn default() -> Cts {
         Cts { strips: vec![Strip::new(); STRIPS], frames_learned: 0 }
     }
+}
 
-    /// Learns frames one after another. The pixels' models are independent, so each strip is a job for a thread.
-    fn learn(&mut self, frames: &[&Observation]) -> Vec<LogProbability> {
+impl Cts {
+    /// Learns up to 65,536 frames, one after another. The pixels' models are independent, so each strip is a job for a
+    /// thread, and the number of threads changes no bit.
+    pub fn learn(&mut self, frames: &[&Frame], threads: &ThreadPool) -> Vec<LogProbability> {
+        assert!(frames.len() <= 1 << 16);
         let alpha = |k: usize| 1.0 / (self.frames_learned + 2 + k as u64) as f64;
-        let read = |(k, frame): (usize, &&Observation)| (pulp::Arch::new().dispatch(PatternsOf(frame)), alpha(k));
-        let frames: &Vec<_> = &frames.par_iter().enumerate().map(read).collect();
+        let read = |(k, frame): (usize, &&Frame)| (pulp::Arch::new().dispatch(PatternsOf(frame)), alpha(k));
+        let frames = &map(threads, frames.iter().enumerate().collect(), read);
         self.frames_learned += frames.len() as u64;
         let learn_strip = |(index, strip)| pulp::Arch::new().dispatch(StripJob { strip, index, frames });
-        let strips: Vec<_> = self.strips.par_iter_mut().enumerate().map(learn_strip).collect();
+        let strips = map(threads, self.strips.iter_mut().enumerate().collect(), learn_strip);
         let log = |frame: usize, which: usize| log_of_product(strips.iter().map(|strip| strip[frame][which]));
         (0..frames.len()).map(|frame| LogProbability { before: log(frame, 0), after: log(frame, 1) }).collect()
     }
@@ -70,28 +77,19 @@ impl Cts {
 
 impl LogProbability {
     /// 1 / √(N + 0.01), where N is the count that would make the probability rise as it did; 0 if it did not rise.
-    fn bonus(self) -> f64 {
+    pub fn bonus(self) -> f64 {
         let gain = self.after - self.before;
         if gain > 0.0 { 1.0 / (-self.after.exp_m1() / gain.exp_m1() + 0.01).sqrt() } else { 0.0 }
     }
 }
 
-impl HostBonus for Cts {
-    fn rewards(&mut self, input: HostBonusInput) -> Result<Vec<f32>> {
-        let frames: Vec<&Observation> = input.transitions.iter().map(|transition| transition.frame).collect();
-        let learned = input.threads.install(|| self.learn(&frames));
-        learned.iter().for_each(|frame| input.metrics.record("bonus/log_probability", frame.before));
-        Ok(learned.into_iter().map(|frame| frame.bonus() as f32).collect())
-    }
-}
-
 #[cfg(test)]
 mod tests {
-    use super::patterns::SIDE;
     use super::*;
+    use crate::coarse::SIDE;
 
     /// Diagonal bands, with a bright spot that goes round five places and is somewhere new in frame 100.
-    fn frame(k: usize) -> Observation {
+    fn frame(k: usize) -> Frame {
         std::array::from_fn(|pixel| {
             let (row, column) = (pixel / (4 * SIDE), pixel % (2 * SIDE) / 2);
             let spot = if k == 100 { 30 } else { 3 * (k % 5) };
@@ -101,9 +99,9 @@ mod tests {
     }
 
     fn learn(together: usize, threads: usize) -> Vec<LogProbability> {
-        let (frames, mut model) = (Vec::from_iter((0..=100).map(frame)), Cts::new());
+        let (frames, mut model) = (Vec::from_iter((0..=100).map(frame)), Cts::default());
         let threads = rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap();
-        frames.chunks(together).flat_map(|some| threads.install(|| model.learn(&Vec::from_iter(some)))).collect()
+        frames.chunks(together).flat_map(|some| model.learn(&Vec::from_iter(some), &threads)).collect()
     }
 
     /// The values are those of the author's model, SkipCTS at commit ff142fa, with β = 0.05.

@@ -1,0 +1,20 @@
+//! Pseudo-counts: how often a frame has in effect been seen. It knows no emulator, network or config.
+//!
+//! [`TileCounts`] counts the small tiles that a frame is made of, and [`Cts`] is a density model of its pixels. Each
+//! learns the frames that it is given, and says how novel they were.
+//!
+//! ```
+//! use srex_spaces::PIXELS;
+//!
+//! let (mut counts, grey, white) = (srex_counts::TileCounts::default(), [128; PIXELS], [255; PIXELS]);
+//! (0..10_000).for_each(|_| drop(counts.learn(&[&grey])));
+//! let bonuses = counts.learn(&[&grey, &white]);
+//! assert!(bonuses[0] < 0.25 && bonuses[1] > 9.0);
+//! ```
+
+mod coarse;
+mod cts;
+mod tiles;
+
+pub use cts::{Cts, LogProbability};
+pub use tiles::{TileCounts, Tiles};
