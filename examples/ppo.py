@@ -1,6 +1,7 @@
 """Proximal policy optimisation (Schulman et al. 2017) on `srex.VectorEnv`.
 
 python examples/ppo.py --game breakout --steps 10000000
+python examples/ppo.py --game montezuma_revenge --bonus counts
 """
 
 import argparse
@@ -64,16 +65,20 @@ def main() -> None:
     parser.add_argument("--envs", type=int, default=8)
     parser.add_argument("--steps", type=int, default=10_000_000, help="of all environments together")
     parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--bonus", choices=["counts", "cts"], help="add this exploration bonus to the reward")
+    parser.add_argument("--beta", type=float, default=0.02, help="the weight of the bonus")
     args = parser.parse_args()
 
     torch.manual_seed(args.seed)
     device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
-    # The rewards are clipped below, so that the scores that are printed are the game's.
-    envs = srex.VectorEnv(args.game, args.envs, autoreset_mode="SameStep", reward_clipping=False)
-    model = ActorCritic(len(envs.ale_actions)).to(device)
+    games = srex.VectorEnv(args.game, args.envs, autoreset_mode="SameStep")
+    envs: srex.VectorEnv | srex.wrappers.AddBonus = games
+    if args.bonus:
+        envs = srex.wrappers.AddBonus(games, args.bonus, args.beta)
+    model = ActorCritic(len(games.ale_actions)).to(device)
     optimiser = torch.optim.Adam(model.parameters(), LEARNING_RATE, eps=1e-5)
     state = torch.from_numpy(envs.reset(seed=args.seed)[0]).to(device)
-    scores, recent_scores = np.zeros(args.envs), deque[float](maxlen=100)
+    recent_scores = deque[float](maxlen=100)
 
     for step in range(0, args.steps, HORIZON * args.envs):
         rollout = []
@@ -81,13 +86,11 @@ def main() -> None:
             for _ in range(HORIZON):
                 log_p, value = model(state)
                 action = log_p.exp().multinomial(1)
-                observation, reward, terminated, truncated, _ = envs.step(action[:, 0].cpu().numpy())
+                observation, reward, terminated, truncated, info = envs.step(action[:, 0].cpu().numpy())
                 ended = terminated | truncated
-                rollout.append((state, action, log_p, value, torch.tensor(np.sign(reward)), torch.tensor(ended)))
+                rollout.append((state, action, log_p, value, torch.tensor(reward), torch.tensor(ended)))
                 state = torch.from_numpy(observation).to(device)
-                scores += reward
-                recent_scores.extend(scores[ended])
-                scores[ended] = 0
+                recent_scores.extend(info["score"][ended])
             states, actions, log_ps, values, rewards, done = (
                 torch.stack(column).to(device) for column in zip(*rollout)
             )

@@ -20,5 +20,5 @@ pub struct Args {
 pub fn run(args: Args, mut srex: clap::Command) -> Result<()> {
     let mut script = Vec::new();
     clap_complete::generate(args.shell, &mut srex, "srex", &mut script);
-    crate::output::print(&String::from_utf8(script)?)
+    srex_lite::output::print(&String::from_utf8(script)?)
 }

@@ -2,8 +2,8 @@
 
 use anyhow::Result;
 use srex_config::built_in_names;
+use srex_lite::output;
 
-use crate::output;
 use crate::settings::Settings;
 
 /// Print a config with every setting resolved, or list the built-in ones

@@ -5,8 +5,7 @@ use srex_atari::{Action, CoreInUse, Env, Game, Protocol};
 use srex_compute::{Gpu, NoGpu, libtorch, require_host_memory};
 use srex_config::Config;
 use srex_learner::{Device, DeviceChoice, compare_with_the_cpu};
-
-use crate::output;
+use srex_lite::output;
 use srex_spaces::PIXELS;
 
 /// Check libtorch, the GPU and the ROMs, and say how to fix what is missing

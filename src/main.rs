@@ -5,20 +5,17 @@ mod completions;
 mod config;
 mod doctor;
 mod eval;
-mod exit;
-mod games;
 mod options;
-mod output;
-mod progress;
-mod report;
 mod settings;
+mod setup;
 mod sweep;
-mod tabular;
 mod train;
 
+use std::io::Write;
 use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser, Subcommand};
+use srex_lite::exit;
 
 /// Exploration in reinforcement learning with the successor representation.
 #[derive(Parser)]
@@ -37,21 +34,21 @@ enum Command {
     Train(train::Args),
     Eval(eval::Args),
     Sweep(sweep::Args),
-    Report(report::Args),
+    #[command(flatten)]
+    Lite(srex_lite::Command),
     Bench(bench::Args),
     Doctor(doctor::Args),
+    Setup(setup::Args),
     Config(config::Args),
-    Games(games::Args),
-    Tabular(tabular::Args),
     Options(options::Args),
     Completions(completions::Args),
 }
 
 fn main() -> ExitCode {
     if let Some(checked) = srex_experiment::serve_path_check() {
-        return exit::end(exit::status(checked));
+        return end(exit::status(checked));
     }
-    exit::end(match Cli::try_parse() {
+    end(match Cli::try_parse() {
         Ok(cli) => exit::status(run(cli.command)),
         Err(help_or_error) => {
             let _ = help_or_error.print();
@@ -67,11 +64,19 @@ fn run(command: Command) -> anyhow::Result<()> {
         Command::Bench(args) => bench::run(args),
         Command::Doctor(args) => doctor::run(args),
         Command::Config(args) => config::run(args),
-        Command::Games(args) => games::run(args),
+        Command::Setup(args) => setup::run(args),
         Command::Sweep(args) => sweep::run(args),
-        Command::Report(args) => report::run(args),
+        Command::Lite(command) => command.run(),
         Command::Completions(args) => completions::run(args, Cli::command()),
-        Command::Tabular(args) => tabular::run(args),
         Command::Options(args) => options::run(args),
     }
+}
+
+/// Ends the process. libtorch's destructors take a third of a short command's time, and only a GPU has a use for them.
+fn end(status: u8) -> ExitCode {
+    let _ = std::io::stdout().flush();
+    if !srex_compute::libtorch::has_tried_cuda() {
+        signal_hook::low_level::exit(status.into());
+    }
+    status.into()
 }

@@ -5,10 +5,8 @@ use std::sync::Once;
 use anyhow::Result;
 use srex_atari::Game;
 use srex_config::Config;
-pub use srex_experiment::game_id;
 use srex_experiment::{ConfigSpec, is_gymnasium_id};
-
-use crate::output::{notice, notify};
+use srex_lite::output::{notice, notify};
 
 /// What `--threads` may be.
 pub const THREADS: std::ops::RangeInclusive<usize> = 1..=512;

@@ -46,6 +46,8 @@ fn compile(source: &Path, out: &Path) -> Result<()> {
 
     let mut common = cc::Build::new();
     common.cpp(true).std("c++17").define("NDEBUG", None).warnings(false).flag("-w").flag("-fno-strict-aliasing");
+    // As on x86-64, so that every machine plays alike.
+    common.flag("-fsigned-char").flag("-ffp-contract=off");
     // Lets the compiler inline within position-independent code.
     common.flag("-fvisibility=hidden");
     common.include(source).include(out).include("shim/substitutes");
@@ -65,12 +67,16 @@ fn compile(source: &Path, out: &Path) -> Result<()> {
     shim.files(["shim/shim.cpp", "shim/machine.cpp", "shim/cores.cpp", "shim/state.cpp"]);
     shim.files(["banks", "code_cache", "code_memory", "memory", "translator"].map(|it| format!("shim/jit/{it}.cpp")));
 
-    let fast = (env::var("CARGO_CFG_TARGET_ARCH")? == "x86_64").then(|| {
-        // Only these files use AVX2, and the shim asks the processor before it calls them.
+    let processor = env::var("CARGO_CFG_TARGET_ARCH")?;
+    let fast = ["x86_64", "aarch64"].contains(&processor.as_str()).then(|| {
         let mut fast = common.clone();
-        fast.opt_level(2).flag("-fno-access-control").flag("-mavx2").flag(NOT_FOR_INSTRUCTIONS);
+        fast.opt_level(2).flag("-fno-access-control").flag(NOT_FOR_INSTRUCTIONS);
         fast.flag_if_supported("-fno-tree-slp-vectorize").flag_if_supported("-fcf-protection=none");
-        fast.files(["shim/fast/frame.cpp", "shim/fast/observe.cpp"]);
+        fast.file("shim/fast/frame.cpp");
+        if processor == "x86_64" {
+            // Only these two files use AVX2, and the shim asks the processor before it calls them.
+            fast.flag("-mavx2").file("shim/fast/observe.cpp");
+        }
         fast
     });
 

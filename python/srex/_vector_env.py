@@ -17,6 +17,7 @@ from numpy.typing import ArrayLike, NDArray
 from _srex_launcher import rom_folder
 from srex._ids import NOT_GIVEN, sticky_probability
 from srex._native import Emulators
+from srex._step import RAM_BYTES
 
 Bytes = NDArray[np.uint8]
 Info = dict[str, Any]
@@ -24,7 +25,7 @@ StepResult = tuple[Bytes, NDArray[np.int32], NDArray[np.bool_], NDArray[np.bool_
 FRAMES_PER_SECOND, SCREEN_WIDTH = 60, 160
 
 
-def _whole(name: str, value: object, least: int, most: int = 2**31 - 1) -> int:
+def whole(name: str, value: object, least: int, most: int = 2**31 - 1) -> int:
     if not isinstance(value, numbers.Integral) or not least <= int(value) <= most:
         raise ValueError(f"{name} is {value!r}, but it must be a whole number from {least} to {most}")
     return int(value)
@@ -61,7 +62,8 @@ class VectorEnv(gymnasium.vector.VectorEnv[Bytes, ArrayLike, NDArray[Any]]):
     variant of the game, numbered as in ALE. `ale_actions` holds ALE's number, from 0 to 17, for each action.
 
     `game` may be an id of Gymnasium's, such as `ALE/Pong-v5`, whose sticky actions are then the default. `info` also
-    has the game's `score` so far, unclipped and over all lives, and `game_over`, which says that this score is final.
+    has the step's unclipped `game_reward`, the game's `score` so far over all lives, and `game_over`, which says that
+    this score is final. With `obs_type="ram"`, an observation is the console's 128 bytes of memory.
     """
 
     def __init__(
@@ -92,8 +94,9 @@ class VectorEnv(gymnasium.vector.VectorEnv[Bytes, ArrayLike, NDArray[Any]]):
         mode: int | None = None,
         difficulty: int | None = None,
         render_mode: str | None = None,
+        obs_type: str | None = None,
     ) -> None:
-        self.num_envs = self.batch_size = _whole("num_envs", num_envs, 1, 65536)
+        self.num_envs = self.batch_size = whole("num_envs", num_envs, 1, 65536)
         self.autoreset_mode = AutoresetMode(autoreset_mode)
         _refuse_unless(batch_size in (0, num_envs), "a batch_size other than num_envs", "asynchronous mode")
         _refuse_unless(thread_affinity_offset == -1, "thread_affinity_offset", "way to pin its threads")
@@ -105,31 +108,40 @@ class VectorEnv(gymnasium.vector.VectorEnv[Bytes, ArrayLike, NDArray[Any]]):
         repeat_action_probability = sticky_probability(game, repeat_action_probability)
         if not 0 <= repeat_action_probability <= 1:
             raise ValueError(f"repeat_action_probability is {repeat_action_probability}, but it must be from 0 to 1")
-        stack, height = _whole("stack_num", stack_num, 1, 1024), _whole("img_height", img_height, 1)
-        width = _whole("img_width", img_width, 1)
+        if obs_type not in (None, "grayscale", "rgb", "ram"):
+            raise ValueError(f"obs_type is {obs_type!r}, but it must be 'grayscale', 'rgb' or 'ram'")
+        grayscale = obs_type != "rgb" if obs_type else grayscale
+        if obs_type == "ram":
+            is_plain = (img_height, img_width) == (84, 84) and stack_num in (1, 4)
+            _refuse_unless(is_plain, "img_height, img_width or stack_num", "way to resize or stack the RAM")
+            stack_num, img_height, img_width = 1, 1, RAM_BYTES
+        stack, height = whole("stack_num", stack_num, 1, 1024), whole("img_height", img_height, 1)
+        width = whole("img_width", img_width, 1)
         variant = {"mode": mode, "difficulty": difficulty}
         preprocessing = {
             "repeat_action_probability": float(repeat_action_probability),
             "full_action_space": bool(full_action_space),
-            "frameskip": _whole("frameskip", frameskip, 1, 1024),
-            "max_num_frames_per_episode": _whole("max_num_frames_per_episode", max_num_frames_per_episode, 1),
-            "noop_max": _whole("noop_max", noop_max, 0, 10000),
+            "frameskip": whole("frameskip", frameskip, 1, 1024),
+            "max_num_frames_per_episode": whole("max_num_frames_per_episode", max_num_frames_per_episode, 1),
+            "noop_max": whole("noop_max", noop_max, 0, 10000),
             "use_fire_reset": bool(use_fire_reset),
             "episodic_life": bool(episodic_life),
             "life_loss_info": bool(life_loss_info),
             "reward_clipping": bool(reward_clipping),
             "maxpool": bool(maxpool),
             "frame": {"height": height, "width": width, "rgb": not grayscale},
+            "shows_ram": obs_type == "ram",
             "stack_num": stack,
-            "variant": {name: _whole(name, value, 0) for name, value in variant.items() if value is not None},
+            "variant": {name: whole(name, value, 0) for name, value in variant.items() if value is not None},
         }
-        self._game, self._threads = game, _whole("num_threads", num_threads, 0, 1024)
+        self._game, self._threads = game, whole("num_threads", num_threads, 0, 1024)
         self._settings = json.dumps([preprocessing, self.autoreset_mode.value])
         self._open_emulators: Emulators | None = self._open()
 
-        shape = (stack, height, width) if grayscale else (stack, height, width, 3)
+        pixels = (stack, height, width) if grayscale else (stack, height, width, 3)
+        shape = (RAM_BYTES,) if obs_type == "ram" else pixels
         self._shape = (self.num_envs, *shape)
-        self.render_mode = render_mode
+        self.render_mode, self.episodic_life = render_mode, bool(episodic_life)
         self.metadata = {
             "autoreset_mode": self.autoreset_mode,
             "render_modes": ["rgb_array"],
@@ -239,7 +251,7 @@ class VectorEnv(gymnasium.vector.VectorEnv[Bytes, ArrayLike, NDArray[Any]]):
 
     def _result(self) -> StepResult:
         emulators = self._emulators
-        reports: NDArray[np.int32] = np.ndarray((8, self.num_envs), np.int32, emulators.reports())
+        reports: NDArray[np.int32] = np.ndarray((9, self.num_envs), np.int32, emulators.reports())
         info = {
             "env_id": np.arange(self.num_envs, dtype=np.int32),
             "lives": reports[3],
@@ -247,6 +259,7 @@ class VectorEnv(gymnasium.vector.VectorEnv[Bytes, ArrayLike, NDArray[Any]]):
             "episode_frame_number": reports[5],
             "score": reports[6],
             "game_over": reports[7].astype(bool),
+            "game_reward": reports[8],
         }
         observations: Bytes = np.ndarray(self._shape, np.uint8, emulators.observations())
         return observations, reports[0], reports[1].astype(bool), reports[2].astype(bool), info

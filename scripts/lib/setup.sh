@@ -16,8 +16,9 @@ find_python() {
 }
 python=$(find_python)
 
-# set_up build|cluster|test|package|lint: fetches what is missing and exports the variables that point to it.
-# `build` is for a binary that runs here, and `cluster` for one that other machines will run.
+# set_up build|cluster|test|package|lite|lint: fetches what is missing and exports the variables that point to it.
+# `build` is for a binary that runs here, and `cluster` for one that other machines will run. `lite` is `package`
+# without libtorch.
 set_up() {
     local exports
     exports=$("$python" "$root/scripts/lib/srex_setup.py" "$1")

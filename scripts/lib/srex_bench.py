@@ -17,7 +17,10 @@ from dataclasses import dataclass
 from functools import cached_property, partial
 from pathlib import Path
 
-from srex_setup import Cache, SetupError, interpreter, libtorch, notify, test_variables
+from srex_setup import PINS, test_variables, torch_for
+
+# isort: split
+from _srex_launcher.cache import Cache, SetupError, interpreter, notify, site_packages
 
 SCRIPTS = Path(__file__).resolve().parent.parent
 GAMES = ("freeway", "gravitar", "montezuma_revenge", "private_eye", "solaris", "venture")
@@ -100,33 +103,36 @@ class Bench:
     @cached_property
     def emulator_python(self) -> Path:
         """A Python with EnvPool and ale-py."""
-        return self.arguments.python or interpreter(Cache().environment("bench", Path(sys.executable)))
+        return self.arguments.python or interpreter(Cache(PINS).environment("bench", Path(sys.executable)))
 
     @cached_property
     def torch_python(self) -> list[object]:
         """The command for a Python with ale-py and the torch that srex is built against."""
         if self.arguments.python:
             return [self.arguments.python]
-        torch = libtorch(Cache(), "test")
+        torch = torch_for(Cache(PINS), "test")
         peers = output([self.emulator_python, "-c", "import site; print(site.getsitepackages()[0])"]).strip()
         return ["env", f"PYTHONPATH={peers}{os.pathsep}{torch.parent}", self.emulator_python]
 
     @cached_property
     def test_python(self) -> Path:
         """A Python with torch, ale-py and Stable-Baselines3."""
-        return self.arguments.python or Path(test_variables(Cache(), libtorch(Cache(), "test"))["SREX_PYTHON"])
+        return self.arguments.python or Path(test_variables(Cache(PINS), torch_for(Cache(PINS), "test"))["SREX_PYTHON"])
 
     @cached_property
-    def package_bench(self) -> list[object]:
-        """The command that measures from Python, with the peers, torch and the wheel's files."""
+    def package(self) -> Path:
+        """A folder with the wheel's files."""
         folder = Path(self.scratch.name)
         wheel = self.arguments.wheel or output([SCRIPTS / "package", folder]).strip()
         output(
             [self.emulator_python, "-m", "pip", "install", "--quiet", "--no-deps", "--target", folder / "srex", wheel]
         )
-        torch = [] if self.arguments.python else [libtorch(Cache(), "build").parent]
-        path = os.pathsep.join(map(str, [folder / "srex", *torch]))
-        return ["env", f"PYTHONPATH={path}", self.emulator_python, SCRIPTS / "lib" / "srex_python_bench.py"]
+        return folder / "srex"
+
+    @cached_property
+    def package_bench(self) -> list[object]:
+        """The command that measures from Python, with the peers and the wheel's files."""
+        return ["env", f"PYTHONPATH={self.package}", self.emulator_python, SCRIPTS / "lib" / "srex_python_bench.py"]
 
     @cached_property
     def gpu(self) -> str:
@@ -179,6 +185,16 @@ class Bench:
             return float(output([*self.package_bench, kind, BONUS_FRAMES]))
 
         return in_turn(ROUNDS, partial(speed, "bonus"), partial(speed, "no-bonus"))
+
+    def bonus_alone(self, kind: str) -> Figures:
+        peer = site_packages(Cache(PINS).environment("rllte", Path(sys.executable)))
+        script = [self.test_python, SCRIPTS / "lib" / "srex_bonus_bench.py"]
+
+        def speed(which: str, _: str) -> float:
+            command = ["env", f"PYTHONPATH={self.package}{os.pathsep}{peer}", *script, which]
+            return float(output(command, {max(self.cpus)}))
+
+        return in_turn(ROUNDS[:3], partial(speed, kind), partial(speed, "rllte"))
 
     def update(self, mode: str, batch: int, device: str) -> Figures:
         if device == "cpu" and not self.arguments.baseline:
@@ -253,6 +269,8 @@ ROWS = {
         "`srex.VectorEnv` on 1 core", "ale-py's vector environment", lambda bench: bench.python_emulation("ale-py")
     ),
     "python-bonus": Row("`srex.train` with a bonus of zeros", "the same with no bonus", Bench.python_bonus),
+    "python-cts": Row("`srex.Bonus`, CTS", "rllte's pseudo-counts", lambda bench: bench.bonus_alone("cts")),
+    "python-counts": Row("`srex.Bonus`, counts", "rllte's pseudo-counts", lambda bench: bench.bonus_alone("counts")),
     "cts-one": Row("`cpu+cts` on 1 core", "the emulator alone", Bench.cts_against_emulation),
     "cts-two": Row("`cpu+cts` on 2 cores", "itself on 1", Bench.cts_on_two_cores),
     "dqn-sb3": Row("`cpu+dqn` with Mnih's network on 1 core", "Stable-Baselines3's DQN", Bench.dqn),

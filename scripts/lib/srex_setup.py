@@ -4,10 +4,7 @@
 standard output. Everything comes through pip, so its index, proxy and certificate settings apply.
 """
 
-import contextlib
-import fcntl
 import hashlib
-import importlib.util
 import os
 import re
 import shlex
@@ -15,148 +12,18 @@ import shutil
 import subprocess
 import sys
 import tarfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
-from srex_machine import BUILDS, Driver
+ROOT = Path(__file__).resolve().parents[2]
+sys.path.insert(0, str(ROOT / "python"))
 
-TORCH_VERSION = "2.11.0"
+from _srex_launcher.cache import Cache, SetupError, interpreter, notify, python_tag, site_packages
+from _srex_launcher.libtorch import TORCH_VERSION, libtorch, torch_version
+
 ALE_FOLDER = "ale_py-0.12.1"
 LEAST_GCC = 11
-ROOT = Path(__file__).resolve().parents[2]
 PINS = ROOT / "scripts" / "pins"
-# The build of torch that pip's usual index has, and so the one that is pinned.
-PINNED_BUILD = "cu130"
-# The part of it that the CPU needs. Its libtorch_cpu links CUDA's runtime and profiler, which are small.
-CPU_PACKAGES = ("torch", "nvidia-cuda-runtime", "nvidia-cuda-cupti")
-
-
-class SetupError(Exception):
-    """A failure that the user can mend. Its text gives the cause, then the fix."""
-
-
-class Cache:
-    """The folder of everything fetched. An entry in it is either complete or made again."""
-
-    def __init__(self) -> None:
-        home = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
-        self.root = Path(os.environ.get("SREX_CACHE") or home / "srex").absolute()
-        self.scratch = self.root / "unfinished"
-        self.lock_descriptor = -1
-
-    @contextlib.contextmanager
-    def locked(self) -> Iterator[None]:
-        """Keeps other set-ups out, and gives an empty scratch folder."""
-        self.root.mkdir(parents=True, exist_ok=True)
-        with open(self.root / "setup.lock", "a") as lock:
-            try:
-                fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-            except BlockingIOError:
-                notify(f"waiting for another set-up in {self.root}")
-                fcntl.flock(lock, fcntl.LOCK_EX)
-            self.lock_descriptor = lock.fileno()
-            shutil.rmtree(self.scratch, ignore_errors=True)
-            self.scratch.mkdir()
-            try:
-                yield
-            finally:
-                shutil.rmtree(self.scratch, ignore_errors=True)
-
-    def run(self, python: Path, arguments: Sequence[str | Path], failure: str) -> None:
-        """Runs Python under the lock. The child shares the lock, which so outlives this process if it is killed."""
-        status = subprocess.call(
-            [python, "-I", *arguments],
-            stdin=subprocess.DEVNULL,
-            stdout=sys.stderr,
-            env={**os.environ, "TMPDIR": str(self.scratch), "PIP_USER": "0"},
-            pass_fds=[self.lock_descriptor],
-        )
-        if status != 0:
-            raise SetupError(failure)
-
-    def pip(self, python: Path, pins: str, arguments: Sequence[str | Path], only: Sequence[str] = ()) -> None:
-        """Runs pip on exactly the files that a list of pins names, or on those of the packages in `only`."""
-        entries = re.split(r"(?m)^(?=\w)", (PINS / f"{pins}.txt").read_text())
-        chosen = self.scratch / f"{pins}.txt"
-        chosen.write_text("".join(entry for entry in entries if not only or entry.partition("==")[0] in only))
-        exact = ["--no-deps", "--require-hashes", "--requirement", str(chosen)]
-        self.run(
-            python,
-            ["-m", "pip", "--disable-pip-version-check", "--no-cache-dir", *arguments, *exact],
-            f"pip could not fetch the packages of {PINS / pins}.txt\n"
-            f"Check the network, pip's index (`pip config list`) and the free space in {self.root}, then try again.",
-        )
-
-    def environment(self, pins: str, python: Path, name: str | None = None, only: Sequence[str] = ()) -> Path:
-        """A virtual environment of `python` that holds a list of pins, or at least the packages in `only`."""
-        folder = self.root / (name or f"{pins}-{python_tag()}")
-        digest = hashlib.sha256((PINS / f"{pins}.txt").read_bytes()).hexdigest()
-        whole, part = (folder / f"complete-{digest[:16]}{ending}" for ending in ("", "-part"))
-        enough = [whole, part] if only else [whole]
-
-        def holds(markers: Sequence[Path]) -> bool:
-            return any(marker.exists() for marker in markers) and interpreter(folder).exists()
-
-        if not holds(enough):
-            with self.locked():
-                if not holds(enough):
-                    notify(f"fetching {', '.join(only) or f'the {pins} packages'} into {folder}")
-                    # A part keeps its marker, so that it stays usable if the rest cannot be fetched.
-                    if not holds([part]):
-                        self.create(folder, python)
-                    self.pip(interpreter(folder), pins, ["install", "--no-compile", "--only-binary", ":all:"], only)
-                    (part if only else whole).touch()
-        return folder
-
-    def create(self, folder: Path, python: Path) -> None:
-        """Readies a virtual environment for pip. One that is complete for other pins is kept, to be updated."""
-        markers = list(folder.glob("complete-*"))
-        for marker in markers:
-            marker.unlink()
-        if not (markers and interpreter(folder).exists()):
-            failure = f"{python} could not make a virtual environment\nOn Debian and Ubuntu, install python3-venv."
-            self.run(python, ["-m", "venv", "--clear", folder], failure)
-
-
-def notify(message: str) -> None:
-    print(f"srex: {message}", file=sys.stderr, flush=True)
-
-
-def python_tag() -> str:
-    return f"py{sys.version_info.major}{sys.version_info.minor}{sys.abiflags}"
-
-
-def interpreter(environment: Path) -> Path:
-    return environment / "bin" / "python"
-
-
-def site_packages(environment: Path) -> Path:
-    return next(environment.glob("lib/python*/site-packages"))
-
-
-def torch_version(folder: Path) -> str | None:
-    """The version that a torch folder's headers state."""
-    for header in ("torch/headeronly/version.h", "torch/csrc/api/include/torch/version.h"):
-        with contextlib.suppress(OSError):
-            text = (folder / "include" / header).read_text()
-            if parts := re.findall(r"#define TORCH_VERSION_(?:MAJOR|MINOR|PATCH) (\d+)", text):
-                return ".".join(parts)
-    return None
-
-
-def installed_torch() -> Path | None:
-    """This Python's own torch, if srex can be built against it."""
-    spec = importlib.util.find_spec("torch")
-    if spec is None or spec.origin is None:
-        return None
-    folder = Path(spec.origin).parent
-    return folder if torch_version(folder) == TORCH_VERSION else None
-
-
-def cuda_version(torch: Path) -> tuple[int, int] | None:
-    """The version of CUDA that a torch package was built for, unless it is for the CPU only."""
-    stated = re.search(r"(?m)^cuda\b.*= *['\"](\d+)\.(\d+)", (torch / "version.py").read_text())
-    return (int(stated[1]), int(stated[2])) if stated else None
 
 
 def named_torch(named: str) -> Path:
@@ -170,64 +37,9 @@ def named_torch(named: str) -> Path:
     return Path(named).absolute()
 
 
-def torch_environment(cache: Cache, build: str) -> Path:
-    """Where a build of torch is kept in the cache."""
-    suffix = "" if build == PINNED_BUILD else f"+{build}"
-    return cache.root / f"torch-{TORCH_VERSION}{suffix}-{python_tag()}"
-
-
-def unpinned_torches(cache: Cache) -> list[Path]:
-    """The builds that the user has put in the cache with `installation_command`. pip writes a RECORD file last."""
-    record = f"lib/python*/site-packages/torch-{TORCH_VERSION}*.dist-info/RECORD"
-    environments = [torch_environment(cache, build) for build in BUILDS if build != PINNED_BUILD]
-    return [site_packages(environment) / "torch" for environment in environments if any(environment.glob(record))]
-
-
-def installation_command(cache: Cache, build: str) -> str:
-    """Only PyTorch's own index has these builds. They are not pinned, so the user fetches them knowingly."""
-    folder = torch_environment(cache, build)
-    create = [sys.executable, "-m", "venv", str(folder)]
-    install = [str(interpreter(folder)), "-m", "pip", "install", f"torch=={TORCH_VERSION}+{build}"]
-    return f"    {shlex.join(create)} && {shlex.join(install)} --index-url https://download.pytorch.org/whl/{build}"
-
-
-def libtorch(cache: Cache, need: str) -> Path:
-    """The `torch` package folder that suits this machine, or SREX_TORCH. It is fetched if there is none yet."""
-    if named := os.environ.get("LIBTORCH"):
-        return named_torch(named)
-    asked = os.environ.get("SREX_TORCH")
-    if asked and asked not in ("cpu", *BUILDS):
-        raise SetupError(f"SREX_TORCH is {asked}\nSet it to cpu, {', '.join(BUILDS)} or nothing.")
-    driver = None if asked else Driver.find()
-    build = driver.best_build() if driver else asked if asked in BUILDS else None
-
-    def suits(cuda: tuple[int, int] | None) -> bool:
-        if build is None:
-            return True
-        return driver.fit(cuda) >= driver.fit(BUILDS[build]) if driver else cuda == BUILDS[build]
-
-    pinned, own = torch_environment(cache, PINNED_BUILD), installed_torch()
-    found = unpinned_torches(cache)
-    # A copy in the cache comes first, so that entering another virtual environment does not cause a rebuild.
-    if own and not (any(pinned.glob("complete-*")) and suits(BUILDS[PINNED_BUILD])):
-        found.append(own)
-    for torch in found:
-        if suits(cuda_version(torch)):
-            return torch
-
-    if build and build != PINNED_BUILD:
-        advice = f"Install it with this command, and run this script again:\n{installation_command(cache, build)}"
-        if not driver:
-            raise SetupError(f"SREX_TORCH asks for torch's {build} build, which is not installed\n{advice}")
-        notify(f"warning: this machine has {driver}, so its GPU needs torch's {build} build. {advice}")
-        notify("until then, srex runs only with --device cpu")
-        if own and not any(pinned.glob("complete-*")):
-            return own
-    # The tests import torch, which loads all of CUDA's libraries. A wheel is linked to none of them. A cluster's nodes
-    # may have GPUs where the machine that submits to them has none.
-    whole = {"test": True, "package": False, "cluster": asked != "cpu"}.get(need, build == PINNED_BUILD)
-    environment = cache.environment("torch", Path(sys.executable), pinned.name, only=() if whole else CPU_PACKAGES)
-    return site_packages(environment) / "torch"
+def torch_for(cache: Cache, need: str) -> Path:
+    named = os.environ.get("LIBTORCH")
+    return named_torch(named) if named else libtorch(cache, need)
 
 
 def ale_source(cache: Cache, tools: Path) -> Path:
@@ -276,11 +88,11 @@ def check_compilers() -> None:
 def build_variables(cache: Cache, need: str) -> dict[str, str]:
     """The environment variables that `cargo build` needs."""
     check_compilers()
-    torch = libtorch(cache, need)
+    torch = {} if need == "lite" else {"LIBTORCH": str(torch_for(cache, need))}
     tools = cache.environment("build", Path(sys.executable))
     return {
         "SREX_CACHE": str(cache.root),
-        "LIBTORCH": str(torch),
+        **torch,
         "LIBCLANG_PATH": str(site_packages(tools) / "clang" / "native"),
         "SREX_ALE_SOURCE": str(ale_source(cache, tools)),
     }
@@ -318,13 +130,14 @@ def prepended(folder: Path, variable: str) -> str:
 
 def variables(need: str) -> dict[str, str]:
     """Fetches what `need` lacks, and gives its environment variables. `set_up` in setup.sh lists the needs."""
-    cache = Cache()
+    cache = Cache(PINS)
     try:
         found = {} if need == "lint" else build_variables(cache, need)
         if need == "test":
             found |= test_variables(cache, Path(found["LIBTORCH"]))
-        elif need in ("package", "lint"):
-            found["SREX_TOOLS"] = str(cache.environment(need, Path(sys.executable)) / "bin")
+        elif need in ("package", "lite", "lint"):
+            tools = "lint" if need == "lint" else "package"
+            found["SREX_TOOLS"] = str(cache.environment(tools, Path(sys.executable)) / "bin")
     except OSError as error:
         raise SetupError(f"{error}\nSREX_CACHE can name another folder than {cache.root}, with 7 GB free.") from error
     return found

@@ -11,8 +11,8 @@ use rand_xoshiro::Xoshiro256PlusPlus;
 use serde_json::json;
 use srex_atari::{Action, Core, CoreInUse, Game, Pool, Protocol};
 use srex_input::count_in;
+use srex_lite::output::{self, notice};
 
-use crate::output::{self, notice};
 use crate::settings::THREADS;
 
 const ENVS_PER_THREAD: usize = 8;

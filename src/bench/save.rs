@@ -6,11 +6,12 @@ use std::time::Instant;
 
 use anyhow::Result;
 use serde_json::json;
-use srex_experiment::{RunPlan, Stop};
+use srex_experiment::RunPlan;
 use srex_input::format_bytes;
 use srex_learner::DeviceChoice;
+use srex_lite::output::{self, notice, notify};
+use srex_runs::Stop;
 
-use crate::output::{self, notice, notify};
 use crate::settings::Settings;
 
 /// Time saving, stopping and continuing a run whose replay random play has filled
@@ -49,7 +50,7 @@ pub fn run(args: Args) -> Result<()> {
     let settings = args.settings.flag("actor.warmup_steps", Some(capacity)).flag("checkpoint.every_seconds", Some(0));
     let start = || {
         let plan = RunPlan::make(&settings.spec(), None, Some(folder.path()), &mut |_| ())?;
-        plan.start(&device, &mut notify, &mut crate::progress::until(&stop))
+        plan.start(&device, &mut notify, &mut srex_lite::progress::until(&stop))
     };
     let mut session = start()?;
     notice(format_args!("Filling a replay of {capacity} steps."));

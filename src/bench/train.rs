@@ -4,10 +4,11 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Result, ensure};
 use serde_json::json;
-use srex_experiment::{RunPlan, Session, Stop};
+use srex_experiment::{RunPlan, Session};
 use srex_learner::DeviceChoice;
+use srex_lite::output::{self, notice, notify};
+use srex_runs::Stop;
 
-use crate::output::{self, notice, notify};
 use crate::settings::Settings;
 
 /// Ticks with updates that are left out, in which a GPU chooses its algorithms and records its graphs.
@@ -37,7 +38,7 @@ pub fn run(args: Args) -> Result<()> {
     let step = |session: &mut Session| stop.check().and_then(|()| session.step());
     let (folder, device) = (tempfile::tempdir()?, args.device.find()?);
     let plan = RunPlan::make(&args.settings.spec(), None, Some(folder.path()), &mut notify)?;
-    let mut session = plan.start(&device, &mut notify, &mut crate::progress::until(&stop))?;
+    let mut session = plan.start(&device, &mut notify, &mut srex_lite::progress::until(&stop))?;
     notice(format_args!("Warming up {} on {device}.", session.config.name));
     while session.trainer.stats().updates == 0 {
         ensure!(!session.is_finished(), "this config makes no update within its {} frames", session.config.frames.0);

@@ -2,11 +2,11 @@
 
 use anyhow::Result;
 use serde_json::json;
-use srex_learner::{Device, DeviceChoice};
-
-use crate::output;
-use crate::settings::Settings;
 use srex_learner::SyntheticLearner;
+use srex_learner::{Device, DeviceChoice};
+use srex_lite::output;
+
+use crate::settings::Settings;
 
 /// The first round warms up, and the result is the median of the others.
 const ROUNDS: usize = 8;

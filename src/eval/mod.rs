@@ -3,18 +3,18 @@
 mod recording;
 mod scores;
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow};
 use srex_actor::Evaluation;
 use srex_atari::Game;
-use srex_experiment::{EpisodeBonus, TrainedAgent, usage};
-use srex_input::{count_in, parse_count};
+use srex_experiment::{EpisodeBonus, TrainedAgent};
+use srex_input::{count_in, parse_count, usage};
 use srex_learner::{Device, DeviceChoice};
+use srex_lite::output::{self, notice, notify};
 use srex_runs::{EvaluationLog, WeightsFile};
 
-use crate::output::{self, notice, notify};
 use recording::EpisodeRecording;
 use scores::Scores;
 
@@ -53,8 +53,8 @@ pub struct Args {
     /// Write the first episode as a .gif, or with ffmpeg as an .mp4, with the values and the bonus beside the game
     #[arg(long, value_name = "FILE")]
     video: Option<PathBuf>,
-    /// Write each step of the first episode as safetensors
-    #[arg(long, value_name = "FILE")]
+    /// Write each step of the first episode as safetensors. A folder, such as traces/, gets every episode
+    #[arg(long, value_name = "FILE|DIR/")]
     trace: Option<PathBuf>,
     /// Print one JSON object
     #[arg(long)]
@@ -67,7 +67,7 @@ fn chance(text: &str) -> Result<f64> {
 
 pub fn run(args: Args) -> Result<()> {
     let device = args.device.find()?;
-    let mut recording = EpisodeRecording::new(args.video.clone(), args.trace.clone())?;
+    let mut recording = EpisodeRecording::new(args.video.clone(), args.trace.clone(), args.episodes)?;
     let (earlier, log) = if args.milestones {
         (args.earlier_milestones()?, Some(EvaluationLog::open(&args.weights)?))
     } else {
@@ -96,7 +96,7 @@ pub fn run(args: Args) -> Result<()> {
     };
     // A failure to write one of the scores, the video and the trace must not lose the others.
     let printed = output::print(&text);
-    recording.finish(&latest.config).and(printed).and(kept)
+    recording.finish().and(printed).and(kept)
 }
 
 impl Args {
@@ -118,20 +118,29 @@ impl Args {
 
     fn play(&self, weights: &Path, device: &Device, mut recording: Option<&mut EpisodeRecording>) -> Result<Scores> {
         let agent = TrainedAgent::load(weights, &self.sets, device, &mut notify)?;
-        let mut bonus =
-            if recording.is_some() { EpisodeBonus::load(weights, &agent, device, &mut notify)? } else { None };
+        let watched = recording.as_ref().map_or(0, |recording| recording.episodes());
+        // A bonus may learn along an episode, so each has its own, from an agent that is not playing.
+        let first = if watched > 0 { EpisodeBonus::load(weights, &agent, device, &mut notify)? } else { None };
+        let idle =
+            (first.is_some() && watched > 1).then(|| TrainedAgent::load(weights, &self.sets, device, &mut |_| ()));
+        let (idle, mut bonuses) = (idle.transpose()?, BTreeMap::from([(0, first)]));
         let TrainedAgent { mut model, config, frames, changes } = agent;
         let rom = srex_experiment::find_rom(Game::parse(&config.game)?, self.rom.as_deref())?;
         notice(format_args!("Playing {} with weights trained for {frames} frames, on {device}.", config.game));
         let (&Args { seed, epsilon, episodes, .. }, protocol) = (self, srex_actor::protocol(&config.env));
         let mut evaluation =
-            Evaluation { model: &mut model, rom: &rom, protocol, seed, epsilon, threads: config.threads() };
-        let mut progress = crate::progress::reporter();
+            Evaluation { model: &mut model, rom: &rom, protocol, seed, epsilon, threads: config.threads(), watched };
+        let mut progress = srex_lite::progress::reporter();
         let played = evaluation.play(
             episodes,
             &mut |moment| {
-                let bonus = bonus.as_mut().map(|bonus| bonus.of(&moment)).transpose()?;
-                recording.as_mut().map_or(Ok(()), |recording| recording.add(moment, bonus, protocol.frame_skip))
+                let mut bonus = match (bonuses.remove(&moment.episode), &idle) {
+                    (None, Some(agent)) => EpisodeBonus::load(weights, agent, device, &mut notify)?,
+                    (own, _) => own.flatten(),
+                };
+                let value = bonus.as_mut().map(|bonus| bonus.of(&moment)).transpose()?;
+                bonuses.extend((!moment.is_last).then_some((moment.episode, bonus)));
+                recording.as_mut().map_or(Ok(()), |recording| recording.add(&moment, value, &config))
             },
             &mut |done| progress("Playing episodes", done as u64, episodes as u64),
         )?;

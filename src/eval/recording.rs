@@ -1,99 +1,87 @@
-//! The first episode of an evaluation, as a video and as a trace.
+//! The episodes of an evaluation that are recorded: the first as a video, and the first or all as traces.
 
+use std::collections::BTreeMap;
+use std::fs;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result};
 use srex_actor::Moment;
 use srex_config::Config;
 use srex_media::{Dashboard, Reading, Video};
-use srex_runs::{FORMAT, TensorData, read_metadata, replace_file, write_tensors};
-use srex_spaces::{ACTIONS, SIDE};
+use srex_runs::Trace;
 
 const FRAMES_PER_SECOND: f64 = 60.0;
-/// The metadata of a trace.
-const METADATA_KEYS: [&str; 2] = ["format_version", "game"];
 
 pub struct EpisodeRecording {
     /// The video begins with the first screen, which gives its size.
     video_path: Option<PathBuf>,
     video: Option<(Video, Dashboard)>,
-    trace: Option<(PathBuf, EpisodeTrace)>,
+    /// The file of each episode that is traced, from the first on.
+    trace_paths: Vec<PathBuf>,
+    /// Those of the episodes under way.
+    traces: BTreeMap<usize, Trace>,
+    /// The first failure to write one, which must not lose the scores.
+    written: Result<()>,
 }
 
-#[derive(Default)]
-struct EpisodeTrace {
-    observation: Vec<u8>,
-    action: Vec<i64>,
-    reward: Vec<f32>,
-    q: Vec<f32>,
-    /// Empty if the agent has no bonus to show.
-    bonus: Vec<f32>,
-    ram: Vec<u8>,
-}
-
-/// Refuses, before any episode is played, a path that cannot take the trace or that holds something else.
-fn check_trace_path(path: &Path) -> Result<()> {
-    let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
-    ensure!(folder.is_dir(), "cannot write {}: there is no folder {}", path.display(), folder.display());
-    ensure!(path.is_file() || !path.exists(), "cannot write {}: it is not a file", path.display());
-    let is_empty = !path.metadata().is_ok_and(|file| file.len() > 0);
-    let is_trace = || read_metadata(path, "trace").is_ok_and(|metadata| metadata.keys().eq(METADATA_KEYS));
-    ensure!(
-        is_empty || is_trace(),
-        "{} is not an earlier trace, so it is not replaced\nChoose another name.",
-        path.display()
-    );
-    Ok(())
+/// One file, or in a folder one for each episode.
+fn trace_paths(path: PathBuf, episodes: usize) -> Result<Vec<PathBuf>> {
+    if !(path.is_dir() || path.as_os_str().as_encoded_bytes().ends_with(b"/")) {
+        return Ok(vec![path]);
+    }
+    fs::create_dir_all(&path).with_context(|| format!("cannot make the folder {}", path.display()))?;
+    Ok((1..=episodes).map(|number| path.join(format!("episode-{number:04}.safetensors"))).collect())
 }
 
 impl EpisodeRecording {
-    pub fn new(video_path: Option<PathBuf>, trace_path: Option<PathBuf>) -> Result<EpisodeRecording> {
+    /// Refuses, before any episode is played, a path that cannot be written or that holds something else.
+    pub fn new(video_path: Option<PathBuf>, trace_path: Option<PathBuf>, episodes: usize) -> Result<EpisodeRecording> {
         video_path.as_deref().map(Video::check).transpose()?;
-        trace_path.as_deref().map(check_trace_path).transpose()?;
-        Ok(EpisodeRecording { video_path, video: None, trace: trace_path.map(|path| (path, EpisodeTrace::default())) })
+        let trace_paths = trace_path.map_or(Ok(Vec::new()), |path| trace_paths(path, episodes))?;
+        trace_paths.iter().map(Path::new).try_for_each(Trace::check_path)?;
+        Ok(EpisodeRecording { video_path, video: None, trace_paths, traces: BTreeMap::new(), written: Ok(()) })
     }
 
-    pub fn add(&mut self, moment: Moment, bonus: Option<f32>, frame_skip: u32) -> Result<()> {
-        let Moment { observation, screen, ram, score, q, legal_actions, action, reward, .. } = moment;
+    /// How many episodes, from the first on, it must be shown.
+    pub fn episodes(&self) -> usize {
+        self.trace_paths.len().max(self.video_path.is_some().into())
+    }
+
+    pub fn add(&mut self, moment: &Moment, bonus: Option<f32>, config: &Config) -> Result<()> {
+        if moment.episode == 0 {
+            self.film(moment, bonus, config.env.frame_skip)?;
+        }
+        let Some(path) = self.trace_paths.get(moment.episode) else { return Ok(()) };
+        let trace = self.traces.entry(moment.episode).or_default();
+        trace.observation.extend(moment.observation);
+        trace.action.push(moment.action.index().into());
+        trace.reward.push(moment.reward as f32);
+        trace.q.extend(moment.q);
+        trace.bonus.extend(bonus);
+        trace.ram.extend(moment.ram);
+        if moment.is_last {
+            let written = trace.write(path, &config.game);
+            self.written = std::mem::replace(&mut self.written, Ok(())).and(written);
+            self.traces.remove(&moment.episode);
+        }
+        Ok(())
+    }
+
+    fn film(&mut self, moment: &Moment, bonus: Option<f32>, frame_skip: u32) -> Result<()> {
+        let &Moment { ref screen, score, q, legal_actions, action, .. } = moment;
         if let Some(path) = self.video_path.take() {
             let dashboard = Dashboard::new(screen.width, screen.height);
             let (width, height) = dashboard.size();
             self.video =
                 Some((Video::create(path, width, height, FRAMES_PER_SECOND / f64::from(frame_skip))?, dashboard));
         }
-        if let Some((video, dashboard)) = &mut self.video {
-            let shown = |(action, &value)| if legal_actions.contains(&action) { value } else { f32::NAN };
-            let q = &(0..).zip(q).map(shown).collect::<Vec<_>>();
-            video.push(dashboard.draw(&screen.pixels, &Reading { score, q, action: action.index().into(), bonus }))?;
-        }
-        if let Some((_, trace)) = &mut self.trace {
-            trace.observation.extend(observation);
-            trace.action.push(action.index().into());
-            trace.reward.push(reward as f32);
-            trace.q.extend(q);
-            trace.bonus.extend(bonus);
-            trace.ram.extend(ram);
-        }
-        Ok(())
+        let Some((video, dashboard)) = &mut self.video else { return Ok(()) };
+        let shown = |(action, &value)| if legal_actions.contains(&action) { value } else { f32::NAN };
+        let q = &(0..).zip(q).map(shown).collect::<Vec<_>>();
+        video.push(dashboard.draw(&screen.pixels, &Reading { score, q, action: action.index().into(), bonus }))
     }
 
-    pub fn finish(self, config: &Config) -> Result<()> {
-        self.video.map(|(video, _)| video.finish()).transpose()?;
-        let Some((path, trace)) = self.trace else { return Ok(()) };
-        let steps = trace.action.len();
-        let (pixels, values, ram, one) =
-            ([steps, SIDE, SIDE], [steps, ACTIONS], [steps, trace.ram.len() / steps], [steps]);
-        let mut tensors: Vec<(&str, &[usize], TensorData)> = vec![
-            ("observation", &pixels, TensorData::U8(&trace.observation)),
-            ("action", &one, TensorData::I64(&trace.action)),
-            ("reward", &one, TensorData::F32(&trace.reward)),
-            ("q", &values, TensorData::F32(&trace.q)),
-            ("bonus", &one, TensorData::F32(&trace.bonus)),
-            ("ram", &ram, TensorData::U8(&trace.ram)),
-        ];
-        tensors.retain(|(name, ..)| *name != "bonus" || !trace.bonus.is_empty());
-        let metadata =
-            METADATA_KEYS.map(str::to_owned).into_iter().zip([FORMAT.to_string(), config.game.clone()]).collect();
-        replace_file(&path, |out| write_tensors(out, &tensors, &metadata))
+    pub fn finish(self) -> Result<()> {
+        self.video.map_or(Ok(()), |(video, _)| video.finish()).and(self.written)
     }
 }

@@ -5,20 +5,19 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, anyhow};
 use srex_atari::Game;
 use srex_config::Config;
-use srex_experiment::{Interrupted, Stop};
 use srex_input::count_in;
 use srex_learner::{Device, DeviceChoice, LearnedOptions, Model};
+use srex_lite::exit::{self, Stopped};
+use srex_lite::output::notice;
+use srex_lite::progress;
 use srex_options::pixels::{
     EigenvectorMaps, SrPretrainer, Successors, config_of_weights, learning_config, with_learned_options,
 };
 use srex_options::{Purposes, World};
-use srex_runs::{TensorBoardWriter, WEIGHTS, WeightsFile};
+use srex_runs::{Interrupted, Stop, TensorBoardWriter, WEIGHTS, WeightsFile};
 
 use super::findings::Source;
 use super::trial::{self, Discovery};
-use crate::exit::{self, Stopped};
-use crate::output::notice;
-use crate::progress;
 
 /// What TensorBoard's files are called, before their numbers.
 const EVENTS: &str = "events.out.tfevents";

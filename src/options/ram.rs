@@ -3,13 +3,13 @@
 use anyhow::Result;
 use srex_atari::Game;
 use srex_input::count_in;
+use srex_lite::output::notice;
+use srex_lite::progress;
 use srex_options::ram::Transitions;
 use srex_options::{Purposes, World};
 
 use super::findings::Source;
 use super::trial::{self, Discovery};
-use crate::output::notice;
-use crate::progress;
 
 /// Discover options from the console's memory
 #[derive(clap::Args)]

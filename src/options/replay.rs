@@ -6,10 +6,10 @@ use std::path::PathBuf;
 use anyhow::{Result, anyhow, ensure};
 use serde_json::json;
 use srex_atari::{Core, Emulator};
+use srex_lite::{exit, output};
 use srex_media::Video;
 
 use super::saved::SavedOptions;
-use crate::{exit, output};
 
 const FRAMES_PER_SECOND: u32 = 60;
 /// The video shows one frame in so many. Games flicker sprites with a period of 2 or 4, and an odd step sees them all.

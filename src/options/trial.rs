@@ -5,6 +5,8 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, anyhow};
 use srex_atari::Game;
 use srex_input::count_in;
+use srex_lite::output::{self, notice};
+use srex_lite::{exit, progress};
 use srex_options::pixels::{EigenvectorMaps, Prediction};
 use srex_options::{EvaluationSettings, MAX_EPISODE_FRAMES, OptionEvaluation, Purposes, Rules, Start, World};
 use srex_runs::replace_file;
@@ -13,8 +15,6 @@ use super::findings::{Findings, Source};
 use super::folder::{self, GALLERY};
 use super::gallery;
 use super::saved::SavedOptions;
-use crate::output::{self, notice};
-use crate::{exit, progress};
 
 const MAX_STARTS_BYTES: u64 = 2_000_000;
 const LEGACY_FINALISTS: u32 = 16;

@@ -8,7 +8,8 @@ use std::process::{Child, Command, ExitStatus, Stdio};
 use std::time::Duration;
 
 use anyhow::{Context, Result};
-use srex_experiment::{EXIT_STOPPED, Notify, STOP_SIGNALS, Stop};
+use srex_experiment::Notify;
+use srex_runs::{EXIT_STOPPED, STOP_SIGNALS, Stop};
 use srex_study::sweep::{Job, JobState};
 use sysinfo::{Pid, ProcessRefreshKind, ProcessesToUpdate, Signal, System};
 
@@ -60,6 +61,7 @@ fn start(program: &Path, job: &Job, slot: &RunSlot, notify: Notify) -> Result<Ch
     command.args(["train", "--device", &slot.device]);
     command.arg("--config").arg(std::path::absolute(job.config_file())?);
     command.arg("--run-dir").arg(std::path::absolute(&job.folder)?);
+    command.args(job.bonus_flags()?);
     if job.config.actor.threads == 0 {
         command.args(["--set", &format!("actor.threads={}", slot.threads)]);
     }

@@ -12,15 +12,15 @@ use std::time::Duration;
 use anyhow::{Context, Result, bail, ensure};
 use srex_actor::Trainer;
 use srex_compute::DeviceChoice;
-use srex_experiment::Stop;
 use srex_input::{count_in, parse_duration};
+use srex_lite::exit::{self, Stopped};
+use srex_lite::output::{self, notice, notify};
+use srex_runs::Stop;
 use srex_study::sweep::slurm::{self, Submission, Submitted};
 use srex_study::sweep::{Job, JobState, SweepFile};
 
 use self::local::train;
 use self::slots::share_out;
-use crate::exit::{self, Stopped};
-use crate::output::{self, notice, notify};
 
 const EXAMPLES: &str = "\
 A sweep file:
@@ -71,7 +71,7 @@ pub fn run(args: Args) -> Result<()> {
         args.out.clone().unwrap_or_else(|| Path::new("checkpoints").join(args.file.file_stem().unwrap_or_default()));
     let file = SweepFile::read(&args.file).map_err(exit::usage)?;
     let jobs = file
-        .jobs(&out, srex_experiment::game_id, srex_experiment::under_protocol_of)
+        .jobs(&out, srex_atari::game_id, srex_experiment::under_protocol_of)
         .with_context(|| format!("in the sweep file {}", args.file.display()));
     let jobs = jobs.map_err(exit::usage)?;
     jobs.iter().try_for_each(|job| srex_actor::Trainer::check(&job.config)).map_err(exit::usage)?;

@@ -7,17 +7,17 @@ use std::path::PathBuf;
 use std::time::{Duration, SystemTime};
 
 use anyhow::Result;
-use srex_experiment::{Interrupted, PythonCaller, RunPlan, Session, Source, Stop};
+use srex_config::PYTHON_CODE;
+use srex_experiment::{PythonLink, RunPlan, Session, Source};
 use srex_input::{parse_count, parse_duration};
 use srex_learner::{Device, DeviceChoice};
-use srex_runs::{OriginKind, StartRecord};
+use srex_lite::exit::Stopped;
+use srex_lite::output::{notice, notify, print_summary};
+use srex_runs::{Interrupted, OriginKind, StartRecord, Stop};
 
+use crate::settings::Settings;
 use progress::RunProgress;
 use watchdog::{Watchdog, stopped_while_starting};
-
-use crate::exit::Stopped;
-use crate::output::{notice, notify, print_summary};
-use crate::settings::Settings;
 
 /// The thesis's agent at the size that learns on a CPU.
 const WITHOUT_GPU: &str = "cpu";
@@ -29,6 +29,7 @@ const WITHOUT_GPU: &str = "cpu";
   srex train --config thesis+mmc --game venture --seed 3 --run-dir runs/venture
   srex train --run-dir runs/venture --frames 200M --time-limit 9m
   srex train --config smoke --set bonus.beta=0.05
+  srex train --config cpu+mmc --bonus my_module:Curiosity --set bonus.beta=0.01
   srex train --config fast+ale-v5 --game breakout
   srex train --init runs/freeway --set env.mode=1 --run-dir runs/freeway-mode-1
   srex train --fork runs/venture --set bonus.beta=0 --frames 150M --run-dir runs/venture-no-bonus
@@ -62,15 +63,22 @@ pub struct Args {
     /// Start a new run from a copy of this one's whole state. Settings that affect learning may change
     #[arg(long, value_name = "RUN_DIR")]
     fork: Option<PathBuf>,
+    /// Import this bonus in Python, and make it with the settings bonus.python.args.NAME
+    #[arg(long, value_name = "MODULE:CLASS")]
+    bonus: Option<String>,
+    /// Look for its module in this folder too
+    #[arg(long, value_name = "DIR", requires = "bonus")]
+    bonus_folder: Option<PathBuf>,
 }
 
 pub fn run(args: Args) -> Result<()> {
-    let (caller, signals) = (PythonCaller::find()?, Stop::on_signals()?);
+    let (caller, signals) = (PythonLink::to_caller()?, Stop::on_signals()?);
     let signals = if caller.is_some() { signals.or_with_parent() } else { signals };
     let stop = signals.or_after(args.time_limit);
     // A limit of 0 asks for one step and a checkpoint, so the watchdog does not enforce it.
     let watchdog = Watchdog::start(signals.or_after(args.time_limit.filter(|limit| !limit.is_zero())))?;
-    let spec = args.settings.clone().flag("seed", args.seed).flag("frames", args.frames).spec();
+    let settings = args.settings.clone().flag("seed", args.seed).flag("frames", args.frames);
+    let spec = settings.flag(PYTHON_CODE, args.bonus.as_ref()).spec();
     let mut found = None;
     let mut default = || Ok(default_config(found.insert(args.device.find()?)));
     let (rom, run_dir) = (args.rom.as_deref(), args.run_dir.as_deref());
@@ -79,8 +87,9 @@ pub fn run(args: Args) -> Result<()> {
         return print_summary(&(finished + "\n"));
     }
     let device = found.map_or_else(|| args.device.find(), Ok)?;
-    let plan = plan.with_python_bonus(caller.as_ref().and_then(PythonCaller::bonus));
-    let started = plan.start(&device, &mut notify, &mut crate::progress::until(&stop));
+    let link = |code: &String| caller.clone().map_or_else(|| PythonLink::start(code, args.bonus_folder.as_deref()), Ok);
+    let plan = plan.with_python_bonus(args.bonus.as_ref().map(link).transpose()?);
+    let started = plan.start(&device, &mut notify, &mut srex_lite::progress::until(&stop));
     let mut session = started.map_err(|error| match error.downcast_ref() {
         Some(Interrupted(reason)) => stopped_while_starting(reason).into(),
         None => error,
@@ -153,8 +162,13 @@ impl Args {
             return Ok(Stopped(format!("Stopped {at}. To continue, train with run_dir={:?}.", session.path())));
         }
         let mut command = format!("srex train --run-dir {}", shlex::try_quote(&session.path().to_string_lossy())?);
-        if let Some(rom) = &self.rom {
-            command += &format!(" --rom {}", shlex::try_quote(&rom.to_string_lossy())?);
+        let path = |path: &Option<PathBuf>| path.as_ref().map(|path| path.to_string_lossy().into_owned());
+        for (flag, value) in
+            [("rom", path(&self.rom)), ("bonus", self.bonus.clone()), ("bonus-folder", path(&self.bonus_folder))]
+        {
+            if let Some(value) = value {
+                command += &format!(" --{flag} {}", shlex::try_quote(&value)?);
+            }
         }
         Ok(Stopped(format!("Stopped {at}. To continue: {command}")))
     }

@@ -9,11 +9,10 @@ use srex_compute::{Gpu, NoGpu};
 use srex_config::{EncoderKind, Frames};
 use srex_experiment::Session;
 use srex_input::format_count;
-use srex_learner::{Device, DeviceChoice};
-
-use crate::output::notice;
-use crate::progress::LINE_EVERY;
 use srex_learner::SyntheticLearner;
+use srex_learner::{Device, DeviceChoice};
+use srex_lite::output::notice;
+use srex_lite::progress::LINE_EVERY;
 
 const BAR_EVERY: Duration = Duration::from_millis(200);
 /// A run with fewer updates to go ends too soon for an estimate to be worth its time.

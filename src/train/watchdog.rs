@@ -8,10 +8,9 @@ use std::thread::{self, JoinHandle};
 use std::time::Duration;
 
 use anyhow::Result;
-use srex_experiment::{EXIT_STOPPED, Stop};
-
-use crate::exit::Stopped;
-use crate::output::notice;
+use srex_lite::exit::Stopped;
+use srex_lite::output::notice;
+use srex_runs::{EXIT_STOPPED, Stop};
 
 const POLL: Duration = Duration::from_millis(50);
 /// How long the start may go on after a request to stop, so that a short one still ends in a checkpoint.

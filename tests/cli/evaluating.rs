@@ -83,3 +83,30 @@ fn an_mp4_has_every_step_at_the_games_speed() {
         "yuv420p,12/1,20\n"
     );
 }
+
+#[test]
+fn a_folder_gets_the_trace_of_every_episode() {
+    let (home, run) = place();
+    succeed(&mut tiny(&run, &["frames=400", "bonus.kind=counts"]));
+    let evaluate = |episodes: &str, trace: &str| {
+        let mut command = srex();
+        command.current_dir(&home).arg("eval").arg(&run).args([
+            "--epsilon",
+            "1",
+            "--episodes",
+            episodes,
+            "--trace",
+            trace,
+        ]);
+        command
+    };
+    for (episodes, trace) in [("10", "all/"), ("2", "two/"), ("1", "first.safetensors")] {
+        succeed(&mut evaluate(episodes, trace));
+    }
+    let [all, two] = ["all", "two"].map(|name| Vec::from_iter(files(&home.path().join(name)).into_values()));
+    assert!(all[..2] == two && all[0] == fs::read(home.path().join("first.safetensors")).unwrap());
+    assert_eq!(std::collections::BTreeSet::from_iter(&all).len(), 10);
+
+    fs::write(home.path().join("two/episode-0003.safetensors"), "mine").unwrap();
+    refuse(&mut evaluate("3", "two"), &["episode-0003.safetensors is not an earlier trace"]);
+}

@@ -61,7 +61,7 @@ fn a_second_process_is_turned_away() {
     let (_guard, folder) = place();
     let mut first = Running::start(&mut tiny(&folder, &["frames=1M"]));
     first.until(|_| reached(&folder) > 0);
-    refuse(&mut tiny(&folder, &["frames=1M"]), &["another process is training there"]);
+    refuse(&mut tiny(&folder, &["frames=1M"]), &["another process is at work there"]);
     assert_eq!(first.end_with("TERM"), Some(75));
 }
 

@@ -14,6 +14,7 @@ mod manual;
 mod options;
 mod protocols;
 mod report;
+mod search;
 mod setup;
 mod starting;
 mod storage;

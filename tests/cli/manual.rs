@@ -34,11 +34,12 @@ fn the_readmes_examples_run_at_smoke_size() {
     let code = readme.split("```").skip(1).step_by(2).flat_map(str::lines);
     let commands = code.filter_map(|line| line.trim_start_matches("scripts/").strip_prefix("srex "));
     let examples: Vec<Vec<String>> = commands.map(|line| shlex::split(line).unwrap()).collect();
-    assert_eq!(examples.len(), 9);
+    assert_eq!(examples.len(), 10);
     for words in examples {
         let smaller = match words[0].as_str() {
             "train" => "--config smoke --frames 1100 --set network.channels=8 --set network.features=8",
             "eval" => "--episodes 1",
+            "search" => "--frames 1",
             "tabular" => "--runs 2",
             "options" => "--transitions 2k --options 4 --walks 1 --walk-frames 100",
             _ => "",

@@ -122,6 +122,10 @@ fn the_cuda_part_is_fetched_only_once_there_is_a_driver() {
 fn the_cuda_part_is_fetched_for_the_nodes_of_a_cluster() {
     assert_eq!(fetched(&run(&mut Machine::new().set_up("cluster"))), [true; 3]);
     assert_eq!(fetched(&run(Machine::new().set_up("build").env("SREX_TORCH", "cu130"))), [true; 3]);
+    let machine = Machine::new();
+    write_torch(&machine.path("own"), "None");
+    let beside_a_cpu_build = |need| fetched(&run(machine.set_up(need).env("PYTHONPATH", machine.path("own"))));
+    assert_eq!(["build", "cluster"].map(beside_a_cpu_build), [[false; 3], [true; 3]]);
     refuse(Machine::new().set_up("build").env("SREX_TORCH", "cu126"), &["torch==2.11.0+cu126"]);
     refuse(Machine::new().set_up("build").env("SREX_TORCH", "12.6"), &["Set it to cpu, cu130"]);
 }

@@ -6,6 +6,8 @@ from pathlib import Path
 
 import numpy as np
 
+import srex
+
 ROOT = Path(__file__).resolve().parents[2]
 # With the `smoke` config, this trains in a fraction of a second.
 TINY = {"network.channels": 16, "network.features": 16, "replay.capacity": 400, "checkpoint.every_frames": 400}
@@ -35,3 +37,21 @@ def play(envs, steps):
 def page_code(page):
     """The blocks of Python in a page of the manual."""
     return [block.partition("```")[0] for block in (ROOT / "docs" / page).read_text().split("```python\n")[1:]]
+
+
+def train(run_dir, bonus=None, settings=None, **arguments):
+    beta = {"bonus.beta": 0.5} if bonus else {}
+    arguments = {"config": "smoke+mmc", "game": "freeway", "frames": 1600, "device": "cpu"} | arguments
+    return srex.train(run_dir=run_dir, bonus=bonus, set=TINY | beta | (settings or {}), **arguments)
+
+
+def weights(run_dir):
+    return Path(run_dir, "weights.safetensors").read_bytes()
+
+
+def scalars(run_dir):
+    """What TensorBoard reads in a run: each tag's steps and values."""
+    from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
+
+    board = EventAccumulator(str(run_dir), size_guidance={"scalars": 0}).Reload()
+    return {tag: [(point.step, point.value) for point in board.Scalars(tag)] for tag in board.Tags()["scalars"]}

@@ -25,7 +25,7 @@ def assert_same(ours, theirs):
 
 def assert_same_reset(ours, theirs):
     assert_close(ours[0], theirs[0])
-    assert ours[1].keys() == theirs[1].keys() | {"score", "game_over"}
+    assert ours[1].keys() == theirs[1].keys() | {"score", "game_over", "game_reward"}
     for key in theirs[1]:
         assert_same(ours[1][key], theirs[1][key])
 
@@ -62,7 +62,7 @@ def test_the_arguments_and_defaults_are_the_same():
     def defaults(kind):
         return [(it.name, it.kind, it.default) for it in inspect.signature(kind).parameters.values()]
 
-    assert defaults(srex.VectorEnv)[:-3] == defaults(ale_py.AtariVectorEnv)
+    assert defaults(srex.VectorEnv)[:-4] == defaults(ale_py.AtariVectorEnv)
 
 
 @pytest.mark.parametrize("game", GAMES)

@@ -5,7 +5,9 @@ import re
 import runpy
 import sys
 
-from support import ROOT, TINY, page_code
+from numpy.testing import assert_equal
+from safetensors.numpy import load
+from support import ROOT, TINY, page_code, scalars, weights
 
 import srex
 
@@ -16,7 +18,7 @@ def run_example(name, arguments, monkeypatch):
 
 
 def test_ppo(monkeypatch, capsys):
-    run_example("ppo.py", "--envs 1 --steps 256", monkeypatch)
+    run_example("ppo.py", "--envs 1 --steps 256 --bonus counts", monkeypatch)
     loss, score = re.search(r"step 256, loss (\S+), score (\S+)\n", capsys.readouterr().out).groups()
     assert math.isfinite(float(loss)) and float(score) >= 0
 
@@ -24,6 +26,24 @@ def test_ppo(monkeypatch, capsys):
 def test_the_count_bonus(monkeypatch, capsys):
     run_example("count_bonus.py", "--config cpu+mmc+smoke", monkeypatch)
     assert int(re.fullmatch(r"(\d+) cells in 2400 frames\n", capsys.readouterr().out)[1]) > 1
+
+
+def test_icm_logs_and_continues_exactly(monkeypatch):
+    run_example("icm.py", "--config cpu+mmc+smoke --run-dir whole", monkeypatch)
+    losses = [value for _, value in scalars("whole")["icm/inverse_loss"]]
+    assert len(set(losses)) > 1 and max(losses) < 2 * math.log(18)
+    assert len((ROOT / "examples/icm.py").read_text().splitlines()) < 80
+    monkeypatch.syspath_prepend(ROOT / "examples")
+    for frames in (500, 2400):
+        srex.train(
+            config="cpu+mmc+smoke",
+            game="venture",
+            run_dir="run",
+            bonus="icm:ICM",
+            frames=frames,
+            set={"bonus.beta": 0.01},
+        )
+    assert_equal(load(weights("run")), load(weights("whole")))
 
 
 def test_the_sr_norm(monkeypatch, capsys):

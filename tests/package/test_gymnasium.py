@@ -4,6 +4,7 @@ import copy
 import json
 import pickle
 import sys
+from functools import partial
 from types import ModuleType
 
 import gymnasium
@@ -14,6 +15,7 @@ from gymnasium.utils.env_checker import check_env
 from gymnasium.wrappers import AtariPreprocessing, vector
 from numpy.testing import assert_equal
 from stable_baselines3 import PPO
+from stable_baselines3.common import env_checker
 from stable_baselines3.common.atari_wrappers import (
     AtariWrapper,
     EpisodicLifeEnv,
@@ -22,14 +24,45 @@ from stable_baselines3.common.atari_wrappers import (
     NoopResetEnv,
 )
 from stable_baselines3.common.env_util import make_vec_env
-from support import command
+from stable_baselines3.common.evaluation import evaluate_policy
+from support import command, play, random_actions
 
 import srex
 
 
 @pytest.mark.filterwarnings("error")
-def test_gymnasiums_checks_pass():
-    check_env(gymnasium.make("srex/Breakout-v5", render_mode="rgb_array").unwrapped)
+@pytest.mark.parametrize("obs_type", [None, "ram"])
+def test_the_checks_of_gymnasium_and_stable_baselines_pass(obs_type):
+    for check in (check_env, partial(env_checker.check_env, skip_render_check=False)):
+        check(gymnasium.make("srex/Breakout-v5", render_mode="rgb_array", obs_type=obs_type).unwrapped)
+
+
+def test_the_observation_can_be_the_ram():
+    arguments = {"autoreset_mode": "SameStep", "max_num_frames_per_episode": 40}
+    envs, pixels = srex.VectorEnv("pong", 2, obs_type="ram", **arguments), srex.VectorEnv("pong", 2)
+    envs.reset(seed=0), pixels.reset(seed=0)
+    for (ram, *_, info), actions in zip(play(envs, 10), random_actions(envs, 10)):
+        pixels.step(actions)
+        assert_equal(info.get("final_obs", ram), pixels.get_ram())
+    assert "final_obs" in info and np.array_equal(ram, envs.get_ram()) and ram in envs.observation_space
+
+
+def test_stable_baselines_learns_on_the_vector_environment_and_logs_whole_games():
+    envs = srex.sb3.VecEnv("ms_pacman", 2, life_loss_info=True, monitor_dir="ppo")
+    envs.seed(0), envs.reset()
+    first, lives = {}, 0
+    while "episode" not in first:
+        _, rewards, done, (first, _) = envs.step(np.array([3, 2]))
+        lives += done[0]
+        assert rewards[0] == np.sign(first["game_reward"]) and ("terminal_observation" in first) == done[0]
+    assert lives == 3 and first["episode"]["r"] == first["score"] > 10
+    envs.close()
+    assert first["score"] in srex.load_runs("ppo", frame_skip=4)["score"]
+
+    envs = srex.wrappers.AddBonus(srex.sb3.VecEnv("pong", 2, max_num_frames_per_episode=40), "counts", 0.1)
+    model = PPO("CnnPolicy", envs, n_steps=16, batch_size=32, n_epochs=1, device="cpu").learn(32)
+    assert [(episode["l"], episode["r"]) for episode in model.ep_info_buffer] == [(10, 0)] * 2
+    assert evaluate_policy(model, envs, n_eval_episodes=2) == (0, 0)
 
 
 def test_stable_baselines_trains_ppo():
@@ -132,6 +165,27 @@ def test_gymnasiums_vector_wrappers_work(mode, monkeypatch):
     assert video.frames_per_sec == 15 and len(video.recorded_frames) == 6
     assert_equal(video.recorded_frames[-1], np.hstack(video.unwrapped.render()))
     video.recorded_frames.clear()
+
+
+@pytest.mark.parametrize(
+    "wrapper",
+    [
+        vector.FlattenObservation,
+        vector.NormalizeObservation,
+        vector.DictInfoToList,
+        partial(vector.DtypeObservation, dtype=np.float32),
+        partial(vector.ReshapeObservation, shape=(336, 84)),
+        partial(vector.TransformReward, func=abs),
+        partial(vector.TransformAction, func=abs),
+    ],
+)
+def test_gymnasiums_other_vector_wrappers_play_across_an_episodes_end(wrapper):
+    games = gymnasium.make_vec("srex/Pong-v5", 2, max_num_frames_per_episode=8)
+    envs = wrapper(srex.wrappers.AddBonus(games, "counts", 1))
+    envs.reset(seed=0)
+    steps = [envs.step(np.array([0, 1])) for _ in range(4)]
+    assert [bool(truncations.all()) for *_, truncations, _ in steps] == [False, True, False, False]
+    assert all(np.asarray(step[0]).shape == envs.observation_space.shape for step in steps)
 
 
 def test_the_games_score_reaches_a_report_through_a_monitor():

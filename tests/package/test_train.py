@@ -17,19 +17,9 @@ import pytest
 import torch
 from numpy.testing import assert_equal
 from safetensors.numpy import load_file
-from support import TINY, command
+from support import TINY, command, train, weights
 
 import srex
-
-
-def train(run_dir, bonus=None, settings=None, **arguments):
-    beta = {"bonus.beta": 0.5} if bonus else {}
-    arguments = {"config": "smoke+mmc", "game": "freeway", "frames": 1600, "device": "cpu"} | arguments
-    return srex.train(run_dir=run_dir, bonus=bonus, set=TINY | beta | (settings or {}), **arguments)
-
-
-def weights(run_dir):
-    return Path(run_dir, "weights.safetensors").read_bytes()
 
 
 class Motion:
@@ -125,8 +115,10 @@ def test_a_run_is_continued_only_with_a_bonus_like_its_own():
     assert not stopped.finished
     with pytest.raises(ValueError, match="written in Python"):
         srex.train(run_dir="run")
-    with pytest.raises(TypeError, match="no load_state_dict"):
+    with pytest.raises(ValueError, match='started with bonus.python.code = "Motion", not "lambda-'):
         train("run", lambda step: step.done)
+    with pytest.raises(TypeError, match="no load_state_dict"):
+        train("run", type("Motion", (), {"__call__": lambda self, step: step.done})())
     train("stateless", lambda step: step.done, frames=100)
     with pytest.warns(UserWarning, match="no state of the bonus"):
         train("stateless", lambda step: step.done, frames=200)

@@ -20,7 +20,7 @@ def read(folder):
         ]
         for tag in tags["images"]
     }
-    texts = {tag: board.Tensors(tag)[0].tensor_proto.string_val[0].decode() for tag in board.PluginTagToContent("text")}
+    texts = {tag: board.Tensors(tag)[0].tensor_proto.string_val[0].decode() for tag in tags["tensors"]}
     # A reader that purges nothing must see each point once too.
     events = (event for path in Path(folder).glob("events.*") for event in LegacyEventFileLoader(str(path)).Load())
     stored = sum(value.HasField("simple_value") for event in events for value in event.summary.value)

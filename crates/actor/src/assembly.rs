@@ -54,7 +54,7 @@ impl Trainer {
         })
     }
 
-    /// Takes the bonuses from `source`, in place of the one that the config names.
+    /// Takes the bonuses from `source`: in place of the one that the config names, or as well if `bonus.python.added` is set.
     pub fn with_host_bonus(self, source: Box<dyn HostBonus>) -> Result<Trainer> {
         Ok(Trainer { bonus: BonusChain::new(&self.config, Some(source))?, ..self })
     }

@@ -1,22 +1,25 @@
-//! The part that gives each step its bonus: one source, and then a list of stages.
+//! The part that gives each step its bonus: one source, to which a second may be added, and then a list of stages.
 
 use std::collections::BTreeMap;
 
 use anyhow::{Context, Result, ensure};
 use serde::{Deserialize, Serialize};
 use serde_bytes::ByteBuf;
-use srex_config::Config;
+use srex_config::{Config, Frames, PYTHON_BONUS};
 use srex_learner::{Decisions, Metrics};
 
 use crate::bonus::stages::{self, Stage};
 use crate::bonus::{self, HostBonus, HostBonusInput};
 use crate::checkpointed::Checkpointed;
-use crate::collector::Transition;
+use crate::collector::{Features, Transition};
 use crate::part::{Changes, Part, afresh};
 
 pub(crate) struct BonusChain {
     kind: String,
     source: Source,
+    /// A second source, with its weight.
+    added: Option<(f32, Box<dyn HostBonus>)>,
+    threads: Option<rayon::ThreadPool>,
     stages: Vec<(&'static str, Box<dyn Stage>)>,
 }
 
@@ -24,41 +27,63 @@ enum Source {
     None,
     /// It comes with the network's decisions, and its state is among the weights.
     Network,
-    Host(Box<dyn HostBonus>, rayon::ThreadPool),
+    Host(Box<dyn HostBonus>),
+}
+
+/// What a [`HostBonusInput`] says of one step of every emulator.
+#[derive(Clone, Copy)]
+pub(crate) struct StepsTaken<'a> {
+    pub transitions: &'a [Transition<'a>],
+    pub first: &'a [bool],
+    pub frame_count: Frames,
+    pub features: Features<'a>,
 }
 
 #[derive(Serialize, Deserialize)]
 pub(crate) struct BonusState {
     pub source: Option<ByteBuf>,
     pub stages: BTreeMap<String, ByteBuf>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub added: Option<ByteBuf>,
 }
 
 impl BonusChain {
-    /// `given` takes the place of the source that the config names.
-    pub fn new(config: &Config, given: Option<Box<dyn HostBonus>>) -> Result<BonusChain> {
+    /// `given` is added to the source that the config names if `bonus.python.added` says so, and otherwise takes its place.
+    pub fn new(config: &Config, mut given: Option<Box<dyn HostBonus>>) -> Result<BonusChain> {
+        let weight = config.python_bonus().map(|it| it.added as f32).filter(|&weight| weight > 0.0);
+        let added = weight.and_then(|weight| Some((weight, given.take()?)));
         let source = match given.map_or_else(|| bonus::build(config), |given| Ok(Some(given)))? {
-            Some(bonus) => {
-                let threads = rayon::ThreadPoolBuilder::new().num_threads(config.threads()).build();
-                Source::Host(bonus, threads.context("cannot start the bonus's threads")?)
-            }
+            Some(bonus) => Source::Host(bonus),
             None if config.bonus.kind == "none" => Source::None,
             None => Source::Network,
         };
-        Ok(BonusChain { kind: config.bonus.kind.clone(), source, stages: stages::build(config) })
+        let is_on_host = matches!(source, Source::Host(_)) || added.is_some();
+        let threads = is_on_host.then(|| rayon::ThreadPoolBuilder::new().num_threads(config.threads()).build());
+        let threads = threads.transpose().context("cannot start the bonus's threads")?;
+        Ok(BonusChain { kind: config.bonus.kind.clone(), source, added, threads, stages: stages::build(config) })
     }
 
     /// The bonus of each transition, before β. The warm-up has no `decisions`.
     pub fn bonuses(
         &mut self,
-        transitions: &[Transition],
+        steps: StepsTaken,
         decisions: Option<&Decisions>,
         metrics: &mut Metrics,
     ) -> Result<Vec<f32>> {
-        let mut bonuses = match (&mut self.source, decisions) {
-            (Source::Host(bonus, threads), _) => bonus.rewards(HostBonusInput { transitions, threads, metrics })?,
-            (Source::Network, Some(decisions)) => decisions.bonus.clone(),
-            _ => return Ok(vec![0.0; transitions.len()]),
+        let StepsTaken { transitions, first, frame_count, features } = steps;
+        let mut on_host = |bonus: &mut dyn HostBonus| {
+            let threads = self.threads.as_ref().expect("a bonus on the host has threads");
+            bonus.rewards(HostBonusInput { transitions, first, frame_count, features, threads, metrics })
         };
+        let mut bonuses = match (&mut self.source, decisions) {
+            (Source::Host(bonus), _) => on_host(bonus.as_mut())?,
+            (Source::Network, Some(decisions)) => decisions.bonus.clone(),
+            _ if self.added.is_none() => return Ok(vec![0.0; transitions.len()]),
+            _ => vec![0.0; transitions.len()],
+        };
+        if let Some((weight, added)) = &mut self.added {
+            bonuses.iter_mut().zip(on_host(added.as_mut())?).for_each(|(sum, term)| *sum += *weight * term);
+        }
         ensure!(bonuses.iter().all(|it| it.is_finite()), "the bonus {} gave a NaN or an infinite reward", self.kind);
         self.stages.iter_mut().for_each(|(_, stage)| stage.apply(transitions, &mut bonuses));
         metrics.record_all("bonus/mean", &bonuses);
@@ -68,19 +93,29 @@ impl BonusChain {
 
 impl Part for BonusChain {
     fn state(&self) -> Result<Vec<u8>> {
-        let source = if let Source::Host(bonus, _) = &self.source { Some(bonus.save()?.into()) } else { None };
+        let source = if let Source::Host(bonus) = &self.source { Some(bonus.save()?.into()) } else { None };
         let stages = self.stages.iter().map(|(name, stage)| Ok((name.to_string(), stage.save()?.into())));
-        BonusState { source, stages: stages.collect::<Result<_>>()? }.save()
+        let added = self.added.as_ref().map(|(_, added)| added.save().map(ByteBuf::from)).transpose()?;
+        BonusState { source, stages: stages.collect::<Result<_>>()?, added }.save()
     }
 
     fn take_over(&mut self, state: &[u8], changes: &Changes) -> Result<Vec<&'static str>> {
-        let BonusState { source, stages } = rmp_serde::from_slice(state)?;
+        let BonusState { source, stages, added } = rmp_serde::from_slice(state)?;
         let is_of_source = |key: &String| key.starts_with("bonus.") && key != "bonus.beta" && !stages::is_switch(key);
-        if changes.keys.iter().any(is_of_source) {
-            return Ok(afresh([(matches!(self.source, Source::Host(..)), "the bonus")]));
-        }
-        if let Source::Host(bonus, _) = &mut self.source {
+        let changed = Vec::from_iter(changes.keys.iter().filter(|key| is_of_source(key)));
+        // A built-in source is the same whatever is added to it.
+        let keeps_source = changed.iter().all(|key| key.starts_with("bonus.python.") && self.kind != PYTHON_BONUS);
+        if let Source::Host(bonus) = &mut self.source
+            && keeps_source
+        {
             bonus.restore(&source.context("it has no state of the bonus")?)?;
+        }
+        if !changed.is_empty() {
+            let is_source_lost = matches!(self.source, Source::Host(_)) && !keeps_source;
+            return Ok(afresh([(is_source_lost, "the bonus"), (self.added.is_some(), "the added bonus")]));
+        }
+        if let Some((_, bonus)) = &mut self.added {
+            bonus.restore(&added.context("it has no state of the added bonus")?)?;
         }
         // A stage has learned the scale of what the stages before it gave.
         let before = stages::build(changes.old);

@@ -16,16 +16,23 @@ use crate::returns::returns;
 pub struct Transition<'a> {
     pub action: Action,
     pub outcome: Outcome,
+    /// The frame that was acted on.
+    pub previous_frame: &'a Observation,
     /// What the step led to. Where it ended the episode, these are from before the reset.
     pub frame: &'a Observation,
     pub ram: &'a Ram,
+    pub lives: i32,
 }
+
+/// Computes φ of the states that were acted on, by the latest weights: a row of `network.features` for each emulator.
+pub type Features<'a> = &'a dyn Fn() -> Result<Vec<f32>>;
 
 /// A pool of emulators with the replay that they feed.
 pub struct Collector {
     pub(crate) pool: Pool,
     pub(crate) replay: Replay,
     actions: Vec<Action>,
+    acted_on: Vec<SharedFrame>,
     /// Where the emulators leave their frames for a replay on a GPU.
     staged: Option<StagedFrames>,
 }
@@ -35,7 +42,7 @@ impl Collector {
     pub fn new(mut pool: Pool, replay: Replay, learner: &Learner) -> Result<Collector> {
         let (staged, room) = learner.staging(pool.envs())?.unzip();
         room.into_iter().for_each(|room| pool.mirror_to(room));
-        Ok(Collector { pool, replay, actions: Vec::new(), staged })
+        Ok(Collector { pool, replay, actions: Vec::new(), acted_on: Vec::new(), staged })
     }
 
     pub fn replay(&self) -> &Replay {
@@ -61,6 +68,7 @@ impl Collector {
     /// Starts a step of every emulator, and returns at once.
     pub fn send(&mut self, actions: Vec<Action>) -> Result<()> {
         self.staged.iter_mut().try_for_each(StagedFrames::wait)?;
+        self.acted_on = (0..self.pool.envs()).map(|env| self.pool.share_observation(env)).collect();
         self.pool.send(&actions);
         self.actions = actions;
         Ok(())
@@ -72,18 +80,24 @@ impl Collector {
         &mut self,
         learner: &mut Learner,
         frames: &mut Vec<SharedFrame>,
-        bonuses: impl FnOnce(&[Transition]) -> Result<Vec<f32>>,
+        bonuses: impl FnOnce(&[Transition], Features) -> Result<Vec<f32>>,
     ) -> Result<Vec<(Transition<'_>, Step)>> {
         self.pool.recv()?;
-        let Collector { pool, replay, actions, staged } = self;
+        let Collector { pool, replay, actions, acted_on, staged } = self;
         let transition = |(env, &action): (usize, &Action)| Transition {
             action,
             outcome: pool.outcome(env),
+            previous_frame: &acted_on[env],
             frame: pool.final_observation(env),
             ram: pool.ram(env),
+            lives: pool.lives(env),
         };
         let transitions: Vec<Transition> = actions.iter().enumerate().map(transition).collect();
-        let bonuses = bonuses(&transitions)?;
+        let features = || {
+            let rows = Vec::from_iter((0..transitions.len()).flat_map(|env| replay.state(env)));
+            Ok(learner.model().represent(&learner.pixels(&rows)?, false)?.phi)
+        };
+        let bonuses = bonuses(&transitions, &features)?;
         assert_eq!(bonuses.len(), transitions.len(), "each transition has one bonus");
         let (first, start) = (replay.arrived(), frames.len());
         let mut steps = Vec::with_capacity(transitions.len());

@@ -15,6 +15,8 @@ use crate::random::{epsilon_greedy, streams};
 
 /// The episodes that are played side by side, so that the network sees them as one batch.
 const SIDE_BY_SIDE: usize = 32;
+/// The same where every episode is watched, since a watcher may keep all that it sees until an episode ends.
+const WATCHED_SIDE_BY_SIDE: usize = 8;
 
 /// How to play. Episode n depends on the seed and on n, but not on how many episodes there are.
 pub struct Evaluation<'a> {
@@ -25,6 +27,8 @@ pub struct Evaluation<'a> {
     pub seed: u64,
     pub epsilon: f64,
     pub threads: usize,
+    /// How many of the episodes, from the first on, are watched.
+    pub watched: usize,
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -36,11 +40,14 @@ pub struct Played {
     pub rooms: BTreeSet<u8>,
 }
 
-/// One step of the first episode: the state acted on, what the agent made of it, and the reward that followed.
+/// One step of an episode: the state acted on, what the agent made of it, and the reward that followed.
 pub struct Moment<'a> {
+    /// From 0.
+    pub episode: usize,
     pub observation: &'a [u8],
     pub screen: Screen,
     pub ram: Ram,
+    pub lives: i32,
     /// Before this step.
     pub score: i64,
     pub q: &'a [f32],
@@ -50,12 +57,14 @@ pub struct Moment<'a> {
     pub bonus: f32,
     pub action: Action,
     pub reward: i32,
+    pub is_last: bool,
 }
 
-/// Sees each step of the first episode.
+/// Sees each step of the episodes that are watched. Those of several come mixed.
 pub type Watch<'a> = dyn FnMut(Moment) -> Result<()> + 'a;
 
 struct Player {
+    episode: usize,
     env: Env,
     rng: Xoshiro256PlusPlus,
     state: FrameStack,
@@ -88,19 +97,19 @@ impl Evaluation<'_> {
             rayon::ThreadPoolBuilder::new().num_threads(self.threads.min(episodes).min(SIDE_BY_SIDE)).build()?;
         let (mut streams, mut played) = (streams(self.seed), Vec::new());
         let (rom, protocol) = (self.rom, self.protocol);
-        let start = |mut rng: Xoshiro256PlusPlus| {
+        let start = |(episode, mut rng): (usize, Xoshiro256PlusPlus)| {
             let env = Env::new(rom, &protocol, rng.random())?;
             let state = FrameStack::starting_with(env.observation());
-            Ok(Player { env, rng, state, played: Played::default(), last: None })
+            Ok(Player { episode, env, rng, state, played: Played::default(), last: None })
         };
         while played.len() < episodes {
-            let rngs: Vec<_> = streams.by_ref().take(SIDE_BY_SIDE.min(episodes - played.len())).collect();
+            let together = if self.watched > 1 { WATCHED_SIDE_BY_SIDE } else { SIDE_BY_SIDE };
+            let rngs = Vec::from_iter((played.len()..episodes).take(together).zip(&mut streams));
             let mut players: Vec<Player> =
                 threads.install(|| rngs.into_par_iter().map(start).collect::<Result<_>>())?;
             self.model.restrict_actions(&Vec::from_iter(players[0].env.actions().into_iter().map(u8::from)))?;
             while players.iter().any(Player::is_playing) {
-                let watched = played.is_empty() && players[0].is_playing();
-                self.step(&threads, &mut players, if watched { Some(watch) } else { None })?;
+                self.step(&threads, &mut players, watch)?;
                 progress(played.len() + players.iter().filter(|player| !player.is_playing()).count());
             }
             played.extend(players.into_iter().map(|player| player.played));
@@ -108,23 +117,40 @@ impl Evaluation<'_> {
         Ok(played)
     }
 
-    /// Steps every player that is still playing. `watch` sees the first one's step.
-    fn step(&self, threads: &rayon::ThreadPool, players: &mut [Player], watch: Option<&mut Watch>) -> Result<()> {
+    /// Steps every player that is still playing.
+    fn step(&self, threads: &rayon::ThreadPool, players: &mut [Player], watch: &mut Watch) -> Result<()> {
         let mut playing: Vec<&mut Player> = players.iter_mut().filter(|player| player.is_playing()).collect();
         let states = playing.iter().map(|player| player.state.bytes()).collect::<Vec<_>>().concat();
         let (decisions, epsilon) = (self.model.infer(&states)?, self.epsilon);
+        let watched = playing.iter().filter(|player| player.episode < self.watched);
         let before =
-            watch.map(|watch| (watch, playing[0].env.screen_rgb(), *playing[0].env.ram(), playing[0].played.score));
+            Vec::from_iter(watched.map(|it| (it.env.screen_rgb(), *it.env.ram(), it.env.lives(), it.played.score)));
         threads.install(|| {
             playing
                 .par_iter_mut()
                 .enumerate()
                 .try_for_each(|(k, player)| player.step(epsilon, &decisions.legal_actions, decisions.greedy(k)))
         })?;
-        let Some((watch, screen, ram, score)) = before else { return Ok(()) };
-        let (action, Outcome { reward, .. }) = playing[0].last.expect("it has just stepped");
-        let observation = &states[(STACK - 1) * PIXELS..STACK * PIXELS];
-        let (q, legal_actions, bonus) = (&decisions.q[0], &decisions.legal_actions, decisions.bonus[0]);
-        watch(Moment { observation, screen, ram, score, q, legal_actions, bonus, action, reward })
+        for (k, (screen, ram, lives, score)) in before.into_iter().enumerate() {
+            let (action, Outcome { reward, end, .. }) = playing[k].last.expect("it has just stepped");
+            let (episode, observation) = (playing[k].episode, &states[((k + 1) * STACK - 1) * PIXELS..][..PIXELS]);
+            let (q, legal_actions, bonus) = (&decisions.q[k], &decisions.legal_actions, decisions.bonus[k]);
+            let is_last = end.is_some();
+            watch(Moment {
+                episode,
+                observation,
+                screen,
+                ram,
+                lives,
+                score,
+                q,
+                legal_actions,
+                bonus,
+                action,
+                reward,
+                is_last,
+            })?;
+        }
+        Ok(())
     }
 }

@@ -43,7 +43,7 @@ mod visits;
 
 pub use bonus::{HostBonus, HostBonusInput};
 pub use checkpointed::Checkpointed;
-pub use collector::{Collector, Transition};
+pub use collector::{Collector, Features, Transition};
 pub use evaluate::{Evaluation, Moment, Played};
 pub use exploration::{Choice, ExplorationRule};
 pub use migration::EarlierTrainerState;

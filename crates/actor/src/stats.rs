@@ -83,6 +83,11 @@ impl RunStats {
         }
     }
 
+    /// Whether each emulator has yet to take its episode's first step.
+    pub(crate) fn are_at_start(&self) -> Vec<bool> {
+        self.running.iter().map(|episode| episode.steps.0 == 0).collect()
+    }
+
     /// The mean score of the last 100 episodes.
     pub fn score(&self) -> Option<f64> {
         (!self.scores.is_empty()).then(|| srex_stats::mean(self.scores.iter().map(|&score| score as f64)))

@@ -9,8 +9,8 @@ use srex_config::{Config, Frames, Steps};
 use srex_learner::{Decisions, Learner, Metrics, Pending};
 use srex_spaces::SharedFrame;
 
-use crate::bonus_chain::BonusChain;
-use crate::collector::{Collector, Transition};
+use crate::bonus_chain::{BonusChain, StepsTaken};
+use crate::collector::{Collector, Features, Transition};
 use crate::policy::Policy;
 use crate::sampling::Sampling;
 use crate::stats::{Episode, RunStats};
@@ -99,8 +99,11 @@ impl Trainer {
     fn collect(&mut self, decisions: Option<&Decisions>, tick: &mut Tick) -> Result<()> {
         let (returns, warm_up, mut unlogged) =
             (self.collector.replay.returns(), decisions.is_none(), Metrics::default());
+        let (first, frame_count) = (&self.stats.are_at_start(), self.stats.frames);
         let metrics = if warm_up { &mut unlogged } else { &mut self.stats.metrics };
-        let bonuses = |transitions: &[Transition]| self.bonus.bonuses(transitions, decisions, metrics);
+        let bonuses = |transitions: &[Transition], features: Features| {
+            self.bonus.bonuses(StepsTaken { transitions, first, frame_count, features }, decisions, metrics)
+        };
         let steps = self.collector.receive(&mut self.learner, &mut tick.frames, bonuses)?;
         for (env, (Transition { outcome, ram, frame, .. }, step)) in steps.into_iter().enumerate() {
             self.stats.distinct_frames.iter_mut().filter(|_| !warm_up).for_each(|seen| seen.add(frame));

@@ -110,11 +110,11 @@ const unsigned char* ale_previous_screen(const AleMachine* machine) { return mac
 const unsigned* ale_palette(const AleMachine* machine) { return machine->osystem.m_colour_palette.m_palette; }
 
 int ale_observe(const AleMachine* machine, const unsigned char* greys, int two_frames, unsigned char* observation) {
-  if constexpr (srex::fast::kBuilt) {
+  if constexpr (srex::fast::kIsX86) {
     const unsigned char* other = two_frames ? ale_previous_screen(machine) : ale_screen(machine);
     if (machine->fast) srex::fast::observe(greys, ale_screen(machine), other, ale_height(machine), observation);
   }
-  return machine->fast;
+  return srex::fast::kIsX86 && machine->fast;
 }
 
 int ale_is_fast(const AleMachine* machine) { return machine->fast; }

@@ -10,6 +10,8 @@ pub enum CoreInUse {
     UnusualCartridge,
     /// Likewise.
     NoExecutableMemory,
+    /// Likewise.
+    NoTranslator,
     StockAsAsked,
     /// The stock core.
     NoAvx2,
@@ -24,6 +26,7 @@ impl fmt::Display for CoreInUse {
             CoreInUse::Fast => f.write_str("the fast core"),
             CoreInUse::UnusualCartridge => write!(f, "{interpreter}, since this cartridge cannot be translated"),
             CoreInUse::NoExecutableMemory => write!(f, "{interpreter}, since the system refuses executable memory"),
+            CoreInUse::NoTranslator => write!(f, "{interpreter}, since its translator is for x86-64"),
             CoreInUse::StockAsAsked => f.write_str("the stock core, as asked"),
             CoreInUse::NoAvx2 => write!(f, "{stock}, since this CPU has no AVX2"),
             CoreInUse::UnusualFrames => write!(f, "{stock}, since the fast one cannot play this game's frames"),

@@ -117,6 +117,7 @@ impl Emulator {
         self.restore(&start)?;
         Ok(match unsafe { ale_sys::ale_translation(self.raw()) } {
             _ if self.fallbacks() - before > STEPS / 2 => CoreInUse::UnusualFrames,
+            _ if !cfg!(target_arch = "x86_64") => CoreInUse::NoTranslator,
             ale_sys::ALE_CARTRIDGE_IS_A_DEVICE => CoreInUse::UnusualCartridge,
             ale_sys::ALE_NO_EXECUTABLE_MEMORY => CoreInUse::NoExecutableMemory,
             _ => CoreInUse::Fast,
@@ -249,7 +250,7 @@ impl Emulator {
     }
 
     /// Makes the observation with the fast core's vector code, which gives the same pixels as `Observer`.
-    /// Under the stock core it does nothing, and returns false.
+    /// Under the stock core, and on other processors than x86-64, it does nothing, and returns false.
     pub(crate) fn observe(&self, greys: &[u8; 256], two_frames: bool, observation: &mut Observation) -> bool {
         unsafe { ale_sys::ale_observe(self.raw(), greys.as_ptr(), two_frames.into(), observation.as_mut_ptr()) != 0 }
     }

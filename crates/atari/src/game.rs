@@ -63,6 +63,16 @@ impl Game {
     }
 }
 
+/// The id of a game as people type it.
+pub fn game_id(name: &str) -> Result<String> {
+    Ok(Game::parse(name)?.id().to_owned())
+}
+
+/// The title of the game with this id, or else the id.
+pub fn game_title(id: &str) -> String {
+    Game::parse(id).map_or(id, |game| game.title()).to_owned()
+}
+
 /// `pong` from `ale/pong-v5`, `srex/pong-v5`, `pongnoframeskip-v4` or `pong-ramdeterministic-v0`.
 fn without_gymnasium_affixes(name: &str) -> &str {
     // Gymnasium imports the module that stands before a colon.

@@ -39,7 +39,7 @@ pub use action::Action;
 pub use core_in_use::CoreInUse;
 pub use emulator::{Core, Emulator, Screen, Variant};
 pub use env::{Env, Protocol};
-pub use game::{Game, Position};
+pub use game::{Game, Position, game_id, game_title};
 pub use observe::FrameShape;
 pub use pool::Pool;
 pub use rom::Rom;

@@ -36,6 +36,7 @@ struct StepResult {
     outcome: Outcome,
     life_ended_return: bool,
     ram: Ram,
+    lives: i32,
     final_observation: SharedFrame,
     observation: SharedFrame,
 }
@@ -43,7 +44,14 @@ struct StepResult {
 impl StepResult {
     fn of(env: &Env, outcome: Outcome, life_ended_return: bool) -> StepResult {
         let observation = SharedFrame::new(*env.observation());
-        StepResult { outcome, life_ended_return, ram: *env.ram(), final_observation: observation.clone(), observation }
+        StepResult {
+            outcome,
+            life_ended_return,
+            ram: *env.ram(),
+            lives: env.lives(),
+            final_observation: observation.clone(),
+            observation,
+        }
     }
 
     fn none(env: &Env) -> StepResult {
@@ -184,6 +192,11 @@ impl Pool {
     /// The RAM after the last step, before any reset.
     pub fn ram(&self, index: usize) -> &Ram {
         &self.results[index].ram
+    }
+
+    /// The lives left after the last step, before any reset.
+    pub fn lives(&self, index: usize) -> i32 {
+        self.results[index].lives
     }
 
     /// What an environment shows, after any reset. No step may be under way.

@@ -31,6 +31,9 @@ pub struct Preprocessing {
     pub reward_clipping: bool,
     pub maxpool: bool,
     pub frame: FrameShape,
+    /// Whether a frame is the RAM, and not the screen. `frame` must then be one row of 128 grey levels.
+    #[serde(default)]
+    pub shows_ram: bool,
     pub stack_num: usize,
     pub variant: Variant,
 }
@@ -51,6 +54,9 @@ pub struct StepReport {
     /// Whether that score is final, because the game is over or has reached the cap on frames.
     #[serde(default)]
     pub game_over: bool,
+    /// The reward, unclipped.
+    #[serde(default)]
+    pub game_reward: i32,
 }
 
 impl StepReport {
@@ -189,7 +195,7 @@ impl StackedEnv {
         report.reward = if self.preprocessing.reward_clipping { outcome.reward.signum() } else { outcome.reward };
         report.terminated = game_over || lost_life && (episodic_life || life_loss_info);
         report.truncated = capped && !report.terminated;
-        (report.lives, report.game_over) = (lives, game_over || capped);
+        (report.lives, report.game_over, report.game_reward) = (lives, game_over || capped, outcome.reward);
         report.score = report.score.saturating_add(outcome.reward);
         *in_episode = !(game_over || capped || lost_life && episodic_life);
         self.push_frame(self.preprocessing.maxpool && frameskip > 1);
@@ -235,6 +241,9 @@ impl StackedEnv {
         let (stack, frame) = (&mut self.progress.stack, self.preprocessing.frame.bytes());
         stack.copy_within(frame.., 0);
         let newest = stack.len() - frame;
+        if self.preprocessing.shows_ram {
+            return stack[newest..].copy_from_slice(self.emulator.ram());
+        }
         self.observer.observe(&self.emulator, two_frames, &mut stack[newest..]);
     }
 }

@@ -42,8 +42,7 @@ pub fn check_version() -> Result<()> {
     let found = version().unwrap_or_else(|| VERSION.to_owned());
     ensure!(
         found.starts_with(VERSION),
-        "srex needs libtorch {VERSION}, but {} has {found}\nRun `pip install torch=={VERSION}`, and take other \
-         versions out of LD_LIBRARY_PATH.",
+        "srex needs libtorch {VERSION}, but {} has {found}\nTake other versions out of LD_LIBRARY_PATH.",
         folder().display()
     );
     Ok(())
@@ -118,7 +117,7 @@ impl CudaBuild {
 }
 
 /// How to get a torch for a card of this compute capability, under a driver that runs this major version of CUDA.
-/// `scripts/lib/srex_machine.py` makes the same choice.
+/// `python/_srex_launcher/machine.py` makes the same choice.
 pub(crate) fn installation_advice(driver_cuda: i64, capability: u32) -> String {
     let build = match (driver_cuda, capability) {
         (_, ..50) => return format!("No build of torch {VERSION} supports this card. Use another, or --device cpu."),
@@ -128,8 +127,7 @@ pub(crate) fn installation_advice(driver_cuda: i64, capability: u32) -> String {
         _ => "cu128",
     };
     format!(
-        "Run `pip install torch=={VERSION}+{build} --index-url https://download.pytorch.org/whl/{build}`, or in a \
-         checkout `SREX_TORCH={build} scripts/srex doctor`."
+        "It needs torch's {build} build. Run `SREX_TORCH={build} srex setup`, or in a checkout the same with scripts/srex."
     )
 }
 
@@ -164,10 +162,10 @@ mod tests {
     #[test]
     fn the_advice_fits_the_driver_and_the_card() {
         for (driver, card, words) in [
-            (13, 75, "+cu130 "),
-            (12, 90, "+cu126 "),
-            (13, 70, "+cu126 "),
-            (12, 120, "+cu128 "),
+            (13, 75, "=cu130 "),
+            (12, 90, "=cu126 "),
+            (13, 70, "=cu126 "),
+            (12, 120, "=cu128 "),
             (11, 80, "Update NVIDIA's driver"),
             (11, 37, "No build"),
         ] {

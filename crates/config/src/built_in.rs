@@ -9,6 +9,7 @@ use srex_input::did_you_mean;
 use toml::{Table, Value};
 
 use crate::keys::ConfigKind;
+use crate::python_bonus::{DECLARED, PYTHON_BONUS};
 use crate::settings::keys;
 use crate::syntax::{Entries, flatten, parse_toml};
 
@@ -27,8 +28,7 @@ pub(crate) static BASE: LazyLock<BuiltIn> = LazyLock::new(|| {
     BuiltIn { name: "base", kind: ConfigKind::Size, header: Header::default(), entries }
 });
 
-/// Declares the label of a bonus that is written in Python, and so has no file.
-static PYTHON: LazyLock<BuiltIn> = LazyLock::new(|| BuiltIn::parse("python", "kind = 'run'\nbonus.python.name = ''"));
+static PYTHON: LazyLock<[BuiltIn; 2]> = LazyLock::new(|| DECLARED.map(|text| BuiltIn::parse(PYTHON_BONUS, text)));
 
 /// A key with its value, and the kind of the built-in config that sets it.
 pub(crate) type Setting = (ConfigKind, &'static (String, Value));
@@ -118,7 +118,7 @@ pub fn built_in_of_kind(kind: ConfigKind) -> impl Iterator<Item = &'static str> 
 /// The keys in the table `[SECTION.NAME]` of each `configs/NAME.toml`, with their defaults. They belong to the bonus,
 /// head, exploration rule or sampler of that name.
 pub(crate) fn own_entries() -> impl Iterator<Item = (&'static BuiltIn, &'static (String, Value))> {
-    let all = NAMED.iter().chain([&*PYTHON]).flat_map(|config| config.entries.iter().map(move |entry| (config, entry)));
+    let all = NAMED.iter().chain(&*PYTHON).flat_map(|config| config.entries.iter().map(move |entry| (config, entry)));
     all.filter(
         |(config, (key, _))| matches!(key.split('.').collect::<Vec<_>>()[..], [_, name, _] if name == config.name),
     )

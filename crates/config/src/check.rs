@@ -34,6 +34,7 @@ impl Config {
             }
         }
         self.check_network()?;
+        self.check_python_bonus()?;
         self.check_replay()
     }
 

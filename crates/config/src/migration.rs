@@ -3,6 +3,7 @@
 use anyhow::{Result, ensure};
 use toml::Value;
 
+use crate::python_bonus::PYTHON_BONUS;
 use crate::settings::{Config, FORMAT};
 use crate::syntax::{Entries, coerce, flatten, key_of, parse_toml};
 
@@ -53,6 +54,19 @@ pub(crate) fn is_removed(key: &str, value: &Value) -> Result<bool> {
 }
 
 impl Config {
+    /// This config, after a run that has the config `earlier` and recorded only the name of its bonus in Python. Unless
+    /// the name is another, the bonus is taken to be the same.
+    pub fn after_unrecorded_bonus(mut self, earlier: &Config) -> Config {
+        if let Some((old, new)) = earlier.python_bonus().zip(self.python_bonus())
+            && (old.code.is_empty() && !new.name.is_empty() && new.added == 0.0)
+            && (old.name.is_empty() || old.name == new.name)
+        {
+            self.bonus.own = earlier.bonus.own.clone();
+            self.bonus.own[PYTHON_BONUS]["name"] = new.name.into();
+        }
+        self
+    }
+
     /// This config, for going on with a run that has the config `stored`. If both have one name, the run keeps what
     /// that name meant when it began, in the keys that neither a file nor `sets` has changed.
     pub fn continuing(self, stored: &Config, sets: &[String]) -> Config {

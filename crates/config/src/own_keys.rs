@@ -8,9 +8,7 @@ use toml::{Table, Value};
 
 use crate::Config;
 use crate::built_in::{own_entries, values_of};
-
-/// The `bonus.kind` of a run whose bonus was given to `srex.train` in Python. No built-in config names it.
-pub const PYTHON_BONUS: &str = "python";
+use crate::python_bonus::{PYTHON_BONUS, is_added};
 
 /// The table `[section.name]` with its defaults, if a built-in config declares it.
 pub(crate) fn declared(section: &str, name: &str) -> Option<Value> {
@@ -20,7 +18,7 @@ pub(crate) fn declared(section: &str, name: &str) -> Option<Value> {
     Some(own.collect::<Table>()).filter(|table| !table.is_empty()).map(Value::Table)
 }
 
-/// Checks that `kind` exists, and leaves its table alone in `tables`.
+/// Checks that `kind` exists, and leaves its table alone in `tables`, but for that of a bonus that is added to it.
 fn choose(section: &str, kind: &str, tables: &mut Table) -> Result<()> {
     let kinds = values_of(&format!("{section}.kind"));
     ensure!(
@@ -30,14 +28,16 @@ fn choose(section: &str, kind: &str, tables: &mut Table) -> Result<()> {
         did_you_mean(kind, kinds.iter().copied()).trim_end()
     );
     let chosen = tables.remove(kind).or_else(|| declared(section, kind));
+    let added = tables.remove(PYTHON_BONUS).filter(is_added);
     for (other, table) in std::mem::take(tables) {
         ensure!(
-            other == PYTHON_BONUS || declared(section, &other) == Some(table),
+            declared(section, &other) == Some(table),
             "the keys of {section}.{other} are set, but {section}.kind is {kind:?}\n\
              Leave them out, or set {section}.kind={other}."
         );
     }
     tables.extend(chosen.map(|table| (kind.to_owned(), table)));
+    tables.extend(added.map(|table| (PYTHON_BONUS.to_owned(), table)));
     Ok(())
 }
 

@@ -4,12 +4,13 @@ use std::collections::BTreeMap;
 use std::path::Path;
 use std::sync::LazyLock;
 
-use anyhow::{Context, Result, anyhow, bail};
+use anyhow::{Context, Result, anyhow, bail, ensure};
 use srex_input::{did_you_mean, parse_duration, read_text};
 use toml::{Table, Value};
 
 use crate::built_in::{self, BASE, BuiltIn, DEFAULT_AGENT, DEFAULT_SCHEDULE, DEFAULT_SIZE, Header};
 use crate::migration::{is_removed, migrate};
+use crate::python_bonus::{ARGS, PYTHON_BONUS, typed_argument};
 use crate::syntax::{Entries, coerce, flatten, parse_toml};
 use crate::{Config, ConfigKind, own_keys};
 
@@ -118,8 +119,9 @@ impl Config {
     pub fn with(mut self, sets: &[String]) -> Result<Config> {
         for set in sets {
             let (key, text) = set.split_once('=').with_context(|| format!("{set:?} is not of the form KEY=VALUE"))?;
-            let value = text.trim().parse().ok().filter(Value::is_str).unwrap_or_else(|| text.trim().into());
-            self = self.set(key.trim(), value)?;
+            let (key, text) = (key.trim(), text.trim());
+            let as_text = || text.parse().ok().filter(Value::is_str).unwrap_or_else(|| text.into());
+            self = self.set(key, if key.starts_with(ARGS) { typed_argument(text) } else { as_text() })?;
         }
         self.settle_own_keys()?;
         self.check()?;
@@ -153,6 +155,9 @@ impl Config {
         if is_removed(key, &value)? {
             return Ok(self);
         }
+        if let Some(name) = key.strip_prefix(ARGS) {
+            return self.with_argument(name, value);
+        }
         let mut table = self.table();
         let Some(slot) = slot(&mut table, key).filter(|slot| !slot.is_table()) else {
             return Err(Config::unknown(key));
@@ -167,11 +172,22 @@ impl Config {
         };
         *slot = coerce(value, slot).with_context(wrong)?;
         if let Value::String(word) = slot
-            && !matches!(key.rsplit('.').next(), Some("name" | "game"))
+            && !matches!(key.rsplit('.').next(), Some("name" | "game" | "code"))
         {
             *word = word.trim().to_lowercase();
         }
         table.try_into().map_err(|error: toml::de::Error| anyhow!("{}: {}", wrong(), error.message()))
+    }
+
+    /// Gives the bonus in Python a setting of its own.
+    fn with_argument(mut self, name: &str, value: Value) -> Result<Config> {
+        let is_name = !name.is_empty() && name.chars().all(|letter| letter.is_alphanumeric() || letter == '_');
+        ensure!(is_name, "{ARGS}{name} is no argument of a Python function\nIts name can have letters, digits and _.");
+        let declared = || own_keys::declared("bonus", PYTHON_BONUS).expect("it has keys");
+        let own = self.bonus.own.entry(PYTHON_BONUS).or_insert_with(declared).as_table_mut().expect("it is a table");
+        let args = own.entry("args").or_insert_with(|| Table::new().into());
+        args.as_table_mut().expect("it is a table").insert(name.to_owned(), value);
+        Ok(self)
     }
 
     fn unknown(key: &str) -> anyhow::Error {

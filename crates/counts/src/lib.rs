@@ -17,4 +17,4 @@ mod cts;
 mod tiles;
 
 pub use cts::{Cts, LogProbability};
-pub use tiles::{TileCounts, Tiles};
+pub use tiles::{TILES, TileCounts, Tiles};

@@ -9,14 +9,15 @@ use crate::coarse::{self, SYMBOLS};
 
 /// A tile is 2×2 symbols of the coarse frame.
 const ACROSS: usize = coarse::SIDE / 2;
-const TILES: usize = ACROSS * ACROSS;
+/// The tiles of a frame.
+pub const TILES: usize = ACROSS * ACROSS;
 const CODES: usize = SYMBOLS.pow(4);
 /// The prediction gain beyond which a bonus grows no more, at about 10.
 const MOST_GAIN: f32 = 4.6;
 
 /// The code of each of a frame's tiles, row by row: its four symbols, at three bits each.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub struct Tiles([u16; TILES]);
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Tiles(pub [u16; TILES]);
 
 impl Tiles {
     pub fn of(frame: &Frame) -> Tiles {

@@ -4,10 +4,11 @@ use std::path::Path;
 
 use anyhow::{Context, Result, anyhow};
 use srex_config::{Config, key_of};
+use srex_input::usage;
 use srex_learner::{Device, Model};
 use srex_runs::WeightsFile;
 
-use crate::{ConfigSpec, Notify, usage};
+use crate::{ConfigSpec, Notify};
 
 /// The config keys that an evaluation reads, or their beginnings.
 const KEYS_IN_USE: &[&str] =

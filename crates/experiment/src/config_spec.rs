@@ -5,15 +5,11 @@ use std::path::Path;
 
 use anyhow::{Result, ensure};
 use srex_actor::Trainer;
-use srex_atari::Game;
-use srex_config::{Config, ConfigKind, PYTHON_BONUS, built_in_of_kind, key_of};
+use srex_atari::game_id;
+use srex_config::{Config, ConfigKind, PYTHON_ADDED, PYTHON_BONUS, PYTHON_CODE, built_in_of_kind, key_of};
+use srex_input::usage;
 
-use crate::{Notify, gymnasium, usage};
-
-/// The id of a game as people type it.
-pub fn game_id(name: &str) -> Result<String> {
-    Ok(Game::parse(name)?.id().to_owned())
-}
+use crate::{Notify, gymnasium};
 
 /// A config as a user asks for it.
 #[derive(Clone, Debug, Default)]
@@ -33,7 +29,7 @@ impl ConfigSpec {
         self
     }
 
-    /// The checked config. Any error is a [`UsageError`](crate::UsageError).
+    /// The checked config. Any error is a [`UsageError`](srex_input::UsageError).
     pub fn resolve(&self, notify: Notify) -> Result<Config> {
         self.resolve_over(Config::default(), None, None, notify)
     }
@@ -48,10 +44,21 @@ impl ConfigSpec {
         notify: Notify,
     ) -> Result<Config> {
         let resolve = || {
-            let mut config = match earlier.filter(|_| self.configs.is_empty()) {
-                Some(earlier) => earlier.clone().with(&self.sets)?,
-                None => defaults.resolve_over(&self.configs, &self.sets)?,
+            let with = |first: &[String]| {
+                let sets = [first, &self.sets].concat();
+                match earlier.filter(|_| self.configs.is_empty()) {
+                    Some(earlier) => earlier.clone().with(&sets),
+                    None => defaults.clone().resolve_over(&self.configs, &sets),
+                }
             };
+            let mut config = with(&[]);
+            // A bonus in Python takes the place of the config's, unless it is added to that.
+            let names_code = self.sets.iter().any(|set| key_of(set) == PYTHON_CODE);
+            let is_added = self.sets.iter().any(|set| key_of(set) == PYTHON_ADDED);
+            if names_code && !config.as_ref().map_or(is_added, |config| config.python_bonus().is_some()) {
+                config = with(&[format!("bonus.kind={PYTHON_BONUS}")]);
+            }
+            let mut config = earlier.into_iter().fold(config?, Config::after_unrecorded_bonus);
             let typed = self.game.clone().unwrap_or_else(|| config.game.clone());
             config.game = game_id(&typed)?;
             // A run keeps the protocol that it began with.
@@ -80,7 +87,7 @@ impl ConfigSpec {
         ensure!(
             !is_new || is_set || config.bonus.beta != 0.0,
             "bonus.beta is 0 in {}, so the bonus would have no effect\n\
-             Give its weight, as in set={{\"bonus.beta\": 0.01}}. A weight of 0 given there only logs it.",
+             Give its weight, as in set={{\"bonus.beta\": 0.01}} or --set bonus.beta=0.01. A weight of 0 given there only logs it.",
             config.name
         );
         Ok(())

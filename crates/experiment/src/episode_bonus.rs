@@ -4,7 +4,7 @@ use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
 use srex_actor::{Moment, SavedBonus, TrainerState};
-use srex_config::{Config, PYTHON_BONUS};
+use srex_config::{Config, Frames};
 use srex_learner::{Device, Model};
 use srex_runs::{Checkpoint, WEIGHTS};
 use srex_spaces::STACK;
@@ -28,7 +28,7 @@ impl EpisodeBonus {
     pub fn load(path: &Path, agent: &TrainedAgent, device: &Device, notify: Notify) -> Result<Option<EpisodeBonus>> {
         let source = match agent.config.bonus.kind.as_str() {
             "none" => None,
-            PYTHON_BONUS => {
+            _ if agent.config.python_bonus().is_some() => {
                 notify("note: the bonus is not shown, because it is written in Python.");
                 None
             }
@@ -37,7 +37,7 @@ impl EpisodeBonus {
                 copy.load(&agent.model.weights()?)?;
                 Some(Source::Network(Box::new(copy)))
             }
-            _ => match SavedBonus::load(&agent.config, || trainer_state(path, agent, notify)) {
+            _ => match SavedBonus::load(&agent.config, Frames(agent.frames), || trainer_state(path, agent, notify)) {
                 Ok(saved) => Some(saved.map_or(Source::Decisions, |saved| Source::Host(Box::new(saved)))),
                 Err(error) => {
                     notify(&format!("note: the bonus is not shown, because its model cannot be loaded: {error:#}"));

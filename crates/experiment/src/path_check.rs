@@ -14,7 +14,7 @@ use anyhow::{Context, Result};
 use srex_config::Config;
 use srex_learner::{Device, DeviceChoice, PlainResults};
 
-use crate::stop::{EXIT_STOPPED, Stop};
+use srex_runs::{EXIT_STOPPED, Stop};
 
 /// Set for the child, to its device.
 const VARIABLE: &str = "SREX_PATH_CHECK";

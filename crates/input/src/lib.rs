@@ -17,8 +17,10 @@ mod count;
 mod file;
 mod name;
 mod sheet;
+mod usage;
 
 pub use count::{count_in, format_bytes, format_count, parse_count, parse_duration};
 pub use file::{read_bytes, read_start, read_text};
 pub use name::did_you_mean;
 pub use sheet::{Line, Sheet};
+pub use usage::{UsageError, usage};

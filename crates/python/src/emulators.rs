@@ -78,9 +78,19 @@ impl Emulators {
             let it = member.report();
             let (frame, episode_frame) = (it.frame_number as i32, it.episode_frame_number as i32);
             let (terminated, truncated) = (it.terminated.into(), it.truncated.into());
-            [it.reward, terminated, truncated, it.lives, frame, episode_frame, it.score, it.game_over.into()]
+            [
+                it.reward,
+                terminated,
+                truncated,
+                it.lives,
+                frame,
+                episode_frame,
+                it.score,
+                it.game_over.into(),
+                it.game_reward,
+            ]
         })?;
-        let rows: Vec<i32> = (0..8).flat_map(|field| reports.iter().map(move |report| report[field])).collect();
+        let rows: Vec<i32> = (0..9).flat_map(|field| reports.iter().map(move |report| report[field])).collect();
         Ok(PyByteArray::new(py, bytemuck::cast_slice(&rows)))
     }
 

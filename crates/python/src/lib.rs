@@ -3,8 +3,10 @@
 //! The package checks its users' arguments and makes the arrays. What crosses here is numbers, JSON and bytes, as
 //! `python/srex/_native.pyi` lists. Training is no part of it: `srex.train` runs the command.
 
+mod density;
 mod emulators;
 mod errors;
+mod runs;
 mod weights;
 
 #[pyo3::pymodule(name = "_native")]
@@ -12,7 +14,11 @@ mod native {
     use pyo3::prelude::*;
 
     #[pymodule_export]
+    use crate::density::DensityModel;
+    #[pymodule_export]
     use crate::emulators::Emulators;
+    #[pymodule_export]
+    use crate::runs::read_runs;
     #[pymodule_export]
     use crate::weights::read_weights;
 

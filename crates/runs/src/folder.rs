@@ -15,7 +15,7 @@ const STATUS: &str = "status.json";
 const CONFIG: &str = "config.toml";
 const LOCK: &str = "lock";
 /// What may be in a folder that counts as empty: a start that was killed, and what file systems add.
-const HARMLESS: &[&str] = &[LOCK, "status.json.partial", "lost+found", ".DS_Store"];
+const HARMLESS: &[&str] = &[LOCK, "status.json.partial", "search.json.partial", "lost+found", ".DS_Store"];
 const MAX_SMALL_FILE_BYTES: u64 = 64_000;
 
 /// Where a run stood at its last checkpoint. The file also marks the folder as a run's.
@@ -93,7 +93,7 @@ impl Folder {
     }
 
     /// The system releases the lock when the process ends, however it ends.
-    fn lock(path: &Path) -> Result<Folder> {
+    pub(crate) fn lock(path: &Path) -> Result<Folder> {
         let lock_path = path.join(LOCK);
         let (lock, mut read_only) = match File::options().append(true).create(true).open(&lock_path) {
             Ok(lock) => (Some(lock), None),
@@ -116,7 +116,7 @@ impl Folder {
             }
             return Ok(Folder { path: path.to_owned(), _lock: lock, read_only });
         }
-        bail!("{} is locked: another process is training there\nStop it, or choose another --run-dir.", path.display())
+        bail!("{} is locked: another process is at work there\nStop it, or choose another folder.", path.display())
     }
 
     /// Refuses a folder that this process could not lock for writing.
@@ -161,12 +161,16 @@ impl Folder {
     }
 }
 
+/// The name of something in a folder, unless that counts as empty.
+pub(crate) fn some_content(folder: &Path) -> Result<Option<String>> {
+    Ok(entries(folder)?.into_iter().map(|(name, _)| name).find(|name| !HARMLESS.contains(&name.as_str())))
+}
+
 /// True for a run, false where nothing is, and an error for anything else.
 fn holds_run(path: &Path) -> Result<bool> {
     let fix = "Choose a new or empty folder for --run-dir.";
     ensure!(path.is_dir() || !path.exists(), "{} is a file, not a run's folder\n{fix}", path.display());
-    let foreign = entries(path)?.into_iter().find(|(name, _)| !HARMLESS.contains(&name.as_str()));
-    let Some((example, _)) = foreign else { return Ok(false) };
+    let Some(example) = some_content(path)? else { return Ok(false) };
     let ours = Status::read(path)?.is_some() || checkpoint::newest_manifest(path).is_some();
     ours.then_some(true).with_context(|| {
         format!("{} is not empty ({example:?} is in it), and is not a run's folder\n{fix}", path.display())

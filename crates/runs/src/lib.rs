@@ -4,6 +4,8 @@
 //! - [`Folder`] finds, makes and locks a run's folder.
 //! - [`Recorder`] writes everything while a run trains: the logs, the replay's frames and the checkpoints.
 //! - [`Checkpoint`] is one that was read back, with its checksums verified.
+//! - [`SearchFolder`] is the folder of a search, and a [`Trace`] one episode step by step.
+//! - [`Stop`] tells when to save and stop.
 //! - [`WeightsFile`] is a file of the networks' arrays, with the config that describes them.
 //!
 //! ```
@@ -34,10 +36,13 @@ mod provenance;
 mod recorder;
 mod replay_writer;
 mod rooms;
+mod search_folder;
+mod stop;
 mod tensorboard;
 mod tensors;
 #[cfg(test)]
 mod tests;
+mod trace;
 mod weights;
 
 pub use checkpoint::Checkpoint;
@@ -50,8 +55,11 @@ pub use milestones::milestones;
 pub use provenance::{Origin, OriginKind, StartRecord};
 pub use recorder::{CheckpointContents, Recorder};
 pub use rooms::RoomRecord;
+pub use search_folder::{SEARCH_SUMMARY, SearchFolder, SearchSummary};
+pub use stop::{EXIT_STOPPED, Interrupted, STOP_SIGNALS, Stop};
 pub use tensorboard::TensorBoardWriter;
 pub use tensors::{Arrays, TensorData, read_metadata, write_tensors};
+pub use trace::Trace;
 pub use weights::{WEIGHTS, WeightsFile};
 
 /// The version of a run's folder and of weights files that this release writes.

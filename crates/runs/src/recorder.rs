@@ -14,7 +14,7 @@ use crate::disk::{SharedFile, cannot_write, copy_file};
 use crate::milestones;
 use crate::replay_writer::ReplayWriter;
 use crate::rooms::{self, RoomRecord};
-use crate::{Arrays, Checkpoint, EpisodeLog, Folder, Status, TensorBoardWriter, WEIGHTS, WeightsFile, replace_file};
+use crate::{Arrays, Checkpoint, EpisodeLog, Folder, Status, TensorBoardWriter, WEIGHTS, WeightsFile};
 
 /// What a checkpoint holds beside the replay's frames and the logs.
 pub struct CheckpointContents<S> {
@@ -192,15 +192,7 @@ impl<S: Serialize> CheckpointContents<S> {
             fs::create_dir_all(&folder).map_err(cannot_write(&folder))?;
             self.weights.write(&milestones::path(run, milestone))?;
         }
-        if !self.positions.is_empty() {
-            replace_file(&run.join("positions.csv"), |out| {
-                writeln!(out, "room,x,y,visits")?;
-                self.positions.iter().try_for_each(|([room, x, y], visits)| writeln!(out, "{room},{x},{y},{visits}"))
-            })?;
-        }
-        if !self.rooms.is_empty() {
-            rooms::write(run, &self.rooms)?;
-        }
+        rooms::write(run, &self.rooms, &self.positions)?;
         self.weights.write(&run.join(WEIGHTS))
     }
 }

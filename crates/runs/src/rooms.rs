@@ -1,4 +1,5 @@
-//! `rooms.csv` and `rooms/ROOM.png`: when each room was first reached, and how it looks.
+//! `rooms.csv`, `rooms/ROOM.png` and `positions.csv`: when each room was first reached, how it looks, and where the
+//! player has been in it.
 
 use std::fs;
 use std::path::Path;
@@ -15,7 +16,17 @@ pub struct RoomRecord {
     pub png: Option<Vec<u8>>,
 }
 
-pub(crate) fn write(run: &Path, rooms: &[RoomRecord]) -> Result<()> {
+/// `positions` has the visits to each room, x and y. A game without rooms gets no files.
+pub(crate) fn write(run: &Path, rooms: &[RoomRecord], positions: &[([u8; 3], u64)]) -> Result<()> {
+    if !positions.is_empty() {
+        replace_file(&run.join("positions.csv"), |out| {
+            writeln!(out, "room,x,y,visits")?;
+            positions.iter().try_for_each(|([room, x, y], visits)| writeln!(out, "{room},{x},{y},{visits}"))
+        })?;
+    }
+    if rooms.is_empty() {
+        return Ok(());
+    }
     let folder = run.join("rooms");
     fs::create_dir_all(&folder).map_err(cannot_write(&folder))?;
     // A start that was killed may have reached rooms that the one after it has not.

@@ -11,7 +11,7 @@ use crate::harness::{json, refuse, run, srex, succeed};
 use crate::training::place;
 
 const OLD_DRIVER: (&str, &str) = ("MOCK_CUDA_DRIVER", "12040");
-const CU126: &str = "pip install torch==2.11.0+cu126 --index-url";
+const CU126: &str = "SREX_TORCH=cu126 srex setup";
 const TO_THE_CPU: &str = "give --device cpu";
 
 #[test]
@@ -83,7 +83,7 @@ fn a_torch_without_its_cuda_part_is_named_with_the_fix() {
         link(&format!("lib/{name}"), &libraries.join(name));
     }
     let said = refuse(srex_on_mock().arg("doctor").env("LD_LIBRARY_PATH", libraries), &[]).stdout;
-    assert!(said.contains("is for the CPU only") && said.contains("torch==2.11.0+cu130"), "{said}");
+    assert!(said.contains("is for the CPU only") && said.contains("SREX_TORCH=cu130"), "{said}");
 }
 
 /// Writes a sweep of one tiny run in `folder`, and gives the arguments that run it.

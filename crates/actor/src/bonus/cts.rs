@@ -12,7 +12,7 @@ pub fn build(_: &Config) -> Result<Box<dyn HostBonus>> {
 
 impl HostBonus for Cts {
     fn rewards(&mut self, input: HostBonusInput) -> Result<Vec<f32>> {
-        let learned = self.learn(&input.frames(), input.threads);
+        let learned = self.learn(&input.frames(), Some(input.threads));
         learned.iter().for_each(|frame| input.metrics.record("bonus/log_probability", frame.before));
         Ok(learned.into_iter().map(|frame| frame.bonus() as f32).collect())
     }

@@ -1,7 +1,7 @@
 // The fast core: a processor and a video chip of our own, which work on the fields of ALE's objects. It covers
 // the ordinary frame and declines any other, which the caller then plays again on ALE's core.
 //
-// This folder is compiled for AVX2. Call it only where `available()` holds.
+// On x86-64 this folder is compiled for AVX2. Call it only where `available()` holds.
 #pragma once
 
 #include <cstdint>
@@ -16,11 +16,15 @@ namespace srex::fast {
 
 using namespace ale::stella;
 
+// kBuilt says whether there is a fast core. Its translator and its `observe` are for x86-64 alone.
 #ifdef __x86_64__
-constexpr bool kBuilt = true;
+constexpr bool kBuilt = true, kIsX86 = true;
 inline bool available() { return __builtin_cpu_supports("avx2"); }
+#elif defined(__aarch64__)
+constexpr bool kBuilt = true, kIsX86 = false;
+inline bool available() { return true; }
 #else
-constexpr bool kBuilt = false;
+constexpr bool kBuilt = false, kIsX86 = false;
 inline bool available() { return false; }
 #endif
 

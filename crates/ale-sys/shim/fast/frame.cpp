@@ -17,8 +17,9 @@ Frame run(Chips& chips) {
   bus.a = cpu.A, bus.x = cpu.X, bus.y = cpu.Y, bus.sp = cpu.SP, bus.pc = cpu.PC, bus.cycles = system.myCycles;
   bus.set_status(cpu.PS());
 
-  auto* code = chips.banks.can_be_translated() ? jit::CodeCache::find(chips.checksum, bus.kDevices) : nullptr;
-  chips.lacks_executable_memory = chips.banks.can_be_translated() && !code;
+  const bool translates = kIsX86 && chips.banks.can_be_translated();
+  auto* code = translates ? jit::CodeCache::find(chips.checksum, bus.kDevices) : nullptr;
+  chips.lacks_executable_memory = translates && !code;
   // Translated code does not look for the overrun.
   bus.limit = code ? bus.overrun - jit::kLongestBlock : 0;
   while (!bus.halted) {

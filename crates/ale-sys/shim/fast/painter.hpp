@@ -1,15 +1,13 @@
 // Pixels and collisions of a stretch of one scanline, 32 pixels at a time.
 #pragma once
 
-#include <immintrin.h>
-
 #include "fast.hpp"
+#include "pixels.hpp"
 
 namespace srex::fast {
 namespace {
 
-using Pixels = __m256i;
-constexpr int kWidth = 160, kLanes = 32;
+constexpr int kWidth = 160;
 
 enum Layering { kPlain, kScore, kPlayfieldOnTop, kLayerings };
 
@@ -44,12 +42,9 @@ struct alignas(kLanes) Tables {
 };
 constexpr Tables kTables;
 
-inline Pixels load(const uint8_t* bytes) { return _mm256_loadu_si256(reinterpret_cast<const Pixels*>(bytes)); }
-inline void store(uint8_t* bytes, Pixels pixels) { _mm256_storeu_si256(reinterpret_cast<Pixels*>(bytes), pixels); }
-
 // Of the 32 pixels from `x`, those at or after `edge`.
 inline Pixels from_edge(int edge, int x) { return load(kTables.step + kWidth - edge + x); }
-inline Pixels between(int from, int to, int x) { return _mm256_andnot_si256(from_edge(to, x), from_edge(from, x)); }
+inline Pixels between(int from, int to, int x) { return ~from_edge(to, x) & from_edge(from, x); }
 
 // The rows of ALE's tables that give an object's pixels on a line, from its position and its control register.
 inline const uint8_t* player_mask(int position, int nusiz) {
@@ -80,13 +75,13 @@ class Shapes {
         m1(tia.myEnabledObjects & TIA::myM1Bit ? tia.myCurrentM1Mask : TIA::ourDisabledMaskTable),
         ball(tia.myEnabledObjects & TIA::myBLBit ? tia.myCurrentBLMask : TIA::ourDisabledMaskTable),
         reflected(tia.myCurrentPFMask != TIA::ourPlayfieldTable[0]),
-        graphics0(_mm256_set1_epi8(tia.myCurrentGRP0)),
-        graphics1(_mm256_set1_epi8(tia.myCurrentGRP1)),
-        playfield(_mm256_set1_epi32(tia.myPF)) {}
+        graphics0(each_byte(tia.myCurrentGRP0)),
+        graphics1(each_byte(tia.myCurrentGRP1)),
+        playfield(each_word(tia.myPF)) {}
 
   Objects at(int x) const {
-    auto present = [](Pixels bits) { return _mm256_min_epu8(bits, _mm256_set1_epi8(1)); };
-    const Pixels cells = _mm256_shuffle_epi8(playfield, load(kTables.playfield_byte[reflected] + x));
+    auto present = [](Pixels bits) { return smaller(bits, each_byte(1)); };
+    const Pixels cells = look_up(playfield, load(kTables.playfield_byte[reflected] + x));
     return {present(load(p0 + x) & graphics0), load(m0 + x), present(load(p1 + x) & graphics1), load(m1 + x),
             load(ball + x), present(cells & load(kTables.playfield_bit[reflected] + x))};
   }
@@ -101,7 +96,7 @@ class Shapes {
 inline void latch_collisions(TIA& tia, const Objects& o, Pixels inside) {
   // No byte carries into the next, so sums of wider lanes count the objects on each pixel.
   const Pixels crowd = o.p0 + o.m0 + o.p1 + o.m1 + o.ball + o.playfield;
-  uint32_t crowded = _mm256_movemask_epi8(_mm256_cmpgt_epi8(crowd, _mm256_set1_epi8(1)) & inside);
+  uint32_t crowded = bits_of(greater_mask(crowd, each_byte(1)) & inside);
   if (!crowded) return;
   alignas(kLanes) uint8_t objects[kLanes];
   store(objects, o.p0 | o.m0 << 1 | o.p1 << 2 | o.m1 << 3 | o.ball << 4 | o.playfield << 5);
@@ -110,7 +105,7 @@ inline void latch_collisions(TIA& tia, const Objects& o, Pixels inside) {
   while (crowded) {
     const uint8_t kind = objects[__builtin_ctz(crowded)];
     latched |= TIA::ourCollisionTable[kind];
-    crowded &= ~_mm256_movemask_epi8(_mm256_cmpeq_epi8(all, _mm256_set1_epi8(kind)));
+    crowded &= ~bits_of(equal_mask(all, each_byte(kind)));
   }
   tia.myCollision = latched;
 }
@@ -124,11 +119,11 @@ inline void collide(TIA& tia, int from, int to) {
 // Draws pixels [from, to) of `line` and finds their collisions. The line's first `blanked` pixels are black.
 inline void paint(TIA& tia, uint8_t* line, int from, int to, int blanked) {
   auto put = [=](int x, Pixels colours) {
-    store(line + x, _mm256_blendv_epi8(load(line + x), colours & from_edge(blanked, x), between(from, to, x)));
+    store(line + x, choose(between(from, to, x), colours & from_edge(blanked, x), load(line + x)));
   };
   const bool dark = tia.myVBLANK & 2;
   if (dark || !tia.myEnabledObjects) {
-    const Pixels background = _mm256_set1_epi32(dark ? 0 : tia.myColor[0]);
+    const Pixels background = each_word(dark ? 0 : tia.myColor[0]);
     for (int x = from & -kLanes; x < to; x += kLanes) put(x, background);
     return;
   }
@@ -137,13 +132,13 @@ inline void paint(TIA& tia, uint8_t* line, int from, int to, int blanked) {
   const bool score = tia.myPlayfieldPriorityAndScore & TIA::ScoreBit;
   const bool on_top = tia.myPlayfieldPriorityAndScore & TIA::PriorityBit && tia.myEnabledObjects != TIA::myPFBit;
   const uint8_t* winner = kTables.colour[on_top ? kPlayfieldOnTop : score ? kScore : kPlain];
-  const Pixels colours = _mm256_broadcastsi128_si256(_mm_loadu_si128(reinterpret_cast<const __m128i*>(tia.myColor)));
+  const Pixels colours = load_twice(tia.myColor);
   const Shapes shapes(tia);
   const bool watch = may_collide(tia);
   for (int x = from & -kLanes; x < to; x += kLanes) {
     const Objects o = shapes.at(x);
     const Pixels present = (o.p0 | o.m0) | (o.p1 | o.m1) << 1 | o.ball << 2 | o.playfield << 3;
-    put(x, _mm256_shuffle_epi8(colours, _mm256_shuffle_epi8(load(winner + x), present)));
+    put(x, look_up(colours, look_up(load(winner + x), present)));
     if (watch) latch_collisions(tia, o, between(from, to, x));
   }
 }

@@ -197,6 +197,10 @@ fn the_core_in_use_is_named_and_asking_changes_nothing() {
     assert_eq!(core_of("pong", Core::Stock), CoreInUse::StockAsAsked);
     if !skips_the_fast_core() {
         let found = ["montezuma_revenge", "robotank", "journey_escape"].map(|game| core_of(game, Core::Fast));
-        assert_eq!(found, [CoreInUse::Fast, CoreInUse::UnusualCartridge, CoreInUse::UnusualFrames]);
+        let usual = match cfg!(target_arch = "x86_64") {
+            true => [CoreInUse::Fast, CoreInUse::UnusualCartridge],
+            false => [CoreInUse::NoTranslator; 2],
+        };
+        assert_eq!(found, [usual[0], usual[1], CoreInUse::UnusualFrames]);
     }
 }

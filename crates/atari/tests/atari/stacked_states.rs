@@ -18,6 +18,7 @@ fn started() -> VectorEnv {
         reward_clipping: true,
         maxpool: true,
         frame: FrameShape { height: 8, width: 8, rgb: false },
+        shows_ram: false,
         stack_num: 2,
         variant: Variant::default(),
     };
@@ -58,9 +59,11 @@ fn any_damage_to_a_stacked_state_is_refused() {
 fn a_stacked_state_of_format_1_opens_and_no_damage_to_one_panics() {
     let (mut envs, mut rng) = (started(), Xoshiro256PlusPlus::seed_from_u64(1));
     let saved = state(&mut envs);
-    // Format 1 has no header, and a report of six fields that lacks the last two.
+    // Format 1 has no header, and a report of six fields that lacks the last three.
     let mut old = rmp_serde::to_vec_named(&saved).unwrap();
-    for (now, then) in [(&b"\xa6report\x88"[..], &b"\xa6report\x86"[..]), (b"\xa5score\x00\xa9game_over\xc2", b"")] {
+    for (now, then) in
+        [(&b"\xa6report\x89"[..], &b"\xa6report\x86"[..]), (b"\xa5score\x00\xa9game_over\xc2\xabgame_reward\x00", b"")]
+    {
         let at = old.windows(now.len()).rposition(|window| window == now).unwrap();
         old.splice(at..at + now.len(), then.iter().copied());
     }

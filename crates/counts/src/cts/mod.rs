@@ -38,11 +38,11 @@ pub struct LogProbability {
 }
 
 /// Does `work` on each item, in order. One thread does it here, since handing it over would cost a tenth as much again.
-fn map<T: Send, R: Send>(threads: &ThreadPool, items: Vec<T>, work: impl Fn(T) -> R + Send + Sync) -> Vec<R> {
-    if threads.current_num_threads() == 1 {
-        return items.into_iter().map(work).collect();
+fn map<T: Send, R: Send>(threads: Option<&ThreadPool>, items: Vec<T>, work: impl Fn(T) -> R + Send + Sync) -> Vec<R> {
+    match threads.filter(|threads| threads.current_num_threads() > 1) {
+        Some(threads) => threads.install(|| items.into_par_iter().map(work).collect()),
+        None => items.into_iter().map(work).collect(),
     }
-    threads.install(|| items.into_par_iter().map(work).collect())
 }
 
 /// The logarithm of a product that may be too small for a float. It takes few logarithms, since they are slow.
@@ -62,7 +62,7 @@ impl Default for Cts {
 impl Cts {
     /// Learns up to 65,536 frames, one after another. The pixels' models are independent, so each strip is a job for a
     /// thread, and the number of threads changes no bit.
-    pub fn learn(&mut self, frames: &[&Frame], threads: &ThreadPool) -> Vec<LogProbability> {
+    pub fn learn(&mut self, frames: &[&Frame], threads: Option<&ThreadPool>) -> Vec<LogProbability> {
         assert!(frames.len() <= 1 << 16);
         let alpha = |k: usize| 1.0 / (self.frames_learned + 2 + k as u64) as f64;
         let read = |(k, frame): (usize, &&Frame)| (pulp::Arch::new().dispatch(PatternsOf(frame)), alpha(k));
@@ -101,7 +101,7 @@ mod tests {
     fn learn(together: usize, threads: usize) -> Vec<LogProbability> {
         let (frames, mut model) = (Vec::from_iter((0..=100).map(frame)), Cts::default());
         let threads = rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap();
-        frames.chunks(together).flat_map(|some| model.learn(&Vec::from_iter(some), &threads)).collect()
+        frames.chunks(together).flat_map(|some| model.learn(&Vec::from_iter(some), Some(&threads))).collect()
     }
 
     /// The values are those of the author's model, SkipCTS at commit ff142fa, with β = 0.05.

@@ -8,6 +8,7 @@ use srex_config::{Config, Frames};
 use srex_runs::{Recorder, TensorBoardWriter};
 
 use crate::log_predictions;
+use crate::python_link::LOGGED_BY_PYTHON;
 
 pub struct MetricsLogger {
     earlier_seconds: f64,
@@ -44,7 +45,12 @@ impl MetricsLogger {
             let (time, then) = std::mem::replace(&mut self.lap, (Instant::now(), frames));
             let speed = (frames.0 - then.0) as f64 / time.elapsed().as_secs_f64();
             let always = [("actor/epsilon", Some(trainer.epsilon())), ("speed/frames_per_second", Some(speed))];
-            let means = metrics.means().map(|(tag, mean)| (tag, Some(mean)));
+            // What a bonus in Python has logged keeps its prefix only where srex has the same tag.
+            let is_free = |tag: &&str| {
+                metrics.mean(tag).is_none() && !tag.starts_with("episode/") && always.iter().all(|(own, _)| own != tag)
+            };
+            let shown = |tag| str::strip_prefix(tag, LOGGED_BY_PYTHON).filter(is_free).unwrap_or(tag);
+            let means = metrics.means().map(|(tag, mean)| (shown(tag), Some(mean)));
             scalars(&mut recorder.tensorboard, frames, means.chain(always))?;
         }
         if config.log.image_every_frames.times_between(before, frames) > 0

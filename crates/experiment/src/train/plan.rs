@@ -5,9 +5,10 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail, ensure};
-use srex_actor::{HostBonus, Trainer};
+use srex_actor::Trainer;
 use srex_atari::{Game, Rom};
-use srex_config::{Config, PYTHON_BONUS};
+use srex_config::Config;
+use srex_input::usage;
 use srex_learner::Device;
 use srex_runs::{Checkpoint, Folder, Origin, Status, WEIGHTS};
 
@@ -15,7 +16,7 @@ use super::session::Session;
 use super::source::{LoadedSource, Source};
 use super::stored::{StoredConfig, announce_changes};
 use crate::path_check::checked_path;
-use crate::{ConfigSpec, Notify, StartProgress, find_rom, usage};
+use crate::{ConfigSpec, Notify, PythonLink, StartProgress, find_rom};
 
 /// A run that has been checked and not yet started. It holds the lock of a folder that has a run already.
 pub struct RunPlan {
@@ -24,7 +25,7 @@ pub struct RunPlan {
     folder: FolderUse,
     /// What the run begins from, until it has a checkpoint of its own.
     source: Option<LoadedSource>,
-    python_bonus: Option<Box<dyn HostBonus>>,
+    python_bonus: Option<PythonLink>,
 }
 
 enum FolderUse {
@@ -80,8 +81,8 @@ impl RunPlan {
         Ok(RunPlan { config, rom: rom.map(Path::to_owned), folder, source: loaded, python_bonus: None })
     }
 
-    /// Supplies the code of a run whose `bonus.kind` is [`PYTHON_BONUS`].
-    pub fn with_python_bonus(self, python_bonus: Option<Box<dyn HostBonus>>) -> RunPlan {
+    /// Supplies the process that computes a bonus which is written in Python.
+    pub fn with_python_bonus(self, python_bonus: Option<PythonLink>) -> RunPlan {
         RunPlan { python_bonus, ..self }
     }
 
@@ -105,6 +106,7 @@ impl RunPlan {
         }
         let RunPlan { config, rom, folder, mut source, python_bonus } = self;
         check_python_bonus(&config, python_bonus.is_some(), notify).map_err(usage)?;
+        let python_bonus = python_bonus.map(|link| link.bonus(&config)).transpose()?;
         let rom = find_rom(Game::parse(&config.game)?, rom.as_deref())?;
         let mut loaded = |count| progress("Loading the emulators", count as u64, config.actor.envs as u64);
         // What the check gives up is not stored, so each start tries the tuned path again.
@@ -144,10 +146,18 @@ fn source_to_load(asked: Option<&Source>, folder: &Folder, has_config: bool) -> 
 
 fn check_python_bonus(config: &Config, is_given: bool, notify: Notify) -> Result<()> {
     let kind = &config.bonus.kind;
-    match (kind == PYTHON_BONUS, is_given) {
-        (true, false) => bail!("this run's bonus is written in Python\nTrain it there, with srex.train(bonus=...)."),
-        (false, true) => bail!("a bonus in Python is given, but bonus.kind is {kind:?}\nLeave bonus.kind out."),
-        (true, true) if config.bonus.beta == 0.0 => {
+    match (config.python_bonus(), is_given) {
+        // Only a flag runs code, so that anyone's config or run can be opened.
+        (Some(bonus), false) if bonus.is_importable() => bail!(
+            "this run's bonus is written in Python\nIf you trust that code, name it: --bonus {}",
+            shlex::try_quote(&bonus.code)?
+        ),
+        (Some(_), false) => bail!("this run's bonus is written in Python\nTrain it there, with srex.train(bonus=...)."),
+        (None, true) => bail!(
+            "a bonus in Python is given, but bonus.kind is {kind:?}\n\
+             Leave bonus.kind out, or add to that bonus with a weight in bonus.python.added."
+        ),
+        (Some(_), true) if config.bonus.beta == 0.0 => {
             notify("warning: bonus.beta is 0, so the bonus is logged but not learned from. Set bonus.beta to use it.")
         }
         _ => {}

@@ -5,11 +5,12 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, anyhow, ensure};
 use srex_actor::Trainer;
 use srex_config::{Config, ConfigKind};
+use srex_input::usage;
 use srex_runs::{Arrays, Checkpoint, Origin, OriginKind, WeightsFile};
 
 use super::restore::restore;
 use super::stored::{announce_changes, list_changes};
-use crate::{Notify, StartProgress, usage};
+use crate::{Notify, StartProgress};
 
 /// The keys that give a run's state its shape, beside those of the network.
 const FIXED_IN_A_FORK: [&str; 3] = ["game", "actor.envs", "replay.capacity"];

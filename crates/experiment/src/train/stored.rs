@@ -2,9 +2,10 @@
 
 use anyhow::{Context, Result, anyhow};
 use srex_config::Config;
+use srex_input::usage;
 use srex_runs::Folder;
 
-use crate::{Notify, usage};
+use crate::Notify;
 
 pub struct StoredConfig {
     /// What the run has learned with: its newest checkpoint's config.

@@ -61,7 +61,7 @@ impl SrPretrainer {
             progress("Collecting transitions", samples.len() as u64, wanted as u64);
             let acted_on: Vec<u64> = (0..envs).map(|env| collector.replay().newest_frame(env)).collect();
             collector.send(policy.actions())?;
-            let steps = collector.receive(&mut learner, &mut Vec::new(), |_| Ok(vec![0.0; envs]))?;
+            let steps = collector.receive(&mut learner, &mut Vec::new(), |_, _| Ok(vec![0.0; envs]))?;
             frames += steps.iter().map(|(transition, _)| u64::from(transition.outcome.frames)).sum::<u64>();
             for frame in acted_on {
                 let Sample { rows, step, .. } = collector.replay().get(frame).expect("a step that was taken is ready");

@@ -14,10 +14,10 @@ pub(super) const MAX_BYTES: u64 = 500_000_000;
 pub struct EpisodeRow {
     pub number: u64,
     /// The run's total at the episode's end.
-    frames: Frames,
+    pub frames: Frames,
     pub score: f64,
-    rooms_found: Option<u64>,
-    distinct_frames: Option<u64>,
+    pub rooms_found: Option<u64>,
+    pub distinct_frames: Option<u64>,
 }
 
 /// Episodes in the order in which they ended.

@@ -10,7 +10,7 @@ use super::beside::Failures;
 use super::monitor_files::{files_of_run, is_monitor};
 use super::names::{EPISODES, MONITOR, ORIGINAL, is_called};
 
-/// The episode logs that `paths` name or hold at any depth, each once however many paths or links lead to it.
+/// The episode logs and the summaries of searches that `paths` name or hold at any depth, each once however many paths or links lead to it.
 /// With them come the folders on the way that cannot be read.
 pub fn find_logs(paths: &[PathBuf]) -> Result<(Vec<PathBuf>, Failures)> {
     let (mut logs, mut seen, mut failures) = (Vec::new(), HashSet::new(), Vec::new());
@@ -31,6 +31,11 @@ pub fn find_logs(paths: &[PathBuf]) -> Result<(Vec<PathBuf>, Failures)> {
         logs.extend(found.into_iter().filter(|log| seen.insert(log.canonicalize().unwrap_or_else(|_| log.clone()))));
     }
     Ok((logs, failures))
+}
+
+/// Whether a file is the summary of a search, beside what only a search's folder has.
+pub fn is_search(file: &Path) -> bool {
+    file.ends_with(srex_runs::SEARCH_SUMMARY) && file.with_file_name("best.json").exists()
 }
 
 fn search(
@@ -55,6 +60,8 @@ fn search(
             inner.push(entry.path());
         } else if entry.path().extension().is_some_and(|it| it.eq_ignore_ascii_case("csv")) {
             sheets.push(entry.path());
+        } else if is_search(&entry.path()) {
+            found.push(entry.path());
         }
     }
     sheets.sort();

@@ -17,9 +17,9 @@ mod wrap;
 
 pub(crate) use ancestry::Ancestry;
 pub(crate) use beside::Failures;
-pub(crate) use episodes::Episodes;
+pub(crate) use episodes::{EpisodeRow, Episodes};
 pub(crate) use evaluations::{EvaluatedEpisode, EvaluationSettings, read_evaluations};
-pub(crate) use find::find_logs;
+pub(crate) use find::{find_logs, is_search};
 pub(crate) use monitor::needs_frame_skip;
 pub(crate) use monitor_files::is_monitor;
 pub(crate) use names::{CONFIG, EPISODES};

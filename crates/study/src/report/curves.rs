@@ -34,6 +34,23 @@ pub fn scores(groups: &[Group]) -> Option<String> {
     Some(chart.to_compact_svg())
 }
 
+/// The same curves beside the published results of `others`, on a logarithmic scale of frames.
+pub fn beside_others(groups: &[Group], others: Vec<Series>) -> Option<String> {
+    let mut chart =
+        chart("Beside published agents", "score", groups, LoggedRun::score).filter(|_| !others.is_empty())?;
+    let colours = groups.iter().map(|group| group.agent.place).max()? + 1..;
+    chart
+        .series
+        .extend(others.into_iter().zip(colours).map(|(series, colour)| Series { colour: Some(colour), ..series }));
+    // The first frames would take up most of such a scale.
+    let first = furthest(groups).0 as f64 / 100.0;
+    for series in &mut chart.series {
+        series.points.retain(|point| point.0 >= first);
+        series.band.retain(|point| point.0 >= first);
+    }
+    Some(Chart { x: Axis::log("frames"), ..chart }.to_svg())
+}
+
 /// The rooms found over time, if the groups' game has rooms.
 pub fn rooms(groups: &[Group]) -> Option<String> {
     Some(chart("Rooms found", "rooms", groups, |run, frames| run.episodes.rooms_found(frames))?.to_compact_svg())

@@ -9,9 +9,11 @@ use super::across::AcrossGames;
 use super::aggregate::Aggregate;
 use super::evaluations::EvaluationRow;
 use super::group::Group;
+use super::others::{self, PublishedCurves};
 use super::overview::OverviewScore;
 use super::published::{LAST_MILESTONE, published};
 use super::scores::ScoreRow;
+use super::searches::{self, SearchRow};
 use super::section::{Figure, ReportSection};
 use super::{charts, curves, map, tables};
 use crate::logs::RoomLog;
@@ -27,7 +29,7 @@ const METHOD: [&str; 5] = [
     "A game's curve is the mean over runs, in a band of one standard deviation. It is dashed where some runs have \
      ended. Rings on learning curves are published scores, and rings among evaluations are of only some of the runs.",
     "A map adds up the positions of all runs. Each room has the fewest frames that a run took to reach it.",
-    "Published scores are from chapter 6 of M. C. Machado's thesis, Efficient Exploration in Reinforcement Learning \
+    "Other agents played under protocols of their own, which their table names. Other published scores are from chapter 6 of M. C. Machado's thesis, Efficient Exploration in Reinforcement Learning \
      through Time-Based Representations (2019): 10 seeds, but 4 for the two ablations. It quotes DQN, DQN^MMC+CTS, \
      DQN^MMC+PixelCNN and RND from other work.",
 ];
@@ -41,11 +43,14 @@ pub struct Results {
     pub evaluations: Vec<EvaluationRow>,
     #[serde(flatten)]
     pub across: AcrossGames,
+    pub searches: Vec<SearchRow>,
     /// What a reader must know about single runs.
     pub notes: Vec<String>,
     /// By game, and then by agent.
     #[serde(skip)]
     pub groups: Vec<Group>,
+    #[serde(skip)]
+    pub published_curves: PublishedCurves,
 }
 
 /// The rooms of each group, in the groups' order.
@@ -65,6 +70,7 @@ impl Results {
             sections.push(self.game(groups, rooms.map(|all| &all[first..])));
             first += groups.len();
         }
+        sections.extend(searches::section(&self.searches, rooms.is_some()));
         sections.retain(|section| !section.tables.is_empty() || !section.figures.is_empty());
         sections.extend((!self.notes.is_empty()).then(|| text("Notes", self.notes.clone())));
         sections.extend(rooms.map(|_| text("Method", METHOD.map(String::from).into())));
@@ -94,9 +100,11 @@ impl Results {
         section.tables.extend(both.into_iter().filter(|table| !table.rows.is_empty()).map(Into::into));
         let Some(rooms) = rooms else { return section };
 
+        section.tables.extend(others::table(game).map(Into::into));
         section.paragraphs.extend(all_published(groups));
         let figures = [
             ("scores", curves::scores(groups)),
+            ("published", curves::beside_others(groups, self.published_curves.series(game))),
             ("evaluations", curves::evaluations(&section.title, &evaluations)),
             ("rooms", curves::rooms(groups)),
             ("distinct-frames", curves::distinct_frames(groups)),

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use serde::Serialize;
-use srex_config::{Config, ConfigKind, EncoderKind, Frames};
+use srex_config::{Config, ConfigKind, EncoderKind, Frames, PYTHON_CODE};
 use srex_input::format_count;
 use srex_plot::one_line;
 
@@ -13,8 +13,7 @@ use crate::logs::{Ancestry, LoggedRun, nominal};
 
 /// The settings that a protocol's name always gives. It gives the others only where they are not the thesis's.
 const MAIN_PROTOCOL_KEYS: [&str; 2] = ["env.sticky", "env.frame_skip"];
-const PYTHON_BONUS_NAME: &str = "bonus.python.name";
-/// What a label calls that key.
+/// What a label calls the name of a bonus in Python.
 const BONUS: &str = "bonus";
 
 /// A config, which is the same in all its games.
@@ -50,10 +49,11 @@ pub struct Group {
     copies: Vec<String>,
 }
 
-/// The settings that affect learning, but for the game and the seed.
+/// The settings that affect learning, but for the game, the seed and which bonus Python gave.
 fn learning_settings(config: &Config) -> impl Iterator<Item = (String, String)> {
     let entries = config.entries().into_iter();
-    let learning = entries.filter(|(key, _)| Config::affects_learning(key) && key != "game" && key != "seed");
+    let learning = entries
+        .filter(|(key, _)| Config::affects_learning(key) && !["game", "seed", PYTHON_CODE].contains(&key.as_str()));
     learning.map(|(key, value)| (key, value.to_string().replace('"', "")))
 }
 
@@ -80,9 +80,9 @@ fn settings(run: &LoggedRun) -> BTreeMap<String, String> {
     settings
 }
 
-/// The name of the bonus that was given to `srex.train`, if one was.
+/// The name of the bonus in Python, if there is one.
 fn python_bonus(config: &Config) -> Option<String> {
-    config.entries().into_iter().find(|(key, _)| key == PYTHON_BONUS_NAME)?.1.as_str().map(str::to_owned)
+    config.python_bonus().map(|it| if it.name.is_empty() { it.code } else { it.name })
 }
 
 /// Takes out each run that is a copy of another, and keeps the one that got furthest. The notes say which.

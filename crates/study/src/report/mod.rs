@@ -6,35 +6,42 @@
 mod across;
 mod aggregate;
 mod charts;
+mod columns;
 mod curves;
 mod document;
 mod estimates;
 mod evaluations;
+mod found;
 mod group;
 mod map;
+mod others;
 mod overview;
 mod published;
 mod render;
 mod scores;
+mod searches;
 mod section;
 mod tables;
 #[cfg(test)]
 mod tests;
 mod titles;
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use serde::Serialize;
 use srex_input::format_count;
 use srex_plot::one_line;
 
-use crate::logs::{Failures, LoggedRun, ReadOptions, RoomLog, find_logs, is_monitor, needs_frame_skip};
+use crate::logs::{Failures, ReadOptions, RoomLog};
 use across::AcrossGames;
+pub use columns::RunColumns;
 use document::Results;
+use found::Found;
 use group::Group;
 pub use render::ReportFile;
 use scores::ScoreRow;
+pub use searches::search_map;
 
 /// The results of a set of runs. It serialises to what `--json` prints.
 #[derive(Serialize)]
@@ -54,23 +61,7 @@ pub struct Unreadable {
 impl Report {
     /// The report of the runs that `paths` name or hold. One that cannot be read is left out, unless none can be.
     pub fn read(paths: &[PathBuf], options: &ReadOptions) -> Result<Report> {
-        let (mut logs, mut failures) = find_logs(paths)?;
-        let mut notes = Vec::new();
-        // A monitor's log that merely lies among other runs is no reason to fail.
-        if options.frame_skips.is_empty() && !logs.iter().all(|log| is_monitor(log)) {
-            let skipped = logs.extract_if(.., |log| is_monitor(log) && !paths.contains(log));
-            notes.extend(skipped.map(|log| one_line(&needs_frame_skip(&log).replace('\n', ", and is left out. "))));
-        }
-        let mut runs = Vec::new();
-        for log in logs {
-            match LoggedRun::read(&log, options) {
-                Ok(run) => runs.push(run),
-                Err(error) => failures.push((log, error)),
-            }
-        }
-        if runs.is_empty() && !failures.is_empty() {
-            return Err(failures.swap_remove(0).1);
-        }
+        let Found { runs, searches, mut notes, mut failures } = Found::read(paths, options)?;
         let groups = group::group(runs, options.title);
         let rows: Vec<ScoreRow> = groups.iter().flat_map(|group| scores::rows(group, &options.at)).collect();
         notes.extend(groups.iter().flat_map(Group::notes));
@@ -82,12 +73,19 @@ impl Report {
             evaluations: groups.iter().flat_map(|group| evaluations::rows(group, &mut failures)).collect(),
             across: AcrossGames::of(&groups),
             rows,
+            searches,
             notes,
             groups,
+            published_curves: Default::default(),
         };
         let mut report = Report { results, unreadable: Vec::new() };
         report.leave_out(failures);
         Ok(report)
+    }
+
+    /// Adds the curves of one of Dopamine's or DreamerV3's files to the figures of their games.
+    pub fn add_published(&mut self, file: &Path, options: &ReadOptions) -> Result<()> {
+        self.results.published_curves.read(file, options.lookup)
     }
 
     fn leave_out(&mut self, failures: Failures) {

@@ -30,7 +30,7 @@ struct Anchors {
 static THESIS: LazyLock<Vec<PublishedScore>> = LazyLock::new(|| parse(include_str!("../../data/published.csv")));
 static ANCHORS: LazyLock<Vec<Anchors>> = LazyLock::new(|| parse(include_str!("../../data/human.csv")));
 
-fn parse<T: DeserializeOwned>(text: &str) -> Vec<T> {
+pub fn parse<T: DeserializeOwned>(text: &str) -> Vec<T> {
     let reader = csv::ReaderBuilder::new().comment(Some(b'#')).from_reader(text.as_bytes());
     reader.into_deserialize().map(|row| row.expect("the built-in table is valid")).collect()
 }

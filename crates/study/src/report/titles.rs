@@ -3,7 +3,7 @@
 use srex_config::{Config, ConfigKind, built_in_names, built_in_of_kind};
 
 /// Each built-in agent's title, and what tells it from another of that title.
-const AGENTS: [(&str, &str, &str); 11] = [
+const AGENTS: [(&str, &str, &str); 12] = [
     ("sr", "DQN_e^MMC+SR", ""),
     ("sr-l1", "DQN_e^MMC+SR", "L1"),
     ("text", "DQN_e^MMC+SR", "as in the text"),
@@ -13,6 +13,7 @@ const AGENTS: [(&str, &str, &str); 11] = [
     ("no-sr", "DQN_e^MMC", "with reconstruction"),
     ("dqn", "DQN", ""),
     ("rnd", "DQN_e^MMC+RND", ""),
+    ("counts", "DQN^MMC+counts", ""),
     ("cts", "DQN^MMC+CTS", ""),
     ("pixelcnn", "DQN^MMC+PixelCNN", ""),
 ];

@@ -1,5 +1,6 @@
 # shellcheck shell=bash disable=SC2154
-# One task of a sweep's job array. `srex sweep` sets `srex`, `device` and `runs` above this.
+# One task of a sweep's job array. `srex sweep` sets `srex`, `device` and `runs` above this, and as the arguments
+# any further flags of this task.
 
 run=${runs[$SLURM_ARRAY_TASK_ID]}
 saved() { cat "$run/status.json" 2>/dev/null; }
@@ -11,7 +12,7 @@ trap 'warned=true; kill -USR1 "$trainer" 2>/dev/null' USR1 USR2 XCPU
 trap : TERM
 
 rm -f "$run.exit"
-"$srex" train --config "$run.toml" --run-dir "$run" --device "$device" >>"$run.log" 2>&1 &
+"$srex" train --config "$run.toml" --run-dir "$run" --device "$device" "$@" >>"$run.log" 2>&1 &
 trainer=$!
 # A trapped signal ends `wait` early, so the status is that of the last one.
 while kill -0 "$trainer" 2>/dev/null; do wait "$trainer"; done

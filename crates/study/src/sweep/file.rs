@@ -3,12 +3,12 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
-use srex_config::{MAX_FILE_BYTES, flatten, parse_toml};
+use srex_config::{MAX_FILE_BYTES, PYTHON_CODE, flatten, parse_toml};
 use srex_input::{count_in, did_you_mean, parse_count, read_text};
 use toml::{Table, Value};
 
 const FORMAT: u64 = 1;
-const KEYS: [&str; 8] = ["format", "games", "configs", "seeds", "frames", "set", "grid", "slurm"];
+const KEYS: [&str; 9] = ["format", "games", "configs", "seeds", "frames", "bonus", "set", "grid", "slurm"];
 /// The options of `sbatch` that the sweep sets itself.
 const RESERVED: [&str; 4] = ["array", "wrap", "parsable", "no-requeue"];
 pub(super) const MAX_RUNS: u64 = 10_000;
@@ -26,7 +26,7 @@ const BUILT_IN: [(&str, &str); 6] = [
 /// What a sweep file says. An empty list of games, configs or seeds stands for the one that `srex train` would take.
 #[derive(Debug, Default, PartialEq)]
 pub struct SweepFile {
-    /// Where the configs that it names are looked for first.
+    /// Where the configs and the Python modules that it names are looked for first.
     pub(super) folder: PathBuf,
     pub(super) games: Vec<String>,
     /// Each config as its layers, later ones winning.
@@ -79,6 +79,10 @@ impl SweepFile {
             ("configs", value) => self.configs = list(key, value)?.into_iter().map(words).collect::<Result<_>>()?,
             ("seeds", value) => self.seeds = seeds(value)?,
             ("frames", value) => self.sets.insert(0, format!("frames={}", text(&value))),
+            ("bonus", Value::String(code)) => self.sets.insert(0, format!("{PYTHON_CODE}={}", code.trim())),
+            ("bonus", _) => bail!(
+                "bonus must name one in Python, as \"my_module:Curiosity\"\nA run's own settings go under [set] or [grid]."
+            ),
             ("set", Value::Table(table)) => {
                 for (key, value) in flatten(table) {
                     self.sets.push(format!("{}={}", settable(key)?, text(&value)));

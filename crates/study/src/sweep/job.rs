@@ -4,6 +4,7 @@
 //! status of its last attempt) and `.job` (its last Slurm job).
 
 use std::collections::HashSet;
+use std::ffi::OsString;
 use std::fs;
 use std::io::Write;
 use std::path::{Path, PathBuf};
@@ -33,6 +34,8 @@ pub(super) fn stored_config(folder: &Path) -> Option<Config> {
 pub struct Job {
     pub config: Config,
     pub folder: PathBuf,
+    /// Where the module of its bonus is looked for, if that is written in Python.
+    pub(super) bonus_folder: Option<PathBuf>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
@@ -76,6 +79,14 @@ impl JobState {
 }
 
 impl Job {
+    /// The flags of `srex train` that supply its bonus, if that is written in Python.
+    pub fn bonus_flags(&self) -> Result<Vec<OsString>> {
+        let Some((bonus, folder)) = self.config.python_bonus().zip(self.bonus_folder.as_ref()) else {
+            return Ok(Vec::new());
+        };
+        Ok(vec![format!("--bonus={}", bonus.code).into(), "--bonus-folder".into(), std::path::absolute(folder)?.into()])
+    }
+
     pub fn config_file(&self) -> PathBuf {
         self.folder.with_extension("toml")
     }

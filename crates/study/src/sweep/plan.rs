@@ -5,7 +5,7 @@ use std::ffi::{OsStr, OsString};
 use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
-use srex_config::{Config, PYTHON_BONUS, key_of};
+use srex_config::{Config, PYTHON_ADDED, PYTHON_BONUS, PYTHON_CODE, key_of};
 
 use super::earlier::{EarlierConfig, EarlierRuns};
 use super::file::{MAX_RUNS, SweepFile, setting};
@@ -48,11 +48,7 @@ impl SweepFile {
                     ensure!(i64::try_from(seed).is_ok(), "the seed {seed} is too large");
                     let config = Config { game, seed, ..config.clone() };
                     let which = format!("with {} in {}", config.name, config.game);
-                    ensure!(
-                        config.bonus.kind != PYTHON_BONUS,
-                        "{which}, the bonus is written in Python, which a sweep cannot supply\n\
-                         Call srex.train(bonus=...) for each run, or choose another bonus.kind."
-                    );
+                    self.check_python_bonus(&config).context(which.clone())?;
                     let mut job = place(config.with(&[]).context(which)?, earlier, out);
                     // A run keeps the protocol that it began with.
                     if let Some(config) = protocol(typed, &job.config)?.filter(|_| !is_begun(&job.folder)) {
@@ -63,11 +59,26 @@ impl SweepFile {
                         "two runs would share the folder {}\nList each game, config, value and seed once.",
                         job.folder.display()
                     );
+                    job.bonus_folder = job.config.python_bonus().map(|_| self.folder.join("."));
                     jobs.push(job);
                 }
             }
         }
         Ok(jobs)
+    }
+
+    fn check_python_bonus(&self, config: &Config) -> Result<()> {
+        let Some(bonus) = config.python_bonus() else { return Ok(()) };
+        ensure!(
+            bonus.is_importable(),
+            "the bonus is written in Python, but the sweep does not say where\nAdd bonus = \"my_module:Curiosity\"."
+        );
+        let mut keys = self.sets.iter().map(|set| key_of(set)).chain(self.grid.iter().map(|(key, _)| key.as_str()));
+        ensure!(
+            config.bonus.beta != 0.0 || keys.any(|key| key == "bonus.beta"),
+            "bonus.beta is 0, so the bonus would have no effect\nGive its weight under [set] or [grid]."
+        );
+        Ok(())
     }
 
     /// Each config at each point of the grid, named after both. A config skips the settings of a bonus or an
@@ -78,7 +89,13 @@ impl SweepFile {
             let layers: Vec<String> = layers.into_iter().flatten().map(|layer| self.located(layer)).collect();
             let mut seen = HashSet::new();
             for point in self.grid_points() {
-                let all = [&self.sets[..], &point].concat();
+                let mut all = [&self.sets[..], &point].concat();
+                // A bonus in Python takes the place of each config's, unless it is added to that or the sweep chooses.
+                let has = |key: &str| all.iter().any(|set| key_of(set) == key);
+                let is_added = has(PYTHON_ADDED);
+                if has(PYTHON_CODE) && !is_added {
+                    all.insert(0, format!("bonus.kind={PYTHON_BONUS}"));
+                }
                 let resolve = |keep: &dyn Fn(&str) -> bool, has_bonus: bool| {
                     let kept = all.iter().filter(|set| keep(key_of(set))).cloned();
                     let sets: Vec<String> = kept.chain((!has_bonus).then(|| "bonus.beta=0".to_owned())).collect();
@@ -89,7 +106,7 @@ impl SweepFile {
                 };
                 // This tells which bonus and rule the config uses. If it fails, the whole config gives the error.
                 let untuned = resolve(&|key| !is_tuning(key), false).ok();
-                let keep = |key: &str| untuned.as_ref().is_none_or(|config| applies(key, config));
+                let keep = |key: &str| untuned.as_ref().is_none_or(|config| applies(key, config, is_added));
                 for key in all.iter().map(|set| key_of(set)) {
                     if keep(key) {
                         used.insert(key.to_owned());
@@ -143,10 +160,12 @@ fn is_tuning(key: &str) -> bool {
         .is_some_and(|(section, rest)| ["bonus", "exploration", "sampler"].contains(&section) && rest != "kind")
 }
 
-/// Whether a key means anything to a config with this bonus, this exploration rule and this sampler.
-fn applies(key: &str, config: &Config) -> bool {
+/// Whether a key means anything to a config with this bonus, this exploration rule and this sampler, where a bonus in Python
+/// `is_added` to any built-in one or not.
+fn applies(key: &str, config: &Config, is_added: bool) -> bool {
     match key.split('.').collect::<Vec<_>>()[..] {
-        ["bonus", owner, _] => owner == config.bonus.kind,
+        ["bonus", PYTHON_BONUS, ..] if is_added => config.bonus.kind != "none",
+        ["bonus", owner, _, ..] => owner == config.bonus.kind,
         ["exploration", owner, _] => owner == config.exploration.kind,
         ["sampler", owner, _] => owner == config.sampler.kind,
         ["bonus", name] => name == "kind" || config.bonus.kind != "none",
@@ -160,10 +179,12 @@ fn place(config: Config, earlier: &[&EarlierConfig], out: &Path) -> Job {
     let folder = |name: &OsStr| out.join(&config.game).join(name).join(format!("seed-{}", config.seed));
     let own = folder(folder_name(&config.name).as_ref());
     match earlier.iter().find(|earlier| is_begun(&folder(&earlier.folder))).or(earlier.first()) {
-        Some(earlier) if !is_begun(&own) => {
-            Job { folder: folder(&earlier.folder), config: Config { name: earlier.config.name.clone(), ..config } }
-        }
-        _ => Job { config, folder: own },
+        Some(earlier) if !is_begun(&own) => Job {
+            folder: folder(&earlier.folder),
+            config: Config { name: earlier.config.name.clone(), ..config },
+            bonus_folder: None,
+        },
+        _ => Job { config, folder: own, bonus_folder: None },
     }
 }
 
@@ -219,7 +240,8 @@ mod tests {
             ("configs = ['mmc']\n[grid]\nbonus.beta = [0, 0.1]", "bonus.kind is \"none\""),
             ("[grid]\nbonus.rnd.span_updates = [1000, 5]", "bonus.kind is \"sr\""),
             ("configs = ['sr', 'rnd']\n[grid]\nbonus.rdn.span_updates = [5]", "bonus.rdn"),
-            ("[grid]\nbonus.kind = ['sr', 'python']", "a sweep cannot supply"),
+            ("[grid]\nbonus.kind = ['sr', 'python']", "does not say where"),
+            ("configs = 'mmc'\nbonus = 'm:C'", "no effect"),
             ("seeds = 10000\ngames = ['a', 'b']", "20000 runs, over the limit"),
         ] {
             let error = format!("{:#}", jobs(text).unwrap_err());
@@ -247,6 +269,22 @@ mod tests {
         assert_eq!(kinds, ["sr", "rnd bonus.rnd.span_updates=10", "rnd bonus.rnd.span_updates=20", "none"]);
         assert_eq!(jobs(&format!("{grid}\nbonus.beta = [0.1, 0.2]")).unwrap().len(), 2 + 4 + 1);
         assert_eq!(jobs("configs = ['sr', 'rnd', 'mmc']\nset.bonus.rnd.span_updates = 5").unwrap().len(), 3);
+    }
+
+    #[test]
+    fn a_bonus_in_python_has_its_own_settings_in_the_grid() {
+        let runs = |text: &str| {
+            let file = format!("bonus = 'my:Icm'\n{text}\nbonus.python.args.size = [8, 'Wide']");
+            let describe = |Job { config, .. }| {
+                let size = config.python_bonus().map(|it| format!(" {} {} {}", it.added, it.code, it.args["size"]));
+                config.bonus.kind + &size.unwrap_or_default()
+            };
+            Vec::from_iter(jobs(&file).unwrap().into_iter().map(describe))
+        };
+        assert_eq!(runs("[grid]"), ["python 0 my:Icm 8", "python 0 my:Icm \"Wide\""]);
+        assert_eq!(runs("[grid]\nbonus.kind = ['none', 'python']")[..2], ["none", "python 0 my:Icm 8"]);
+        let added = runs("configs = ['mmc', 'cts']\nset.bonus.python.added = 0.5\n[grid]");
+        assert_eq!(added, ["none", "cts 0.5 my:Icm 8", "cts 0.5 my:Icm \"Wide\""]);
     }
 
     #[test]

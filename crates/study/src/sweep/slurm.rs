@@ -191,7 +191,15 @@ impl Submission<'_> {
         let (program, device) = (quote(self.program)?, shlex::try_quote(self.device)?);
         let variables =
             [&b"srex="[..], &program, b"\ndevice=", device.as_bytes(), b"\nruns=(\n", &runs.join(&b'\n'), b"\n)\n"];
-        Ok([b"#!/usr/bin/env bash\n", &variables.concat()[..], SCRIPT.as_bytes()].concat())
+        let mut flags = b"case $SLURM_ARRAY_TASK_ID in\n".to_vec();
+        for (task, job) in jobs.iter().enumerate() {
+            let words = job.bonus_flags()?;
+            if !words.is_empty() {
+                let words = shlex::bytes::try_join(words.iter().map(|word| word.as_bytes()))?;
+                flags.extend([format!("{task}) set -- ").as_bytes(), &words, b" ;;\n"].concat());
+            }
+        }
+        Ok([b"#!/usr/bin/env bash\n", &variables.concat()[..], &flags, b"esac\n", SCRIPT.as_bytes()].concat())
     }
 }
 

@@ -126,7 +126,14 @@ mod tests {
         let mut episodic = Episodic::default();
         let mut pay = |frames: [&[u8; PIXELS]; 2], end: Option<End>| {
             let (outcome, mut rewards) = (Outcome { end, ..Outcome::default() }, [0.5; 2]);
-            let transitions = frames.map(|frame| Transition { action: Action::NOOP, outcome, frame, ram: &[0; 128] });
+            let transitions = frames.map(|frame| Transition {
+                action: Action::NOOP,
+                outcome,
+                previous_frame: frame,
+                frame,
+                ram: &[0; 128],
+                lives: 0,
+            });
             episodic.apply(&transitions, &mut rewards);
             rewards
         };

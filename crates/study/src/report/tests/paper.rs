@@ -164,7 +164,10 @@ fn distinct_frames_tell_agents_apart_where_no_one_scores() {
     assert!(text.contains("0.0 (0.0), 800 distinct frames") && text.contains("Distinct frames"), "{text}");
     assert!(file(&root, "report.csv").contains("frame_skip=5,800.0\n"));
     let figures = report(root.path()).files().into_iter().map(|file| file.name).filter(|name| name.ends_with(".svg"));
-    assert_eq!(Vec::from_iter(figures), ["venture-scores.svg", "venture-rooms.svg", "venture-distinct-frames.svg"]);
+    assert_eq!(
+        Vec::from_iter(figures),
+        ["venture-scores.svg", "venture-published.svg", "venture-rooms.svg", "venture-distinct-frames.svg"]
+    );
 }
 
 #[test]

@@ -5,15 +5,14 @@ use std::io::{BufRead, BufReader, Read};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
-use srex_atari::Game;
+use srex_atari::{game_id, game_title};
 use srex_config::Frames;
 use srex_input::count_in;
 use srex_study::logs::ReadOptions;
 use srex_study::report::{Report, ReportFile};
 
-use crate::exit;
 use crate::output::{notice, print, print_summary};
-use crate::settings::game_id;
+use crate::{exit, pdf};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -30,7 +29,7 @@ pub struct Args {
     /// Runs, or folders with runs at any depth
     #[arg(required = true, value_name = "DIR")]
     folders: Vec<PathBuf>,
-    /// Also write report.html, report.md with its figures, report.tex and report.csv to this folder
+    /// Also write report.html, report.md, report.tex, report.csv and each figure as SVG and PDF to this folder
     #[arg(long, value_name = "DIR")]
     out: Option<PathBuf>,
     /// The game of runs that name none [default: one in their paths]
@@ -43,6 +42,9 @@ pub struct Args {
     /// ID, as in 4,NoFrameskip=1
     #[arg(long, value_name = "[ID=]N", value_delimiter = ',', value_parser = frame_skip)]
     frame_skip: Vec<(String, u32)>,
+    /// Also draw the curves in these files: Dopamine's GAME.json, or DreamerV3's atari57-AGENT.json.gz
+    #[arg(long, value_name = "FILE", num_args = 1.., requires = "out")]
+    published: Vec<PathBuf>,
     /// Print one JSON object in place of the tables
     #[arg(long)]
     json: bool,
@@ -56,15 +58,19 @@ fn frame_skip(text: &str) -> Result<(String, u32)> {
 pub fn run(args: Args) -> Result<()> {
     let options = ReadOptions {
         lookup: game_id,
-        title: |id| Game::parse(id).map_or(id, |game| game.title()).to_owned(),
+        title: game_title,
         game: args.game.as_deref().map(game_id).transpose().map_err(exit::usage)?,
         frame_skips: args.frame_skip,
         at: args.at.into_iter().map(Frames).collect(),
     };
     let mut report = Report::read(&args.folders, &options)?;
+    args.published.iter().try_for_each(|file| report.add_published(file, &options))?;
     if let Some(folder) = &args.out {
         write(folder, &report.files())?;
-        notice(format_args!("Wrote {}, with Markdown, LaTeX and CSV beside it.", folder.join("report.html").display()));
+        notice(format_args!(
+            "Wrote {}, with Markdown, LaTeX, CSV and figures beside it.",
+            folder.join("report.html").display()
+        ));
     }
     let text = if args.json { serde_json::to_string(&report)? + "\n" } else { report.to_text() };
     if args.out.is_some() && !args.json { print_summary(&text) } else { print(&text) }?;
@@ -75,18 +81,22 @@ pub fn run(args: Args) -> Result<()> {
 
 /// Writes every file, or none if one would replace a file that no report wrote.
 fn write(folder: &Path, outputs: &[ReportFile]) -> Result<()> {
+    let refusal = |path: &Path| {
+        format!("{} is there, and no report wrote it\nMove it away, or give another --out.", path.display())
+    };
+    let mut files = Vec::new();
     for output in outputs {
         let path = folder.join(&output.name);
-        let Ok(file) = File::open(&path) else { continue };
-        let first_line = BufReader::new(file.take(1000)).lines().next();
-        ensure!(
-            first_line.is_none_or(|line| line.is_ok_and(|line| output.may_replace(&line))),
-            "{} is there, and no report wrote it\nMove it away, or give another --out.",
-            path.display()
-        );
+        let first_line = File::open(&path).ok().and_then(|file| BufReader::new(file.take(1000)).lines().next());
+        ensure!(first_line.is_none_or(|line| line.is_ok_and(|line| output.may_replace(&line))), refusal(&path));
+        if output.name.ends_with(".svg") {
+            let path = path.with_extension("pdf");
+            ensure!(fs::read(&path).ok().is_none_or(|earlier| pdf::is_converted(&earlier)), refusal(&path));
+            let converted = pdf::from_svg(&output.text).with_context(|| format!("cannot make {}", path.display()))?;
+            files.push((path, converted));
+        }
+        files.push((path, output.text.clone().into_bytes()));
     }
     fs::create_dir_all(folder).with_context(|| format!("cannot make the folder {}", folder.display()))?;
-    outputs.iter().try_for_each(|output| {
-        srex_runs::replace_file(&folder.join(&output.name), |out| out.write_all(output.text.as_bytes()))
-    })
+    files.iter().try_for_each(|(path, bytes)| srex_runs::replace_file(path, |out| out.write_all(bytes)))
 }

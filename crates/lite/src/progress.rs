@@ -4,7 +4,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
-use srex_experiment::Stop;
+use srex_runs::Stop;
 
 use crate::output::notice;
 

@@ -35,7 +35,7 @@ pub fn notice(text: impl std::fmt::Display) {
     let _ = io::stderr().write_all(format!("{text}\n").as_bytes());
 }
 
-/// [`notice`], in the form of the library's [`Notify`](srex_experiment::Notify) callback.
+/// [`notice`], in the form of the libraries' callback for notices.
 pub fn notify(text: &str) {
     notice(text);
 }

@@ -1,11 +1,11 @@
 //! Exit statuses: 0 done, 1 failed, 2 wrong usage, 75 stopped with its state saved.
 
 use std::fmt;
-use std::io::Write;
-use std::process::ExitCode;
 
-pub use srex_experiment::usage;
-use srex_experiment::{EXIT_STOPPED, UsageError};
+use srex_input::UsageError;
+use srex_runs::EXIT_STOPPED;
+
+pub use srex_input::usage;
 
 use crate::output::notice;
 
@@ -30,13 +30,4 @@ pub fn status(result: anyhow::Result<()>) -> u8 {
     }
     notice(format_args!("error: {error:#}"));
     if error.is::<UsageError>() { 2 } else { 1 }
-}
-
-/// Ends the process. libtorch's destructors take a third of a short command's time, and only a GPU has a use for them.
-pub fn end(status: u8) -> ExitCode {
-    let _ = std::io::stdout().flush();
-    if !srex_compute::libtorch::has_tried_cuda() {
-        signal_hook::low_level::exit(status.into());
-    }
-    status.into()
 }

@@ -1,0 +1,32 @@
+//! Search for a high score by restoring the emulator's state, in the manner of Go-Explore (Ecoffet et al. 2021). It knows
+//! no network, no files and no particular game. docs/search.md describes the method.
+//!
+//! A [`Search`] goes on in rounds. Each restores some rarely visited states from an archive, plays random actions from
+//! them, and archives what is rare again. Its [`Progress`] holds the best [`Trajectory`], and is all that must be saved.
+//!
+//! ```
+//! use srex_atari::{Game, Rom};
+//! use srex_search::{Search, Settings};
+//!
+//! let rom = Rom::find(Game::parse("ms_pacman")?, &[])?;
+//! let mut search = Search::new(&rom, Settings { game: rom.game(), seed: 0, memory: 500_000_000 }, 1)?;
+//! while search.progress().frames < 50_000 {
+//!     search.round()?;
+//! }
+//! assert!(search.progress().best.score > 0);
+//! # anyhow::Ok(())
+//! ```
+
+mod archive;
+mod dive;
+mod rollout;
+mod rooms;
+mod scenes;
+mod search;
+#[cfg(test)]
+mod tests;
+mod trajectory;
+
+pub use rooms::{Room, Rooms};
+pub use search::{LEAST_MEMORY, Progress, Search, Settings};
+pub use trajectory::{FRAME_SKIP, MAX_FRAMES, Trajectory};

@@ -1,0 +1,64 @@
+//! A sequence of actions from the game's start, and the rules that it is played under.
+
+use anyhow::{Context, Result};
+use serde::{Deserialize, Serialize};
+use serde_bytes::ByteBuf;
+use srex_atari::{Action, Env, Protocol, Rom, Snapshot};
+
+/// The frames that each action is held for, as in training.
+pub const FRAME_SKIP: u32 = 5;
+/// The longest trajectory: Gymnasium's cap on an episode.
+pub const MAX_FRAMES: u32 = 108_000;
+
+/// What is scored by playing some actions from a reset, with no sticky actions.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Trajectory {
+    pub score: i64,
+    /// As ALE numbers them.
+    #[serde(with = "serde_bytes")]
+    pub actions: Vec<u8>,
+}
+
+impl Trajectory {
+    /// Whether it scores more, or as much in fewer steps.
+    pub(crate) fn beats(&self, other: &Trajectory) -> bool {
+        (self.score, other.actions.len()) > (other.score, self.actions.len())
+    }
+
+    pub fn steps(&self) -> impl Iterator<Item = Result<Action>> {
+        self.actions.iter().map(|&number| Action::all().nth(number.into()).context("a saved action is damaged"))
+    }
+}
+
+/// An environment where every trajectory starts: where ale-py is after it has loaded the game and been reset.
+pub(crate) fn start(rom: &Rom) -> Result<Env> {
+    let protocol =
+        Protocol { sticky: 0.0, frame_skip: FRAME_SKIP, max_episode_frames: MAX_FRAMES, ..Protocol::default() };
+    let mut env = Env::new(rom, &protocol, 0)?;
+    env.reset()?;
+    Ok(env)
+}
+
+/// An emulator's state with the actions that led to it, compressed from 75 kB to about 3.
+#[derive(Clone, Serialize, Deserialize)]
+pub(crate) struct SavedState(ByteBuf);
+
+impl SavedState {
+    pub fn new(snapshot: &Snapshot, actions: &[u8]) -> Result<SavedState> {
+        let plain = rmp_serde::to_vec(&(snapshot, serde_bytes::Bytes::new(actions)))?;
+        Ok(SavedState(zstd::bulk::compress(&plain, 1)?.as_slice().to_vec().into()))
+    }
+
+    /// Puts an environment into this state, and returns the actions.
+    pub fn restore(&self, env: &mut Env) -> Result<Vec<u8>> {
+        const MOST_BYTES: usize = 1 << 18;
+        let plain = zstd::bulk::decompress(&self.0, MOST_BYTES)?;
+        let (snapshot, actions): (Snapshot, ByteBuf) = rmp_serde::from_slice(&plain)?;
+        env.restore(&snapshot)?;
+        Ok(actions.into_vec())
+    }
+
+    pub fn bytes(&self) -> usize {
+        self.0.len()
+    }
+}

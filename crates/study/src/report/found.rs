@@ -1,0 +1,41 @@
+//! Reading all that lies in the folders that a user names.
+
+use std::path::PathBuf;
+
+use anyhow::Result;
+use srex_plot::one_line;
+
+use super::searches::SearchRow;
+use crate::logs::{Failures, LoggedRun, ReadOptions, find_logs, is_monitor, is_search, needs_frame_skip};
+
+pub struct Found {
+    pub runs: Vec<LoggedRun>,
+    pub searches: Vec<SearchRow>,
+    pub notes: Vec<String>,
+    pub failures: Failures,
+}
+
+impl Found {
+    /// What cannot be read is among the failures, unless nothing can be.
+    pub fn read(paths: &[PathBuf], options: &ReadOptions) -> Result<Found> {
+        let (mut logs, mut failures) = find_logs(paths)?;
+        let summaries = logs.extract_if(.., |log| is_search(log)).collect();
+        let (searches, mut notes) = (SearchRow::read_all(summaries, options, &mut failures), Vec::new());
+        // A monitor's log that merely lies among other runs is no reason to fail.
+        if options.frame_skips.is_empty() && !logs.iter().all(|log| is_monitor(log)) {
+            let skipped = logs.extract_if(.., |log| is_monitor(log) && !paths.contains(log));
+            notes.extend(skipped.map(|log| one_line(&needs_frame_skip(&log).replace('\n', ", and is left out. "))));
+        }
+        let mut runs = Vec::new();
+        for log in logs {
+            match LoggedRun::read(&log, options) {
+                Ok(run) => runs.push(run),
+                Err(error) => failures.push((log, error)),
+            }
+        }
+        if runs.is_empty() && searches.is_empty() && !failures.is_empty() {
+            return Err(failures.swap_remove(0).1);
+        }
+        Ok(Found { runs, searches, notes, failures })
+    }
+}

@@ -1,0 +1,120 @@
+"""srex's own bonuses in other loops."""
+
+import copy
+import pickle
+import threading
+import time
+
+import gymnasium
+import numpy as np
+import pytest
+from numpy.testing import assert_equal
+from safetensors.numpy import load
+from stable_baselines3.common.env_util import make_vec_env
+from support import play, train, weights
+
+import srex
+
+KINDS = ["counts", "cts"]
+SHORT = {"max_num_frames_per_episode": 40, "noop_max": 0, "repeat_action_probability": 0}
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_it_gives_the_trainers_own_numbers(kind):
+    bonus = srex.Bonus(kind, num_envs=4)
+    train("python", lambda step: bonus(step.frames, step.done), config=f"smoke+{kind}")
+    train("built in", None, {"bonus.beta": 0.5}, config=f"smoke+{kind}")
+    assert_equal(load(weights("python")), load(weights("built in")))
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_a_saved_or_copied_one_goes_on_alike(kind):
+    envs, bonus, loaded = srex.VectorEnv("pong", 2), srex.Bonus(kind, 2), srex.Bonus(kind, 2)
+    envs.reset(seed=0)
+    *frames, last = (step[0][:, -1] for step in play(envs, 100))
+    for one in frames:
+        bonus(one)
+    loaded.load_state_dict(bonus.state_dict())
+    others = [loaded, copy.deepcopy(bonus), pickle.loads(pickle.dumps(bonus)), srex.Bonus(kind, 2)]
+    expected = bonus(last)
+    assert [np.array_equal(other(last), expected) for other in others] == [True, True, True, False]
+
+
+def test_mistakes_are_named():
+    bonus = srex.Bonus("cts", 2)
+    for call, words in [
+        (lambda: srex.Bonus("count", 2), "Did you mean counts"),
+        (lambda: srex.Bonus("rnd", 2), "inside srex's agent"),
+        (lambda: bonus(np.zeros((2, 4, 84, 84), np.uint8)), "newest frame"),
+        (lambda: bonus(np.zeros((2, 84, 84))), "must be uint8"),
+        (lambda: bonus.load_state_dict(srex.Bonus("counts", 2).state_dict()), "another kind"),
+        (lambda: bonus.load_state_dict({"format": 1, "model": b"?"}), "damaged"),
+        (lambda: srex.wrappers.AddBonus(srex.VectorEnv("pong", 1, obs_type="ram"), "cts", 1), "84×84"),
+    ]:
+        with pytest.raises(ValueError, match=words):
+            call()
+
+
+def test_other_threads_run_while_it_learns():
+    frames = np.random.default_rng(0).integers(256, size=(200, 84, 84), dtype=np.uint8)
+    bonus, refused = srex.Bonus("cts", 200), False
+    learning = threading.Thread(target=bonus, args=(frames,))
+    learning.start()
+    # The model is lent out for as long as it learns, which this thread could not see if it had to wait for the GIL.
+    while learning.is_alive() and not refused:
+        try:
+            bonus._model.learn(b"")
+            time.sleep(0.001)
+        except RuntimeError:
+            refused = True
+    learning.join()
+    assert refused
+
+
+def added(envs, steps):
+    envs = srex.wrappers.AddBonus(envs, "cts", beta=0.5)
+    envs.reset(seed=0)
+    results = [envs.step(np.array([2, 3])) for _ in range(steps)]
+    for _, rewards, *_, info in results:
+        assert_equal(rewards, (info["game_reward"] + info["intrinsic_reward"]).astype(np.float32))
+    return np.array([info["intrinsic_reward"] for *_, info in results])
+
+
+def test_every_kind_of_vector_environment_learns_each_steps_own_frame():
+    plain, bonus = srex.VectorEnv("pong", 2, autoreset_mode="SameStep", **SHORT), srex.Bonus("cts", 2)
+    plain.reset(seed=0)
+    steps = [plain.step([2, 3]) for _ in range(25)]
+    expected = np.array([0.5 * bonus(info.get("final_obs", observations)[:, -1]) for observations, *_, info in steps])
+    for mode in ("SameStep", "NextStep"):
+        singles = [lambda: gymnasium.make("srex/Pong-v5", **SHORT)] * 2
+        for envs in (
+            srex.VectorEnv("pong", 2, autoreset_mode=mode, **SHORT),
+            gymnasium.vector.SyncVectorEnv(singles, autoreset_mode=mode),
+        ):
+            # Two more steps only reset.
+            assert_equal(
+                added(envs, 25 if mode == "SameStep" else 27),
+                expected if mode == "SameStep" else np.insert(expected, [10, 20], 0, axis=0),
+            )
+
+    def channels_last(env):
+        space = gymnasium.spaces.Box(0, 255, (84, 84, 4), np.uint8)
+        return gymnasium.wrappers.TransformObservation(env, lambda it: it.transpose(1, 2, 0), space)
+
+    for envs in (
+        srex.sb3.VecEnv("pong", 2, **SHORT),
+        make_vec_env("srex/Pong-v5", 2, env_kwargs=SHORT, wrapper_class=channels_last),
+    ):
+        envs = srex.wrappers.AddBonus(envs, "cts", beta=0.5)
+        envs.seed(0), envs.reset()
+        steps = [envs.step(np.array([2, 3])) for _ in range(25)]
+        assert_equal([rewards for _, rewards, *_ in steps], expected)
+        assert_equal([[info["intrinsic_reward"] for info in infos] for *_, infos in steps], expected)
+
+
+def test_the_step_after_a_lost_life_has_its_bonus():
+    envs = srex.wrappers.AddBonus(srex.VectorEnv("breakout", 1, life_loss_info=True), "counts", 1)
+    envs.reset(seed=0)
+    while not envs.step([1])[2][0]:
+        pass
+    assert envs.step([1])[1][0] > 0
