@@ -12,6 +12,7 @@ PROGRAMS = Path(__file__).parent.parent / "srex"
 # The commands of `srex-lite`, which needs no libtorch, and those that only `srex` has.
 LITE = ("search", "report", "games", "tabular")
 TRAINER = ("train", "eval", "sweep", "bench", "doctor", "setup", "config", "options", "completions")
+HELP = ("help", "--help", "-h")
 
 
 def rom_folder() -> str | None:
@@ -20,12 +21,19 @@ def rom_folder() -> str | None:
     return os.path.join(os.path.dirname(spec.origin), "roms") if spec and spec.origin else None
 
 
-def libtorch_folder(arguments: list[str]) -> Path | None:
-    """The libraries for a command. Help and mistakes do without, unless they are there already."""
+def stored_answer(arguments: list[str]) -> Path | None:
+    """What `srex` prints for a command's help or for a shell's completions, as the wheel has it ready."""
+    words = [word for word in arguments if word not in HELP]
+    name = "-".join(words) if words == arguments else next(iter(words), "")
+    answers = Path(__file__).with_name("answers").glob("*")
+    return next((file for file in answers if file.name == name and (words != arguments or "-" in name)), None)
+
+
+def libtorch_folder(arguments: list[str], is_needed: bool) -> Path | None:
+    """The libraries for a command. Unless they are needed, they are not fetched."""
     from _srex_launcher.cache import Cache, SetupError
     from _srex_launcher.libtorch import libtorch
 
-    is_needed = any(word in TRAINER for word in arguments[:1]) or arguments[:1] == ["help"] and len(arguments) > 1
     cache = Cache(Path(__file__).parent, fetches=is_needed)
     try:
         if not (PROGRAMS / "srex").exists():
@@ -44,7 +52,11 @@ def main() -> None:
     arguments, variables = sys.argv[1:], {**os.environ, "SREX_PYTHON": sys.executable}
     if (roms := rom_folder()) and not variables.get("SREX_ROMS"):
         variables["SREX_ROMS"] = roms
-    libraries = None if any(word in LITE for word in arguments[:1]) else libtorch_folder(arguments)
+    command, answer = next(iter(arguments), ""), stored_answer(arguments)
+    libraries = None if command in LITE else libtorch_folder(arguments, command in TRAINER and not answer)
+    if answer and not libraries:
+        print(answer.read_text(encoding="utf-8"), end="")
+        return
     if libraries:
         variables["LD_LIBRARY_PATH"] = os.pathsep.join(filter(None, [str(libraries), variables.get("LD_LIBRARY_PATH")]))
     os.execve(PROGRAMS / ("srex" if libraries else "srex-lite"), ["srex", *arguments], variables)
