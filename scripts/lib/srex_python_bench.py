@@ -43,6 +43,7 @@ def training(with_bonus: bool, frames: int) -> float:
     bonus = (lambda step: numpy.zeros(len(step.done))) if with_bonus else None
     with tempfile.TemporaryDirectory() as folder, contextlib.redirect_stderr(io.StringIO()):
         start, settings = time.perf_counter(), {"actor.warmup_steps": 1000, "learner.tau": 0}
+        settings |= {"bonus.beta": 1} if with_bonus else {}
         run = srex.train(config="cpu+mmc", game="venture", frames=frames, run_dir=folder, bonus=bonus, set=settings)
         return float(run.frames / (time.perf_counter() - start))
 

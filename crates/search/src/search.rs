@@ -18,8 +18,12 @@ use crate::trajectory::{self, SavedState, Trajectory};
 
 /// The rollouts of a round. None sees what another of its round finds, so the threads change no result.
 const ROLLOUTS: usize = 32;
-/// The frames for which a dive may find no higher score and no new scene: at first, and more for each dive before it.
-const PATIENCE: [u64; 2] = [1_000_000, 250_000];
+/// The frames for which a dive may find no higher score and no new scene. A hard jump takes some millions.
+const PATIENCE: u64 = 4_000_000;
+/// The frames for which it may find no new cell, as in a trap.
+const PATIENCE_IN_A_TRAP: u64 = 300_000;
+/// Rewards that follow each other within so many steps are given up together.
+const STEPS_BETWEEN_REWARDS: usize = 20;
 /// The bytes that all but the archived states may take: the program, the emulators, the counts and the rooms.
 const FIXED_MEMORY: u64 = 250_000_000;
 /// The least memory that a search can be kept within.
@@ -49,6 +53,8 @@ pub struct Progress {
     dive: Dive,
     /// The frames at which the dive last found a higher score or a new scene.
     advanced_at: u64,
+    /// Those at which it last found a new cell.
+    spread_at: u64,
     /// The restarts since the best score last rose.
     failures: u32,
     rng: Xoshiro256PlusPlus,
@@ -88,7 +94,8 @@ impl Progress {
             }
         }
         for ((score, scene), cells) in rollout.cells {
-            self.cells += self.dive.visit(score, &View { scene, cells });
+            let new = self.dive.visit(score, &View { scene, cells });
+            (self.cells, self.spread_at) = (self.cells + new, if new > 0 { self.frames } else { self.spread_at });
         }
     }
 
@@ -100,7 +107,7 @@ impl Progress {
         avoided: Option<Reward>,
     ) -> Result<()> {
         let (state, tiles) = (SavedState::new(&env.snapshot(), &actions)?, Tiles::of(env.observation()));
-        (self.dive, self.advanced_at) = (Dive::avoiding(avoided), self.frames);
+        (self.dive, self.advanced_at, self.spread_at) = (Dive::avoiding(avoided), self.frames, self.frames);
         self.dive.add(Find { state, score, steps: actions.len(), tiles, view: None }, self.room());
         Ok(())
     }
@@ -127,6 +134,7 @@ impl Search {
             restarts: 0,
             dive: Dive::default(),
             advanced_at: 0,
+            spread_at: 0,
             failures: 0,
             rng: Xoshiro256PlusPlus::seed_from_u64(settings.seed),
         };
@@ -160,7 +168,8 @@ impl Search {
         let rollouts = threads.install(|| starts.par_iter().with_max_len(1).map(play).collect::<Result<Vec<_>>>())?;
         let began = progress.frames;
         rollouts.into_iter().for_each(|rollout| progress.absorb(rollout, began));
-        let is_stuck = progress.frames - progress.advanced_at > PATIENCE[0] + PATIENCE[1] * progress.restarts;
+        let is_stuck = progress.frames - progress.advanced_at > PATIENCE
+            || progress.frames - progress.spread_at > PATIENCE_IN_A_TRAP;
         if is_stuck && progress.best.score > 0 { self.go_back() } else { Ok(()) }
     }
 
@@ -184,12 +193,13 @@ impl Search {
             }
             Ok(rewards)
         };
-        let mut rewards = replay(best.actions.len())?;
-        let reach = rewards.len().min(2usize.saturating_pow(progress.failures));
+        let rewards = replay(best.actions.len())?;
+        let mut bursts = Vec::from_iter(rewards.chunk_by(|a, b| b.0 - a.0 <= STEPS_BETWEEN_REWARDS));
+        let reach = bursts.len().min(2usize.saturating_pow(progress.failures));
         ensure!(reach > 0, "the best trajectory does not replay");
-        rewards.truncate(rewards.len() - progress.rng.random_range(0..reach));
-        let avoided = rewards.pop().map(|(_, reward)| reward);
-        let steps = rewards.last().map_or(0, |(step, _)| *step);
+        bursts.truncate(bursts.len() - progress.rng.random_range(0..reach));
+        let avoided = bursts.pop().map(|burst| burst[0].1.clone());
+        let steps = bursts.last().map_or(0, |burst| burst[burst.len() - 1].0);
         let score = replay(steps)?.iter().map(|(_, reward)| i64::from(reward.points)).sum();
         (progress.restarts, progress.failures) = (progress.restarts + 1, progress.failures + 1);
         progress.dive_from(env, Trajectory { score, actions: best.actions[..steps].to_vec() }, avoided)

@@ -20,9 +20,11 @@ fn stored(search: &Search) -> Vec<u8> {
     rmp_serde::to_vec(search.progress()).unwrap()
 }
 
-fn rewards(trajectory: &Trajectory) -> Vec<i32> {
+/// Each reward with its step.
+fn rewards(trajectory: &Trajectory) -> Vec<(usize, i64)> {
     let mut env = start(&rom()).unwrap();
-    trajectory.steps().map(|action| env.step(action.unwrap()).unwrap().reward).filter(|&it| it != 0).collect()
+    let rewards = trajectory.steps().map(|action| i64::from(env.step(action.unwrap()).unwrap().reward));
+    rewards.enumerate().filter(|(_, points)| *points != 0).collect()
 }
 
 fn view(scene: u64, cells: &[u16]) -> View {
@@ -74,13 +76,15 @@ fn neither_threads_nor_a_stop_change_a_bit() {
 }
 
 #[test]
-fn going_back_starts_before_the_last_reward_and_counts_its_frames() {
-    let mut search = search(0, 2, 8);
+fn going_back_starts_before_the_last_rewards_and_counts_its_frames() {
+    let mut search = search(0, 2, 20);
     let (best, frames) = (search.progress().best.clone(), search.progress().frames);
     let won = rewards(&best);
-    assert!(won.len() > 2 && won.iter().sum::<i32>() == best.score as i32, "{won:?}");
+    assert_eq!(won.iter().map(|it| it.1).sum::<i64>(), best.score);
+    // The last pause between two of its rewards.
+    let pause = won.windows(2).rposition(|pair| pair[1].0 > pair[0].0 + 20).unwrap();
     search.go_back().unwrap();
     let progress = search.progress();
-    assert_eq!((progress.dive_score(), progress.states()), (best.score - i64::from(won[won.len() - 1]), 1));
+    assert_eq!((progress.dive_score(), progress.states()), (won[..=pause].iter().map(|it| it.1).sum(), 1));
     assert!(progress.frames > frames + 5 * best.actions.len() as u64 && progress.best == best);
 }

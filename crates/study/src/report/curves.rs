@@ -43,7 +43,7 @@ pub fn beside_others(groups: &[Group], others: Vec<Series>) -> Option<String> {
         .series
         .extend(others.into_iter().zip(colours).map(|(series, colour)| Series { colour: Some(colour), ..series }));
     // The first frames would take up most of such a scale.
-    let first = furthest(groups).0 as f64 / 100.0;
+    let first = 10f64.powf((furthest(groups).0 as f64 / 100.0).log10().ceil());
     for series in &mut chart.series {
         series.points.retain(|point| point.0 >= first);
         series.band.retain(|point| point.0 >= first);
