@@ -26,19 +26,19 @@ class Step:
     """[N]: the action taken, numbered from 0 to 17 as in ALE."""
     done: NDArray[np.bool_]
     """[N]: whether the game ended or was truncated, so that the next step belongs to a new episode."""
-    previous_frames: NDArray[np.uint8] = field(default_factory=lambda: np.empty(0, np.uint8))
+    previous_frames: NDArray[np.uint8]
     """[N, 84, 84]: the frame that was acted on."""
-    rewards: NDArray[np.int32] = field(default_factory=lambda: np.empty(0, np.int32))
+    rewards: NDArray[np.int32]
     """[N]: the game's reward, unclipped."""
-    lives: NDArray[np.int32] = field(default_factory=lambda: np.empty(0, np.int32))
+    lives: NDArray[np.int32]
     """[N]: the lives left after the step."""
-    first: NDArray[np.bool_] = field(default_factory=lambda: np.empty(0, bool))
+    first: NDArray[np.bool_]
     """[N]: whether the step is the first of its episode."""
-    terminated: NDArray[np.bool_] = field(default_factory=lambda: np.empty(0, bool))
+    terminated: NDArray[np.bool_]
     """[N]: whether the game is over."""
-    truncated: NDArray[np.bool_] = field(default_factory=lambda: np.empty(0, bool))
+    truncated: NDArray[np.bool_]
     """[N]: whether the episode reached its cap on frames."""
-    frame_count: int = 0
+    frame_count: int
     """The run's frames before this step, as on TensorBoard's axis. It is 0 during the warm-up."""
     _logged: list[tuple[str, float | None]] = field(default_factory=list, repr=False)
     # It holds the way to ask for the features, for as long as the trainer waits for this step's bonus.

@@ -91,6 +91,8 @@ def test_a_run_is_not_continued_with_other_settings(constant):
     with pytest.raises(ValueError, match="started with bonus.python.args.size = 2, not 2.5"):
         train("run", constant(size=2.5, word="3"), frames=200)
     assert train("run", constant(size=2, word="3"), frames=200).finished
+    srex.train(fork="run", run_dir="fork", bonus="mine:Constant", frames=300)
+    assert srex.load_agent("fork").config["bonus"]["python"] == {"code": "mine:Constant", "added": 0, "name": ""}
     with pytest.raises(ValueError, match="for a bonus that srex makes"):
         train("other", constant(), {"bonus.python.args.size": 2})
 

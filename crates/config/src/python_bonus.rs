@@ -5,6 +5,7 @@ use serde::Deserialize;
 use toml::{Table, Value};
 
 use crate::settings::Config;
+use crate::syntax::key_of;
 
 /// The `bonus.kind` of a run whose only bonus is written in Python. No built-in config names it.
 pub const PYTHON_BONUS: &str = "python";
@@ -54,6 +55,19 @@ impl Config {
     /// The bonus in Python, if the run has one.
     pub fn python_bonus(&self) -> Option<PythonBonus> {
         self.bonus.own.get(PYTHON_BONUS)?.clone().try_into().ok()
+    }
+
+    /// This config, ready for `sets`. If those name another bonus in Python, it loses the name and the settings of its own.
+    pub fn before_other_bonus(mut self, sets: &[String]) -> Config {
+        let code = sets.iter().rfind(|set| key_of(set) == PYTHON_CODE).and_then(|set| set.split_once('='));
+        if let Some((own, (_, code))) = self.python_bonus().zip(code)
+            && !(own.code.is_empty() || own.code == code.trim())
+            && let Some(table) = self.bonus.own[PYTHON_BONUS].as_table_mut()
+        {
+            table.remove("args");
+            table["name"] = "".into();
+        }
+        self
     }
 
     pub(crate) fn check_python_bonus(&self) -> Result<()> {

@@ -47,7 +47,7 @@ impl ConfigSpec {
             let with = |first: &[String]| {
                 let sets = [first, &self.sets].concat();
                 match earlier.filter(|_| self.configs.is_empty()) {
-                    Some(earlier) => earlier.clone().with(&sets),
+                    Some(earlier) => earlier.clone().before_other_bonus(&sets).with(&sets),
                     None => defaults.clone().resolve_over(&self.configs, &sets),
                 }
             };

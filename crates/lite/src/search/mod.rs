@@ -103,7 +103,10 @@ pub fn run(args: Args) -> Result<()> {
     }
     stop.release();
     notice("Replaying the best trajectory, for its video, its trace and its states.");
-    products::write_replay(folder.path(), &rom, &search.progress().best)?;
+    // The trace needs the archives' memory.
+    let best = search.progress().best.clone();
+    drop(search);
+    products::write_replay(folder.path(), &rom, &best)?;
     args.conclude(&summary)
 }
 

@@ -33,7 +33,7 @@ static SCORES: LazyLock<Vec<OtherScore>> = LazyLock::new(|| parse(include_str!("
 
 /// A row of one of the two kinds of file.
 #[derive(Deserialize)]
-#[serde(untagged)]
+#[serde(untagged, expecting = "a row has neither Agent, Iteration and Value, nor task, xs and ys")]
 enum Row {
     /// One iteration of one run. The file's name is the game's.
     #[serde(rename_all = "PascalCase")]
@@ -61,7 +61,7 @@ impl PublishedCurves {
         let name = path.file_name().unwrap_or_default().to_string_lossy();
         let stem = name.split('.').next().unwrap_or_default();
         let mut of_name = None;
-        for row in serde_json::from_str::<Vec<Row>>(&text).ok().filter(|rows| !rows.is_empty()).with_context(wrong)? {
+        for row in serde_json::from_str::<Vec<Row>>(&text).with_context(wrong)? {
             let (key, points) = match row {
                 Row::Dopamine { agent, iteration, value } => {
                     let unnamed = || format!("{} must be named after its game", path.display());
