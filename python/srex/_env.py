@@ -11,7 +11,10 @@ from srex._wrappers import Ale, refuse_second_preprocessing
 
 
 class Env(gymnasium.Env[Bytes, Any]):
-    """One of the environments of a `VectorEnv`, whose keyword arguments it takes. It never resets itself."""
+    """One of the environments of a `VectorEnv`, whose keyword arguments it takes. It never resets itself.
+
+    It has no threads to end, so it can still be used after `close`, as Stable-Baselines3's `check_env` does.
+    """
 
     metadata = {"render_modes": ["rgb_array"]}  # noqa: RUF012
 
@@ -80,9 +83,6 @@ class Env(gymnasium.Env[Bytes, Any]):
         """Goes back to a state from `get_state`. Returns what `reset` does."""
         self._lost_life = False
         return _first(*self._envs.set_state([state]))
-
-    def close(self) -> None:
-        self._envs.close()
 
     def _in_episode(self) -> bool:
         return self._envs._emulators.in_episode()[0]

@@ -179,6 +179,6 @@ fn chromium_shows_the_page_with_nothing_beside_it() {
     let root = runs();
     succeed(report(&root).args(["--out", "out"]));
     for page in browser::show(&root.path().join("out/report.html")) {
-        assert!(page.figures == 3 && page.text.contains(NAME) && page.text.contains("200.0 (141.4)"), "{page:?}");
+        assert!(page.figures == 4 && page.text.contains(NAME) && page.text.contains("200.0 (141.4)"), "{page:?}");
     }
 }

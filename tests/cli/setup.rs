@@ -123,8 +123,8 @@ fn the_cuda_part_is_fetched_for_the_nodes_of_a_cluster() {
     assert_eq!(fetched(&run(&mut Machine::new().set_up("cluster"))), [true; 3]);
     assert_eq!(fetched(&run(Machine::new().set_up("build").env("SREX_TORCH", "cu130"))), [true; 3]);
     let machine = Machine::new();
-    write_torch(&machine.path("own"), "None");
-    let beside_a_cpu_build = |need| fetched(&run(machine.set_up(need).env("PYTHONPATH", machine.path("own"))));
+    write_torch(&machine.environment("torch-2.11.0+cu126").join("lib/python/site-packages"), "None");
+    let beside_a_cpu_build = |need| fetched(&run(&mut machine.set_up(need)));
     assert_eq!(["build", "cluster"].map(beside_a_cpu_build), [[false; 3], [true; 3]]);
     refuse(Machine::new().set_up("build").env("SREX_TORCH", "cu126"), &["torch==2.11.0+cu126"]);
     refuse(Machine::new().set_up("build").env("SREX_TORCH", "12.6"), &["Set it to cpu, cu130"]);
