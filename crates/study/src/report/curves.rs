@@ -34,8 +34,9 @@ pub fn scores(groups: &[Group]) -> Option<String> {
     Some(chart.to_compact_svg())
 }
 
-/// The same curves beside the published results of `others`, on a logarithmic scale of frames.
-pub fn beside_others(groups: &[Group], others: Vec<Series>) -> Option<String> {
+/// The same curves beside the published results of `others`, on a logarithmic scale of frames: for a wide
+/// page, and for a phone.
+pub fn beside_others(groups: &[Group], others: Vec<Series>) -> Option<[String; 2]> {
     let mut chart =
         chart("Beside published agents", "score", groups, LoggedRun::score).filter(|_| !others.is_empty())?;
     let colours = groups.iter().map(|group| group.agent.place).max()? + 1..;
@@ -48,7 +49,8 @@ pub fn beside_others(groups: &[Group], others: Vec<Series>) -> Option<String> {
         series.points.retain(|point| point.0 >= first);
         series.band.retain(|point| point.0 >= first);
     }
-    Some(Chart { x: Axis::log("frames"), ..chart }.to_svg())
+    chart.x = Axis::log("frames");
+    Some([chart.to_svg(), chart.to_compact_svg()])
 }
 
 /// The rooms found over time, if the groups' game has rooms.

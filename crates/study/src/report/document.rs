@@ -104,12 +104,14 @@ impl Results {
         section.paragraphs.extend(all_published(groups));
         let figures = [
             ("scores", curves::scores(groups)),
-            ("published", curves::beside_others(groups, self.published_curves.series(game))),
             ("evaluations", curves::evaluations(&section.title, &evaluations)),
             ("rooms", curves::rooms(groups)),
             ("distinct-frames", curves::distinct_frames(groups)),
         ];
         section.figures.extend(figures.into_iter().filter_map(|(kind, svg)| figure(game, kind, svg)));
+        if let Some([svg, narrow]) = curves::beside_others(groups, self.published_curves.series(game)) {
+            section.figures.push(Figure { name: format!("{game}-published"), svg, narrow: Some(narrow) });
+        }
         for (number, (group, rooms)) in (1..).zip(groups.iter().zip(rooms)) {
             if let Some([svg, narrow]) = map::draw(game, &group.agent.title, rooms, group.runs.len()) {
                 section.figures.push(Figure { name: format!("{game}-map-{number}"), svg, narrow: Some(narrow) });

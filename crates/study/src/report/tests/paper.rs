@@ -166,7 +166,7 @@ fn distinct_frames_tell_agents_apart_where_no_one_scores() {
     let figures = report(root.path()).files().into_iter().map(|file| file.name).filter(|name| name.ends_with(".svg"));
     assert_eq!(
         Vec::from_iter(figures),
-        ["venture-scores.svg", "venture-published.svg", "venture-rooms.svg", "venture-distinct-frames.svg"]
+        ["venture-scores.svg", "venture-rooms.svg", "venture-distinct-frames.svg", "venture-published.svg"]
     );
 }
 
