@@ -89,13 +89,16 @@ class _Distillation(nn.Module):
         for name in ("pixel_mean", "pixel_square", "error_mean"):
             self.register_buffer(name, weights[name])
         fixed, predictor = _under("fixed.", weights), _under("predictor.", weights)
-        self.fixed = nn.Sequential(*_convolutions("nature", fixed, 0.2), _linear("out", fixed)).requires_grad_(False)
-        dense = [_linear("dense1", predictor), nn.ReLU(), _linear("dense2", predictor), nn.ReLU()]
-        self.predictor = nn.Sequential(*_convolutions("nature", predictor, 0.2), *dense, _linear("out", predictor))
+        self.halved = "conv3.weight" not in fixed
+        encoder, hidden = ("small", ["dense1"]) if self.halved else ("nature", ["dense1", "dense2"])
+        self.fixed = nn.Sequential(*_convolutions(encoder, fixed, 0.2), _linear("out", fixed)).requires_grad_(False)
+        dense = [layer for name in hidden for layer in (_linear(name, predictor), nn.ReLU())]
+        self.predictor = nn.Sequential(*_convolutions(encoder, predictor, 0.2), *dense, _linear("out", predictor))
 
     def forward(self, pixels: Tensor) -> Tensor:
         scale = (self.pixel_square - self.pixel_mean.square()).clamp_min(1e-4).rsqrt()
-        frame = ((pixels[:, -1:] / 255 - self.pixel_mean) * scale).clamp(-5, 5)
+        newest = F.avg_pool2d(pixels[:, -1:], 2) if self.halved else pixels[:, -1:]
+        frame = ((newest / 255 - self.pixel_mean) * scale).clamp(-5, 5)
         error: Tensor = (self.predictor(frame) - self.fixed(frame)).square().mean(1)
         return error / self.error_mean.clamp_min(1e-12)
 

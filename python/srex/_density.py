@@ -15,16 +15,19 @@ FORMAT = 1
 
 
 class Bonus:
-    """A built-in bonus that needs no agent: `"counts"` or `"cts"`. It is the trainer's code, and gives its numbers."""
+    """A built-in bonus that needs no agent: `"counts"`, `"sr-counts"` or `"cts"`. It gives the trainer's numbers.
 
-    def __init__(self, kind: str, num_envs: int) -> None:
+    `gamma` is the discount of `"sr-counts"`.
+    """
+
+    def __init__(self, kind: str, num_envs: int, *, gamma: float = 0.5) -> None:
         self.kind, self.num_envs = kind, whole("num_envs", num_envs, 1, 65536)
-        self._model = DensityModel(kind)
+        self._model = DensityModel(kind, gamma)
 
     def __call__(self, frames: ArrayLike, done: ArrayLike | None = None) -> NDArray[np.float32]:
         """Learns the uint8 frames [N, 84, 84] that a step led to, and gives the bonus of each before β.
 
-        Where an episode is `done`, give its last frame, and not the first of the next. Both models count over all
+        Where an episode is `done`, give its last frame, and not the first of the next. The models count over all
         episodes, so `done` changes no number. The GIL is released meanwhile.
         """
         array, shape = np.asarray(frames), (self.num_envs, SIDE, SIDE)

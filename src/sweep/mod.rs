@@ -40,7 +40,7 @@ Examples:
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Args {
-    /// A sweep file, or a built-in sweep: main, baselines, pseudo-counts, norms, ablations, small-agent
+    /// A sweep file, or a built-in sweep: main, baselines, pseudo-counts, norms, ablations, small-agent, bonuses
     file: PathBuf,
     /// The folder of the runs [default: checkpoints/ and the file's name]
     #[arg(long, value_name = "DIR")]

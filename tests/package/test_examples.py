@@ -3,6 +3,7 @@
 import math
 import re
 import runpy
+import subprocess
 import sys
 
 from numpy.testing import assert_equal
@@ -51,6 +52,15 @@ def test_the_sr_norm(monkeypatch, capsys):
     run_example("sr_norm.py", "run --steps 30", monkeypatch)
     line = r"160 states\..*\n(?: +[\d.]+){2}(?: +-){3} +visits (\S+) +lives \S+ +run\n"
     assert -1 <= float(re.fullmatch(line, capsys.readouterr().out)[1]) <= 1
+
+
+def test_the_contrast_of_bonuses(monkeypatch, capsys):
+    weights = ROOT / "checkpoints" / "montezuma_revenge-cpu+cts.safetensors"
+    command = [sys.executable, "-m", "srex", "eval", weights, "--episodes", "4", "--trace", "traces/"]
+    subprocess.run(command, check=True)
+    run_example("bonus_contrast.py", "traces", monkeypatch)
+    ratios = {line[23:]: float(line.split()[2]) for line in capsys.readouterr().out.splitlines()[1:]}
+    assert len(ratios) == 4 and ratios["counts"] > 1.5
 
 
 def test_the_python_page(monkeypatch):

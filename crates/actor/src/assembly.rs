@@ -46,7 +46,7 @@ impl Trainer {
             config: config.clone(),
             game: rom.game(),
             policy: Policy::new(config, legal_actions, acting)?,
-            collector: Collector::new(pool, replay, &learner)?,
+            collector: Collector::new(pool, replay, &learner)?.keeping_best(config.replay.best_frames.try_into()?),
             bonus: BonusChain::new(config, None)?,
             sampling: Sampling::new(config, &mut learner, sampling)?,
             learner,

@@ -1,15 +1,19 @@
 //! Collecting steps: from the emulators into the replay, and their frames into the learner's store.
 
+use std::ops::Range;
+
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 use srex_atari::{Action, End, Observation, Outcome, Pool, Ram, Snapshot};
 use srex_learner::{Learner, StagedFrames};
-use srex_replay::{Replay, StateRows, Step, StoredReplay};
+use srex_replay::{BestEpisodes, Replay, StateRows, Step, StoredReplay};
 use srex_spaces::SharedFrame;
 
 use crate::checkpointed::Checkpointed;
 use crate::part::{Changes, Part, afresh};
 use crate::returns::returns;
+
+const FRAMES_COPIED_AT_ONCE: usize = 1024;
 
 /// One emulator's step.
 #[derive(Clone, Copy)]
@@ -31,6 +35,7 @@ pub type Features<'a> = &'a dyn Fn() -> Result<Vec<f32>>;
 pub struct Collector {
     pub(crate) pool: Pool,
     pub(crate) replay: Replay,
+    pub(crate) best: BestEpisodes,
     actions: Vec<Action>,
     acted_on: Vec<SharedFrame>,
     /// Where the emulators leave their frames for a replay on a GPU.
@@ -42,22 +47,41 @@ impl Collector {
     pub fn new(mut pool: Pool, replay: Replay, learner: &Learner) -> Result<Collector> {
         let (staged, room) = learner.staging(pool.envs())?.unzip();
         room.into_iter().for_each(|room| pool.mirror_to(room));
-        Ok(Collector { pool, replay, actions: Vec::new(), acted_on: Vec::new(), staged })
+        Ok(Collector { pool, replay, best: BestEpisodes::new(0), actions: Vec::new(), acted_on: Vec::new(), staged })
+    }
+
+    /// Keeps the episodes with the highest scores in the replay, up to this many frames of them.
+    pub(crate) fn keeping_best(self, frames: usize) -> Collector {
+        Collector { best: BestEpisodes::new(frames), ..self }
     }
 
     pub fn replay(&self) -> &Replay {
         &self.replay
     }
 
-    /// Stores each emulator's first frame and returns them, unless episodes are under way already.
+    /// Makes the replay ready for a step, and returns the frames that this adds: copies of the best episodes that the
+    /// step would overwrite, and each emulator's first frame unless episodes are under way already.
     pub fn begin(&mut self, learner: &mut Learner) -> Result<Vec<SharedFrame>> {
-        if !self.replay.is_between_episodes() {
-            return Ok(Vec::new());
+        let (first, envs, mut frames) = (self.replay.arrived(), self.pool.envs(), Vec::new());
+        // An emulator brings up to three frames in a tick: a first one, that of its step, and the next episode's first.
+        for rows in self.best.renew(&mut self.replay, 3 * envs).chunks(FRAMES_COPIED_AT_ONCE) {
+            frames.extend(learner.pixels(rows)?.as_chunks().0.iter().copied().map(SharedFrame::new));
         }
-        let frames = Vec::from_iter((0..self.pool.envs()).map(|env| self.pool.share_observation(env)));
-        learner.store_frames(self.replay.arrived(), &frames)?;
-        (0..self.pool.envs()).for_each(|env| self.replay.begin(env));
+        if self.replay.is_between_episodes() {
+            frames.extend((0..envs).map(|env| self.pool.share_observation(env)));
+            (0..envs).for_each(|env| self.replay.begin(env));
+        }
+        if !frames.is_empty() {
+            learner.store_frames(first, &frames)?;
+        }
         Ok(frames)
+    }
+
+    /// Gives up the steps that need these frames, whose pixels cannot be put back.
+    pub(crate) fn lose_pixels(&mut self, frames: Range<u64>) {
+        let ends = self.best.take_ends();
+        self.replay.lose(frames);
+        ends.into_iter().for_each(|last| self.best.offer(&self.replay, last));
     }
 
     /// The state that each emulator is in.
@@ -83,7 +107,7 @@ impl Collector {
         bonuses: impl FnOnce(&[Transition], Features) -> Result<Vec<f32>>,
     ) -> Result<Vec<(Transition<'_>, Step)>> {
         self.pool.recv()?;
-        let Collector { pool, replay, actions, acted_on, staged } = self;
+        let Collector { pool, replay, best, actions, acted_on, staged } = self;
         let transition = |(env, &action): (usize, &Action)| Transition {
             action,
             outcome: pool.outcome(env),
@@ -100,7 +124,7 @@ impl Collector {
         let bonuses = bonuses(&transitions, &features)?;
         assert_eq!(bonuses.len(), transitions.len(), "each transition has one bonus");
         let (first, start) = (replay.arrived(), frames.len());
-        let mut steps = Vec::with_capacity(transitions.len());
+        let (mut steps, mut ends) = (Vec::with_capacity(transitions.len()), Vec::new());
         for (env, (transition, bonus)) in transitions.into_iter().zip(bonuses).enumerate() {
             let Outcome { reward, end, .. } = transition.outcome;
             // To the replay, a life that ends the return is an episode. The next begins with this one's last frame.
@@ -108,6 +132,7 @@ impl Collector {
             let truncated = end == Some(End::Truncated) && !terminated;
             let (action, game_reward) = (transition.action.index(), reward as f32);
             let step = Step { action, game_reward, bonus, terminated, truncated };
+            ends.extend(step.ends_episode().then(|| replay.newest_frame(env)));
             replay.step(env, step);
             frames.push(pool.share_final_observation(env));
             if step.ends_episode() {
@@ -116,6 +141,7 @@ impl Collector {
             }
             steps.push((transition, step));
         }
+        ends.into_iter().for_each(|last| best.offer(replay, last));
         let Some(staged) = staged else {
             learner.store_frames(first, &frames[start..])?;
             return Ok(steps);
@@ -138,15 +164,19 @@ impl Collector {
 pub(crate) struct CollectorState {
     pub emulators: Vec<Snapshot>,
     pub replay: StoredReplay,
+    /// As [`BestEpisodes::ends`] gives them.
+    #[serde(default)]
+    pub best: Vec<u64>,
 }
 
 impl Part for Collector {
     fn state(&self) -> Result<Vec<u8>> {
-        CollectorState { emulators: self.pool.snapshot(), replay: self.replay.store() }.save()
+        CollectorState { emulators: self.pool.snapshot(), replay: self.replay.store(), best: self.best.ends() }.save()
     }
 
     fn take_over(&mut self, state: &[u8], changes: &Changes) -> Result<Vec<&'static str>> {
-        let CollectorState { emulators, replay } = rmp_serde::from_slice(state)?;
+        let CollectorState { emulators, replay, best } = rmp_serde::from_slice(state)?;
+        self.best.take_ends();
         self.replay.restore(replay)?;
         if changes.end_episodes() {
             self.replay.abandon_episodes();
@@ -158,9 +188,10 @@ impl Part for Collector {
         let had_bonus = changes.old.bonus.kind != "none";
         if is_other_bonus {
             self.replay.clear_bonuses();
-        } else if self.replay.returns() != returns(changes.old) {
+        } else if !self.replay.has_returns(returns(changes.old)) {
             self.replay.set_returns(self.replay.returns());
         }
+        best.into_iter().for_each(|last| self.best.offer(&self.replay, last));
         Ok(afresh([
             (changes.end_episodes(), "the episodes under way"),
             (is_other_bonus && had_bonus, "the bonuses in the replay"),

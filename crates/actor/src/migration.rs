@@ -113,7 +113,7 @@ impl EarlierTrainerState {
         ];
         let parts = [
             PolicyState { rules: self.exploration, rng: acting }.save()?,
-            CollectorState { emulators: self.emulators, replay: replay.migrate(config)? }.save()?,
+            CollectorState { emulators: self.emulators, replay: replay.migrate(config)?, best: Vec::new() }.save()?,
             BonusState { source: self.host_bonus, stages: stages.into(), added: None }.save()?,
             SamplingState { sampler: None, rng: sampling }.save()?,
             ledger.save()?,

@@ -9,6 +9,7 @@ use srex_learner::{Learner, SampleValues};
 use srex_replay::{Replay, Row, Sample};
 
 use crate::checkpointed::Checkpointed;
+use crate::collector::Collector;
 use crate::part::{Changes, Part, afresh};
 use crate::sampler::{self, Sampler};
 
@@ -16,6 +17,8 @@ pub(crate) struct Sampling {
     sampler: Box<dyn Sampler>,
     rng: Xoshiro256PlusPlus,
     batch: usize,
+    /// How many of a batch's samples come from the best episodes, once there are any.
+    from_best: usize,
     /// Whether the sampler has yet to hear of the steps that were there before it.
     is_new: bool,
     /// The batches of this tick whose values the sampler wants.
@@ -32,13 +35,21 @@ impl Sampling {
     pub fn new(config: &Config, learner: &mut Learner, rng: Xoshiro256PlusPlus) -> Result<Sampling> {
         let sampler = sampler::build(config)?;
         sampler.learns_from().map(|name| learner.report_by_sample(name)).transpose()?;
-        Ok(Sampling { sampler, rng, batch: config.learner.batch, is_new: true, awaited: Vec::new() })
+        let batch = config.learner.batch;
+        let from_best = ((batch as f64 * config.replay.best_share).round() as usize).min(batch - 1);
+        Ok(Sampling { sampler, rng, batch, from_best, is_new: true, awaited: Vec::new() })
     }
 
     /// Makes up to `count` updates, and returns how many. None is made while no step can be sampled.
-    pub fn update(&mut self, replay: &Replay, learner: &mut Learner, count: u64) -> Result<u64> {
+    pub fn update(&mut self, collector: &Collector, learner: &mut Learner, count: u64) -> Result<u64> {
+        let Collector { replay, best, .. } = collector;
         for made in 0..count {
-            let Some(samples) = self.sampler.sample(replay, &mut self.rng, self.batch) else { return Ok(made) };
+            let of_best = best.sample(replay, &mut self.rng, self.from_best);
+            let Some(mut samples) = self.sampler.sample(replay, &mut self.rng, self.batch - of_best.len()) else {
+                return Ok(made);
+            };
+            // They come last, since the heads that learn from part of a batch take its first samples.
+            samples.extend(of_best);
             let values = learner.update(&samples)?;
             self.awaited.extend(values.map(|values| (samples.iter().map(Sample::row).collect(), values)));
         }

@@ -67,6 +67,6 @@ impl Trainer {
 
     /// Gives up the steps that need these frames, whose pixels cannot be put back.
     pub fn lose_pixels(&mut self, frames: Range<u64>) {
-        self.collector.replay.lose(frames);
+        self.collector.lose_pixels(frames);
     }
 }

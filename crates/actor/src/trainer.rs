@@ -71,16 +71,17 @@ impl Trainer {
         // A GPU is given one update at once, so that it has work while its decisions travel. On a CPU that would
         // keep the emulators waiting.
         let early = updates.min(self.learner.is_asynchronous().into());
-        self.stats.updates += self.sampling.update(&self.collector.replay, &mut self.learner, early)?;
+        self.stats.updates += self.sampling.update(&self.collector, &mut self.learner, early)?;
         let (decisions, epsilon) = (self.receive(pending)?, self.epsilon());
         self.collector.send(self.policy.act(&decisions, epsilon, &mut self.stats.metrics))?;
-        self.stats.updates += self.sampling.update(&self.collector.replay, &mut self.learner, updates - early)?;
+        self.stats.updates += self.sampling.update(&self.collector, &mut self.learner, updates - early)?;
         if self.config.learner.target_every_steps.times_between(steps, next_steps) > 0 {
             self.learner.copy_target()?;
             self.stats.target_copies += 1;
         }
         self.collect(Some(&decisions), &mut tick)?;
 
+        self.collector.best.scores().for_each(|score| self.stats.metrics.record("replay/best_score", score));
         tick.metrics = self.stats.report(self.config.log.every_frames.times_between(frames, self.stats.frames) > 0);
         Ok(tick)
     }

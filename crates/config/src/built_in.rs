@@ -95,7 +95,11 @@ impl BuiltIn {
 
     /// Everything that naming it sets, in order.
     pub fn settings(&'static self) -> Result<Vec<Setting>> {
-        Ok(self.header.settings()?.into_iter().chain(self.entries.iter().map(|entry| (self.kind, entry))).collect())
+        let mut settings = self.header.settings()?;
+        if self.kind == ConfigKind::Recipe {
+            settings.iter_mut().for_each(|(kind, _)| *kind = ConfigKind::Recipe);
+        }
+        Ok(settings.into_iter().chain(self.entries.iter().map(|entry| (self.kind, entry))).collect())
     }
 
     /// Whether it, or a config that it includes, sets a key.
@@ -108,6 +112,11 @@ impl BuiltIn {
 /// The names of the built-in configs.
 pub fn built_in_names() -> impl Iterator<Item = &'static str> + Clone {
     NAMED.iter().map(|config| config.name)
+}
+
+/// Whether this is the name of a built-in recipe.
+pub fn is_recipe(name: &str) -> bool {
+    built_in_of_kind(ConfigKind::Recipe).any(|recipe| recipe == name)
 }
 
 /// The names of the built-in configs of one kind.

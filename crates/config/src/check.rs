@@ -6,7 +6,7 @@ use std::ops::RangeInclusive;
 use anyhow::{Result, ensure};
 use toml::Value;
 
-use crate::settings::{Config, EncoderKind, OptimiserKind, keys};
+use crate::settings::{Config, EncoderKind, OptimiserKind, ReplayConfig, RewardTransform, keys};
 use crate::syntax::key_of;
 
 /// The frames that an episode holds in the replay beyond one a step: its last, and those behind its oldest state.
@@ -52,8 +52,11 @@ impl Config {
                 "learner.sr_feature" => (has_sr, "the SR head"),
                 "learner.auxiliary_batch" => (has_sr || has_decoder, "the SR head and the decoder"),
                 "network.tail_channels" => (has_deconvolutions, "the full decoder"),
+                "replay.best_share" => (self.replay.best_frames > 0, "the best episodes"),
+                "learner.clip_rewards" => (learner.reward_transform == RewardTransform::None, "untransformed rewards"),
                 "bonus.centred" => (bonus.kind != "none" || !bonus.centred, "a bonus"),
                 "bonus.episodic" => (bonus.kind != "none" || !bonus.episodic, "a bonus"),
+                "bonus.normalised" => (bonus.kind != "none" || !bonus.normalised, "a bonus"),
                 _ => continue,
             };
             ensure!(
@@ -91,22 +94,27 @@ impl Config {
 
     /// The replay must outlast the steps that cannot be sampled yet: all but very long episodes, or else n steps of each.
     fn check_replay(&self) -> Result<()> {
-        let (envs, capacity) = (self.actor.envs as u64, self.replay.capacity);
-        if !self.has_monte_carlo_returns() {
-            // A step that ends an episode brings two frames.
-            let needed = 2 * envs * (u64::from(self.learner.n_step) + SPARE_FRAMES);
-            ensure!(
-                capacity >= needed,
-                "replay.capacity is {capacity}, too small for {envs} emulators\nRaise it to {needed}."
-            );
-            return Ok(());
-        }
+        let (envs, ReplayConfig { capacity, best_frames, .. }) = (self.actor.envs as u64, self.replay.clone());
         let steps = self.longest_episode().0;
-        let needed = envs * (steps.min(ENOUGH_STEPS) + SPARE_FRAMES);
+        let needed = match self.has_monte_carlo_returns() {
+            true => envs * (steps.min(ENOUGH_STEPS) + SPARE_FRAMES),
+            // A step that ends an episode brings two frames.
+            false => 2 * envs * (u64::from(self.learner.n_step) + SPARE_FRAMES),
+        };
+        ensure!(
+            capacity >= needed || self.has_monte_carlo_returns(),
+            "replay.capacity is {capacity}, too small for {envs} emulators\nRaise it to {needed}."
+        );
         ensure!(
             capacity >= needed,
             "replay.capacity is {capacity}, too small for {envs} unfinished episodes of up to {steps} steps\n\
              Raise it to {needed}, or lower actor.envs or env.max_episode_frames."
+        );
+        // Copies of the best episodes, made in several ticks in a row, must not overwrite an emulator's present state.
+        let most = (capacity / (2 * SPARE_FRAMES)).saturating_sub(2 * envs).min(capacity - needed);
+        ensure!(
+            best_frames <= most,
+            "replay.best_frames is {best_frames}, but this replay has room for {most}\nLower it, or raise replay.capacity."
         );
         Ok(())
     }

@@ -6,6 +6,8 @@ use serde::Deserialize;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum ConfigKind {
+    /// A whole run, in every kind of key. Any other config changes it.
+    Recipe,
     /// The network's layers and their widths.
     Size,
     /// When the agent acts and learns, and with which optimiser.

@@ -27,7 +27,7 @@ mod syntax;
 mod tests;
 mod units;
 
-pub use built_in::{built_in_names, built_in_of_kind};
+pub use built_in::{built_in_names, built_in_of_kind, is_recipe};
 pub use check::within;
 pub use compare::ConfigChange;
 pub use keys::ConfigKind;

@@ -3,6 +3,7 @@
 use anyhow::{Result, ensure};
 use toml::Value;
 
+use crate::built_in::{BASE, is_recipe};
 use crate::python_bonus::PYTHON_BONUS;
 use crate::settings::{Config, FORMAT};
 use crate::syntax::{Entries, coerce, flatten, key_of, parse_toml};
@@ -15,8 +16,32 @@ const REMOVED: [(&str, &str); 4] = [
     ("network.sr_init_scale", "1.0"),
 ];
 
-/// The keys to which a built-in config now gives another value than in format 1.
-const CHANGED: [&str; 2] = ["learner.auxiliary_batch", "learner.bootstrap_at_cap"];
+/// The keys to which a built-in config now gives another value than it once did, each with that value.
+const CHANGED: [(&str, &str); 6] = [
+    ("learner.auxiliary_batch", "0"),
+    ("learner.bootstrap_at_cap", "false"),
+    ("learner.intrinsic_gamma", "0.0"),
+    ("bonus.beta", "0.025"),
+    ("bonus.normalised", "false"),
+    ("bonus.rnd.span_updates", "1000"),
+];
+
+/// The keys that format 3 added to every config. Their base values turn off what they are for.
+const ADDED: [&str; 5] = [
+    "replay.best_frames",
+    "replay.best_share",
+    "learner.self_imitation",
+    "learner.reward_transform",
+    "bonus.normalised",
+];
+
+/// Those that it added to a bonus, each with the value that describes the bonus as it was.
+const ADDED_TO_BONUSES: [(&str, &str); 3] =
+    [("bonus.rnd.size", "'published'"), ("bonus.rnd.learns_from", "'replay'"), ("bonus.pixelcnn.size", "'published'")];
+
+fn entry(&(key, value): &(&str, &str)) -> (String, Value) {
+    (key.to_owned(), value.parse().expect("it is TOML"))
+}
 
 fn defaults_of_format_1() -> Entries {
     flatten(parse_toml(include_str!("format_1.toml")).expect("it is TOML"))
@@ -24,10 +49,10 @@ fn defaults_of_format_1() -> Entries {
 
 /// A file's entries in today's format. A file with no `format` has format 1. One that `is_stored` is also completed.
 pub(crate) fn migrate(mut entries: Entries, is_stored: bool) -> Result<Entries> {
-    let Some((_, format)) = entries.iter_mut().find(|(key, _)| key == "format") else {
-        return migrate([vec![("format".into(), 1.into())], entries].concat(), is_stored);
-    };
-    let number = coerce(std::mem::replace(format, FORMAT.into()), &FORMAT.into())?.as_integer().unwrap_or(0);
+    let stated = entries.iter().position(|(key, _)| key == "format").map(|place| entries.remove(place).1);
+    let is_dated = is_stored || stated.is_some();
+    let number = coerce(stated.unwrap_or(1.into()), &FORMAT.into())?.as_integer().unwrap_or(0);
+    entries.push(("format".into(), FORMAT.into()));
     ensure!(number > 0, "its format is {number}, but formats are numbered from 1");
     ensure!(
         number <= FORMAT.into(),
@@ -38,6 +63,13 @@ pub(crate) fn migrate(mut entries: Entries, is_stored: bool) -> Result<Entries> 
         if is_stored {
             entries.splice(..0, defaults_of_format_1());
         }
+    }
+    if number < 3 && is_stored {
+        entries.splice(..0, BASE.entries.iter().filter(|(key, _)| ADDED.contains(&key.as_str())).cloned());
+    }
+    let bonus = entries.iter().rfind(|(key, _)| key == "bonus.kind").and_then(|(_, kind)| kind.as_str());
+    if let Some(prefix) = bonus.filter(|_| number < 3 && is_dated).map(|kind| format!("bonus.{kind}.")) {
+        entries.splice(..0, ADDED_TO_BONUSES.iter().filter(|(key, _)| key.starts_with(&prefix)).map(entry));
     }
     Ok(entries)
 }
@@ -77,9 +109,15 @@ impl Config {
         };
         let (own, unlike_name) = (stored.entries(), self.differences(&named));
         let is_set = |key: &String| unlike_name.contains(key) || sets.iter().any(|set| key_of(set) == key);
-        let is_kept =
-            |entry: &(String, Value)| CHANGED.contains(&&*entry.0) && !is_set(&entry.0) && own.contains(entry);
-        let kept = defaults_of_format_1().into_iter().filter(is_kept).collect();
-        self.set_all(kept).expect("a stored config has these values")
+        // A recipe may have changed in any key. The game and the seed were never its choice.
+        let is_recipe = self.name.split('+').any(is_recipe);
+        let former = Vec::from_iter(CHANGED.iter().chain(&ADDED_TO_BONUSES).map(entry));
+        let may_have_changed = |entry: &(String, Value)| match is_recipe {
+            true => Config::affects_learning(&entry.0) && !["game", "seed"].contains(&entry.0.as_str()),
+            false => former.contains(entry),
+        };
+        let kept = own.into_iter().filter(|entry| may_have_changed(entry) && !is_set(&entry.0)).collect();
+        // If the two do not go together, the caller finds the differences and names them.
+        self.clone().set_all(kept).and_then(|config| config.with(&[])).unwrap_or(self)
     }
 }

@@ -87,7 +87,8 @@ impl Config {
         {
             bail!("{first} and {second} each choose an agent\nName one, and change it with --set or a config file.");
         }
-        if names.iter().all(|name| name != BASE.name && kind_of(name).is_some_and(|it| it != ConfigKind::Schedule)) {
+        let has_schedule = |kind| matches!(kind, ConfigKind::Recipe | ConfigKind::Schedule);
+        if names.iter().all(|name| name != BASE.name && kind_of(name).is_some_and(|it| !has_schedule(it))) {
             names.insert(0, DEFAULT_SCHEDULE.to_owned());
         }
         config.name = names.join("+");

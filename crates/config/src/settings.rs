@@ -9,12 +9,12 @@ use crate::keys::{ConfigKind, Key, section};
 use crate::{Frames, NumberOrDefault, Steps};
 
 /// The version of the config format that this release writes.
-pub const FORMAT: u32 = 2;
+pub const FORMAT: u32 = 3;
 
 section! {
     /// Every setting of a run.
     Config "" {
-        format: u32 = 2, Run, 2..=2;
+        format: u32 = 3, Run, 3..=3;
         name: String = "base", Run;
         game: String = "montezuma_revenge", Protocol;
         seed: u64 = 0, Schedule;
@@ -68,6 +68,8 @@ section! {
     ReplayConfig "replay." {
         capacity: u64 = 1_000_000, Schedule, 1..=1e15;
         placement: Placement = "auto", Run;
+        best_frames: u64 = 0, Sampler, 0..=1e9;
+        best_share: f64 = 0.125, Sampler, 0..=0.5;
     }
 }
 
@@ -104,6 +106,8 @@ section! {
         tau: f64 = 0.0, Agent, 0..=1;
         n_step: u8 = 1, Agent, 1..=100;
         double_q: bool = false, Agent;
+        self_imitation: f64 = 0.0, Agent, 0..=1;
+        reward_transform: RewardTransform = "none", Agent;
         td_penalty: Penalty = "huber", Agent;
         clip_rewards: bool = true, Protocol;
         bootstrap_at_cap: bool = false, Protocol;
@@ -132,6 +136,7 @@ section! {
         beta: f64 = 0.0, Agent, 0..=1e38;
         centred: bool = false, Agent;
         episodic: bool = false, Agent;
+        normalised: bool = false, Agent;
     } and {
         /// That bonus's own keys, under its name.
         #[serde(flatten)]
@@ -198,6 +203,8 @@ choices! {
     Norm { L2, L1, Layer, None }
     /// The penalty on the TD error.
     Penalty { Huber, Squared }
+    /// What takes the place of clipping, if anything.
+    RewardTransform { None, Sqrt }
     /// Whether the SR's target starts with φ(s′) or φ(s).
     SrFeature { Next, Current }
     /// What turns gradients into steps.
@@ -214,7 +221,7 @@ pub fn allotted_cpus() -> usize {
 impl Config {
     /// Whether steps need a Monte-Carlo return, and so wait in the replay until that is known.
     pub fn has_monte_carlo_returns(&self) -> bool {
-        self.learner.tau > 0.0
+        self.learner.tau > 0.0 || self.learner.self_imitation > 0.0
     }
 
     /// The most steps that an episode can take.

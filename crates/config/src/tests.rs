@@ -64,7 +64,7 @@ fn mistakes_name_the_key_and_the_fix() {
         ("env.sticky=nan", "env.sticky is NaN"),
         ("env.sticky=0,25", "is not a number"),
         ("network.norm=l3", "expected one of `l2`, `l1`, `layer`, `none`"),
-        ("bonus.kind=rdn", "must be one of: counts, cts, none, pixelcnn, rnd, sr"),
+        ("bonus.kind=rdn", "must be one of: counts, cts, none, pixelcnn, rnd, sr, sr-counts"),
         ("exploration.kind=greedy", "Did you mean epsilon_greedy?"),
         ("bonus.rnd.span_updates=5", "set bonus.kind=rnd"),
         ("bonus.rnd.span_update=5", "Did you mean bonus.rnd.span_updates?"),
@@ -75,7 +75,7 @@ fn mistakes_name_the_key_and_the_fix() {
     }
     assert!(resolve(&["thesis+rnd", "sr-l1"], &[]).unwrap_err().to_string().contains("each choose an agent"));
     assert!(resolve(&["fast+mmx"], &[]).unwrap_err().to_string().contains("Did you mean mmc?"));
-    assert!(Config::from_toml("format = 3\nnovel = 1").unwrap_err().to_string().contains("newer"));
+    assert!(Config::from_toml("format = 4\nnovel = 1").unwrap_err().to_string().contains("newer"));
     assert!(Config::from_toml("seed = 1\ngame = pong").unwrap_err().to_string().contains("line 2"));
 }
 
@@ -93,15 +93,21 @@ fn epsilon_falls_linearly_then_stays() {
 
 #[test]
 fn a_bonus_has_its_own_keys_only_while_it_is_chosen() {
-    let own = |config: &Config| config.entries().into_iter().find(|(key, _)| key.starts_with("bonus.rnd."));
-    let chosen = resolve(&["mmc"], &["bonus.kind=rnd", "bonus.beta=0.025"]).unwrap();
-    assert_eq!((own(&chosen), chosen.agent()), (Some(("bonus.rnd.span_updates".into(), 1000.into())), Some("rnd")));
+    let own = |config: &Config| config.entries().into_iter().find(|(key, _)| key.starts_with("bonus.rnd.span"));
+    let as_rnd = ["bonus.kind=rnd", "bonus.beta=0.5", "bonus.normalised=true", "learner.intrinsic_gamma=0.99"];
+    let chosen = resolve(&["mmc"], &as_rnd).unwrap();
+    assert_eq!(
+        (own(&chosen), chosen.agent()),
+        (Some(("bonus.rnd.span_updates".into(), 1_000_000.into())), Some("rnd"))
+    );
     let changed = resolve(&["rnd"], &["bonus.rnd.span_updates=2k"]).unwrap();
     assert_eq!((chosen.differences(&changed), changed.agent()), (vec!["bonus.rnd.span_updates".to_owned()], None));
     assert_eq!(Config::from_toml(&changed.to_toml()).unwrap(), changed);
-    let other = resolve(&["rnd"], &["bonus.kind=none", "bonus.beta=0"]).unwrap();
-    assert_eq!((own(&other), other.agent()), (None, Some("mmc")));
-    assert_eq!(other.differences(&chosen), ["bonus.kind", "bonus.beta", "bonus.rnd.span_updates"]);
+    let [other, mmc] = [("rnd", "bonus.kind=none"), ("mmc", "seed=0")].map(|(agent, set)| {
+        resolve(&[agent], &[set, "bonus.beta=0", "bonus.normalised=false", "learner.intrinsic_gamma=0"]).unwrap()
+    });
+    assert_eq!((own(&other), other.differences(&mmc)), (None, vec![]));
+    assert!(other.differences(&chosen).contains(&"bonus.rnd.span_updates".to_owned()));
 }
 
 #[test]
@@ -115,7 +121,10 @@ fn every_key_has_a_kind_and_a_copy_of_a_built_in_file_is_a_config() {
     let base = resolve(&["base"], &[]).unwrap();
     assert_eq!((base.actor.envs, base.agent()), (1, Some("dqn")));
     assert!(
-        Config::from_toml("kind = 'bonus'").unwrap_err().to_string().contains("expected one of `size`, `schedule`")
+        Config::from_toml("kind = 'bonus'")
+            .unwrap_err()
+            .to_string()
+            .contains("expected one of `recipe`, `size`, `schedule`")
     );
 }
 
@@ -156,7 +165,7 @@ fn a_mode_is_a_number_or_the_default() {
 #[test]
 fn order_matters_only_between_configs_of_one_kind() {
     use ConfigKind::*;
-    let of_kinds = [Size, Schedule, Agent, Head, Exploration, Sampler, Protocol].map(built_in_of_kind);
+    let of_kinds = [Recipe, Size, Schedule, Agent, Head, Exploration, Sampler, Protocol].map(built_in_of_kind);
     for (k, firsts) in of_kinds.iter().enumerate() {
         for (a, b) in firsts.clone().flat_map(|a| of_kinds[..k].iter().cloned().flatten().map(move |b| (a, b))) {
             // `cpu` is a size as well as a schedule.
@@ -187,4 +196,40 @@ fn a_stored_config_is_complete_and_an_old_one_keeps_its_meaning() {
 
     assert_eq!(resolve(&[], &["replay.wait=auto", "learner.share_patches=true"]).unwrap(), Config::default());
     assert!(refusal(&["network.sr_relu=false"]).contains("no longer a setting"));
+}
+
+#[test]
+fn a_run_of_format_2_keeps_the_distillation_that_it_began_with() {
+    let as_then = [
+        "learner.intrinsic_gamma=0",
+        "bonus.beta=0.025",
+        "bonus.normalised=false",
+        "bonus.rnd.span_updates=1000",
+        "bonus.rnd.size=published",
+        "bonus.rnd.learns_from=replay",
+    ];
+    let meant = resolve(&["cpu+rnd"], &as_then).unwrap();
+    let added = ["best_", "self_imitation", "reward_transform", "normalised", "size", "learns_from"];
+    let text = meant.to_toml().replace("format = 3", "format = 2");
+    let lines = Vec::from_iter(text.lines().filter(|line| !added.iter().any(|key| line.starts_with(key))));
+    let stored = Config::from_toml(&lines.join("\n")).unwrap();
+    assert_eq!(stored, meant);
+    assert_eq!(resolve(&["cpu+rnd"], &[]).unwrap().continuing(&stored, &[]), meant);
+}
+
+#[test]
+fn a_recipe_is_whole_gives_way_to_any_other_config_and_leaves_a_run_as_it_began() {
+    let [explorer, swapped] = ["explorer", "explorer+rnd"].map(|name| resolve(&[name], &[]).unwrap());
+    assert_eq!((&explorer.name[..], explorer.network.encoder), ("explorer", EncoderKind::Small));
+    assert_eq!((&swapped.bonus.kind[..], swapped.bonus.beta, &swapped.replay), ("rnd", 0.5, &explorer.replay));
+
+    let earlier = resolve(&["explorer"], &["bonus.kind=cts", "learner.gamma=0.5", "seed=4", "frames=7"]).unwrap();
+    assert_eq!(earlier.differences(&explorer.clone().continuing(&earlier, &[])), ["seed"]);
+    let sets = [format!("learner.gamma={}", explorer.learner.gamma)];
+    let asked = explorer.clone().continuing(&earlier, &sets);
+    assert_eq!(
+        (earlier.differences(&asked), asked.frames),
+        (vec!["seed".into(), "learner.gamma".into()], explorer.frames)
+    );
+    assert!(refusal(&["replay.best_frames=500k"]).contains("has room for 124744"));
 }

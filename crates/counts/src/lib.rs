@@ -1,7 +1,7 @@
 //! Pseudo-counts: how often a frame has in effect been seen. It knows no emulator, network or config.
 //!
-//! [`TileCounts`] counts the small tiles that a frame is made of, and [`Cts`] is a density model of its pixels. Each
-//! learns the frames that it is given, and says how novel they were.
+//! [`TileCounts`] counts the small tiles that a frame is made of, [`SuccessorCounts`] also looks at what they lead to,
+//! and [`Cts`] is a density model of the pixels. Each learns the frames that it is given, and says how novel they were.
 //!
 //! ```
 //! use srex_spaces::PIXELS;
@@ -14,7 +14,9 @@
 
 mod coarse;
 mod cts;
+mod successor;
 mod tiles;
 
 pub use cts::{Cts, LogProbability};
+pub use successor::SuccessorCounts;
 pub use tiles::{TILES, TileCounts, Tiles};

@@ -11,7 +11,8 @@ use crate::coarse::{self, SYMBOLS};
 const ACROSS: usize = coarse::SIDE / 2;
 /// The tiles of a frame.
 pub const TILES: usize = ACROSS * ACROSS;
-const CODES: usize = SYMBOLS.pow(4);
+/// The size of a table with a number for each code at each place.
+pub(crate) const TABLE: usize = SYMBOLS.pow(4) * TILES;
 /// The prediction gain beyond which a bonus grows no more, at about 10.
 const MOST_GAIN: f32 = 4.6;
 
@@ -40,17 +41,17 @@ impl Tiles {
 #[derive(Clone, Serialize, Deserialize)]
 pub struct TileCounts {
     #[serde(deserialize_with = "whole_table")]
-    counts: Vec<u32>,
+    pub(crate) counts: Vec<u32>,
 }
 
-fn whole_table<'de, D: Deserializer<'de>>(stored: D) -> Result<Vec<u32>, D::Error> {
-    let counts = Some(Vec::deserialize(stored)?).filter(|counts| counts.len() == CODES * TILES);
+pub(crate) fn whole_table<'de, D: Deserializer<'de>, T: Deserialize<'de>>(stored: D) -> Result<Vec<T>, D::Error> {
+    let counts = Some(Vec::deserialize(stored)?).filter(|counts| counts.len() == TABLE);
     counts.ok_or_else(|| D::Error::custom("its table of tile counts is not whole"))
 }
 
 impl Default for TileCounts {
     fn default() -> TileCounts {
-        TileCounts { counts: vec![0; CODES * TILES] }
+        TileCounts { counts: vec![0; TABLE] }
     }
 }
 
@@ -64,19 +65,28 @@ impl TileCounts {
         counts.as_chunks().0.iter().fold([0.0; 8], add).iter().sum()
     }
 
+    /// The place in the table of the frame's least seen tile; of equals, the first in the table.
+    pub(crate) fn rarest(&self, tiles: &Tiles) -> u32 {
+        let ranks = tiles.places().map(|place| u64::from(self.counts[place]) << 32 | place as u64);
+        ranks.fold(u64::MAX, u64::min) as u32
+    }
+
     pub fn add(&mut self, tiles: &Tiles) {
         tiles.places().for_each(|place| self.counts[place] = self.counts[place].saturating_add(1));
     }
 
-    /// Each frame's bonus, √(exp(gain) − 1), which is one over the root of its pseudo-count. All are read before any
-    /// is counted, so their order does not matter.
+    /// Each frame's bonus. All are read before any is counted, so their order does not matter.
     pub fn learn(&mut self, frames: &[&Frame]) -> Vec<f32> {
         let tiles = Vec::from_iter(frames.iter().map(|frame| Tiles::of(frame)));
-        let bonus = |tiles| self.prediction_gain(tiles).min(MOST_GAIN).exp_m1().sqrt();
-        let bonuses = tiles.iter().map(bonus).collect();
+        let bonuses = tiles.iter().map(|tiles| bonus(self.prediction_gain(tiles))).collect();
         tiles.iter().for_each(|tiles| self.add(tiles));
         bonuses
     }
+}
+
+/// √(exp(gain) − 1), which is one over the root of a frame's pseudo-count.
+pub(crate) fn bonus(gain: f32) -> f32 {
+    gain.clamp(0.0, MOST_GAIN).exp_m1().sqrt()
 }
 
 #[cfg(test)]

@@ -32,7 +32,7 @@ impl EpisodeBonus {
                 notify("note: the bonus is not shown, because it is written in Python.");
                 None
             }
-            "pixelcnn" => {
+            _ if agent.model.bonus_comes_from_learning() => {
                 let mut copy = Model::new(&agent.config, device)?;
                 copy.load(&agent.model.weights()?)?;
                 Some(Source::Network(Box::new(copy)))

@@ -53,7 +53,7 @@ pub(crate) fn movement(from: &Arrays, to: &Arrays) -> Vec<f32> {
     pairs.flat_map(|((_, from), (_, to))| from.iter().zip(to).map(|(from, to)| to - from)).collect()
 }
 
-/// Makes a few updates and then a decision, from the config's first weights.
+/// Makes a few updates between two decisions, from the config's first weights.
 fn exercise(config: &Config, device: &Device) -> Result<Vec<Quantity>> {
     let mut config = config.clone();
     config.learner.learning_rate = LEARNING_RATE;
@@ -66,6 +66,7 @@ fn exercise(config: &Config, device: &Device) -> Result<Vec<Quantity>> {
         subject.learner.restore(&start, &optimiser)?;
     }
     subject.rng = Xoshiro256PlusPlus::seed_from_u64(1);
+    subject.decide()?;
     (0..UPDATES).try_for_each(|_| subject.update())?;
     let (decisions, metrics) = subject.decide()?;
 

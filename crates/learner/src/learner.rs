@@ -4,7 +4,7 @@ use std::borrow::Borrow;
 use std::ops::Range;
 
 use anyhow::Result;
-use srex_compute::{Compute, CudaGraph, Device, Download, FrameBatch, guarded, to_vec};
+use srex_compute::{Compute, CudaGraph, Device, Download, guarded, to_vec};
 use srex_config::Config;
 use srex_network::Spec;
 use srex_replay::{Row, Sample, StateRows};
@@ -34,7 +34,6 @@ pub struct Learner {
     // The graphs read and write the tensors below, so those are only ever changed in place.
     pub(crate) optimiser: Optimiser,
     pub(crate) buffer: BatchBuffer,
-    states: FrameBatch,
     /// Each metric's sum over the unreported updates.
     pub(crate) metric_sums: Tensor,
     /// The last `Decisions`, then `metric_sums`.
@@ -79,14 +78,17 @@ impl Learner {
         guarded(|| {
             let Model { compute, network, online, .. } = &model;
             let zeros = |count: usize| Tensor::zeros([count as i64], (compute.master_dtype(), compute.device()));
+            let mut buffer = BatchBuffer::new(compute, &store, config, network.columns().len());
+            buffer.batch.acted_on = store.window(compute, config.actor.envs, STACK);
+            // Until the first decision they are black.
+            store.show(&buffer.batch.acted_on, &vec![config.replay.capacity as Row; config.actor.envs * STACK]);
             Learner {
                 deciding: CudaGraph::default(),
                 updating: CudaGraph::default(),
                 unreported_updates: 0,
                 centred: false,
                 optimiser: Optimiser::new(compute, &config.learner, network.specs(), online),
-                buffer: BatchBuffer::new(compute, &store, config, network.columns().len()),
-                states: store.window(compute, config.actor.envs, STACK),
+                buffer,
                 metric_sums: zeros(network.metrics().len()),
                 answer: zeros(config.actor.envs * Decisions::width(network) + network.metrics().len()),
                 by_sample: None,
@@ -169,9 +171,10 @@ impl Learner {
     pub fn decide(&mut self, states: &[StateRows]) -> Result<Pending> {
         guarded(|| {
             self.centre_inputs();
-            self.store.show(&self.states, states.as_flattened());
+            let acted_on = &self.buffer.batch.acted_on;
+            self.store.show(acted_on, states.as_flattened());
             self.deciding.run(&self.model.compute, || {
-                let mut parts = Decisions::flatten(self.model.infer_frames(&self.states, true));
+                let mut parts = Decisions::flatten(self.model.infer_frames(acted_on, true));
                 parts.push(self.metric_sums.shallow_clone());
                 overwrite(&self.answer, &Tensor::cat(&parts, 0));
                 let _ = self.metric_sums.zero_();

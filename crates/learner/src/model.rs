@@ -99,6 +99,11 @@ impl Model {
         Ok(())
     }
 
+    /// Whether only `learn_bonus` gives the bonus, and `infer` does not.
+    pub fn bonus_comes_from_learning(&self) -> bool {
+        self.network.bonus_comes_from_learning()
+    }
+
     /// The bonus of each state as in training, where a density model learns from the states that it is asked about.
     pub fn learn_bonus(&mut self, states: &[u8]) -> Result<Vec<f32>> {
         guarded(|| to_vec(&self.infer_frames(&self.frames(states), true).bonus))

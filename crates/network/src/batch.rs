@@ -4,7 +4,7 @@ use std::ops::Index;
 
 use srex_compute::FrameBatch;
 use srex_config::Config;
-use srex_replay::{Sample, Step};
+use srex_replay::{Sample, Step, is_final};
 use tch::Tensor;
 
 /// Gives a sample's number in one column of a batch.
@@ -18,6 +18,8 @@ pub struct ColumnId(pub(crate) usize);
 pub struct Batch {
     /// Each sample's frames. The four from [`Batch::STATE`] on are s, and those from [`Batch::NEXT_STATE`] on are s′.
     pub frames: FrameBatch,
+    /// The states that the emulators last acted on, which are no samples of the batch.
+    pub acted_on: FrameBatch,
     /// Where in `frames` the state starts that the n-step return bootstraps from. That is s′ if n is 1.
     /// With an intrinsic value, it is the next episode's first state where the steps end theirs, unless they bootstrap.
     pub bootstrap_state: i64,
@@ -44,11 +46,12 @@ impl Batch {
     pub const STATE: i64 = 0;
     pub const NEXT_STATE: i64 = 1;
 
-    /// `columns` has a tensor for each of the network's.
+    /// `columns` has a tensor for each of the network's. Until others are given, the states acted on are the batch's own.
     pub fn new(frames: FrameBatch, bootstrap_state: i64, action: Tensor, columns: Vec<Tensor>) -> Batch {
         let [game_reward, intrinsic_reward, discount, n_step_reward, n_step_discount, mc_return] =
             std::array::from_fn(|k| columns[k].shallow_clone());
         Batch {
+            acted_on: frames.shallow_clone(),
             frames,
             bootstrap_state,
             action,
@@ -68,7 +71,7 @@ impl Batch {
         let (beta, learner) = (config.bonus.beta as f32, &config.learner);
         let (gamma, bootstrap_at_cap) = (learner.gamma, learner.bootstrap_at_cap);
         let discount = move |steps: u8, terminated: bool, truncated: bool| {
-            if terminated || truncated && !bootstrap_at_cap { 0.0 } else { gamma.powi(steps.into()) }
+            if is_final(terminated, truncated, bootstrap_at_cap) { 0.0 } else { gamma.powi(steps.into()) }
         };
         vec![
             Box::new(|sample| sample.step.game_reward.into()),

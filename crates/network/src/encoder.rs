@@ -78,10 +78,10 @@ fn thesis_convolutions(builder: &mut Builder, channels: i64) -> Vec<Layer> {
 }
 
 /// The small convolutions, from blocks of 3 to `[B, 6, 6, channels]`.
-fn small_convolutions(builder: &mut Builder, channels: i64) -> Vec<Layer> {
+pub fn small_convolutions(builder: &mut Builder, prefix: &str, [inputs, channels]: [i64; 2], slope: f64) -> Vec<Layer> {
     vec![
-        builder.first_conv("conv1", [2, channels / 2], 6, 3, RELU),
-        builder.conv("conv2", [channels / 2, channels], 3, Window::new(2, 0), RELU),
+        builder.first_conv(&format!("{prefix}conv1"), [inputs, channels / 2], 6, 3, slope),
+        builder.conv(&format!("{prefix}conv2"), [channels / 2, channels], 3, Window::new(2, 0), slope),
     ]
 }
 
@@ -93,7 +93,7 @@ impl Encoder {
                 (nature_convolutions(builder, "", [STACK, config.channels], RELU), Input::Blocks(4), 7)
             }
             EncoderKind::Small => {
-                let layers = small_convolutions(builder, config.channels);
+                let layers = small_convolutions(builder, "", [2, config.channels], RELU);
                 (layers, Input::Halved(builder.statistic(MEAN_FRAME, &[SIDE / 2, SIDE / 2], 0.0)), 6)
             }
         };

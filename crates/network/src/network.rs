@@ -84,6 +84,11 @@ impl Network {
         self.bonus.is_some()
     }
 
+    /// Whether that bonus is given only while training.
+    pub fn bonus_comes_from_learning(&self) -> bool {
+        self.bonus.as_ref().is_some_and(|bonus| bonus.comes_from_learning())
+    }
+
     /// The values, bonus and outputs of the states made of each sample's first four frames. `training` says that
     /// the agent is about to act in them, so that a bonus may learn from them.
     pub fn infer(

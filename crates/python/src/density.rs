@@ -4,7 +4,7 @@ use anyhow::{Context, Result, bail, ensure};
 use pyo3::prelude::*;
 use pyo3::types::{PyByteArray, PyBytes};
 use serde::{Deserialize, Serialize};
-use srex_counts::{Cts, TileCounts};
+use srex_counts::{Cts, SuccessorCounts, TileCounts};
 use srex_input::did_you_mean;
 
 use crate::errors::{runtime_error, value_error};
@@ -14,15 +14,20 @@ use crate::errors::{runtime_error, value_error};
 enum Model {
     Counts(TileCounts),
     Cts(Cts),
+    SrCounts(SuccessorCounts),
 }
 
 impl Model {
-    fn new(kind: &str) -> Result<Model> {
+    /// `gamma` is that of `sr-counts`.
+    fn new(kind: &str, gamma: f32) -> Result<Model> {
+        const FIX: &str = "counts, sr-counts or cts";
+        ensure!((0.0..=0.999).contains(&gamma), "gamma is {gamma}, but it must be between 0 and 0.999");
         Ok(match kind {
             "counts" => Model::Counts(TileCounts::default()),
             "cts" => Model::Cts(Cts::default()),
-            "sr" | "rnd" | "pixelcnn" => bail!("{kind} learns inside srex's agent\nOutside it, use counts or cts."),
-            _ => bail!("no bonus is called {kind:?}\n{}Use counts or cts.", did_you_mean(kind, ["counts", "cts"])),
+            "sr-counts" => Model::SrCounts(SuccessorCounts::new(gamma)),
+            "sr" | "rnd" | "pixelcnn" => bail!("{kind} learns inside srex's agent\nOutside it, use {FIX}."),
+            _ => bail!("no bonus is called {kind:?}\n{}Use {FIX}.", did_you_mean(kind, ["counts", "sr-counts", "cts"])),
         })
     }
 }
@@ -35,8 +40,8 @@ pub struct DensityModel {
 #[pymethods]
 impl DensityModel {
     #[new]
-    fn new(kind: &str) -> PyResult<DensityModel> {
-        Ok(DensityModel { model: Model::new(kind).map_err(value_error)? })
+    fn new(kind: &str, gamma: f32) -> PyResult<DensityModel> {
+        Ok(DensityModel { model: Model::new(kind, gamma).map_err(value_error)? })
     }
 
     /// Learns frames that lie end to end, and gives a float32 for each.
@@ -44,6 +49,7 @@ impl DensityModel {
         let frames = Vec::from_iter(frames.as_chunks().0);
         let bonuses: Vec<f32> = py.detach(|| match &mut self.model {
             Model::Counts(counts) => counts.learn(&frames),
+            Model::SrCounts(counts) => counts.learn(&frames),
             Model::Cts(cts) => cts.learn(&frames, None).into_iter().map(|it| it.bonus() as f32).collect(),
         });
         PyByteArray::new(py, bytemuck::cast_slice(&bonuses))

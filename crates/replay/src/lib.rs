@@ -3,6 +3,7 @@
 //! The frames of all emulators enter one ring in the order in which they arrive, each stored once. A [`Replay`] keeps
 //! the links between them and each [`Step`] taken, with its raw rewards. [`Returns`] says what is made of those. A
 //! [`Sample`] names frames by their [`Row`] in that ring, and whoever holds the pixels looks the rows up.
+//! [`BestEpisodes`] keeps those with the highest scores from being overwritten.
 //!
 //! ```
 //! use srex_replay::{Replay, Returns, Step};
@@ -15,6 +16,7 @@
 //! assert_eq!(replay.get(0).unwrap().mc_return, 0.25 + 0.5 * 1.0);
 //! ```
 
+mod best;
 mod replay;
 mod returns;
 mod sample;
@@ -23,8 +25,9 @@ mod stored;
 #[cfg(test)]
 mod tests;
 
+pub use best::BestEpisodes;
 pub use replay::Replay;
-pub use returns::{MonteCarlo, Returns};
+pub use returns::{MonteCarlo, Returns, Rewards, is_final};
 pub use sample::{IntrinsicReturn, NStep, Row, Sample, StateRows, Step};
 pub use slot::Slot;
 pub use stored::StoredReplay;

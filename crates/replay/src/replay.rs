@@ -5,7 +5,7 @@ use std::ops::Range;
 use rand::Rng;
 use srex_spaces::STACK;
 
-use crate::returns::{MonteCarlo, Returns};
+use crate::returns::{MonteCarlo, Returns, is_final};
 use crate::sample::{IntrinsicReturn, NStep, Row, Sample, StateRows, Step};
 use crate::slot::Slot;
 
@@ -15,7 +15,9 @@ use crate::slot::Slot;
 #[derive(Clone, Debug, PartialEq)]
 pub struct Replay {
     pub(crate) capacity: u32,
-    returns: Returns,
+    pub(crate) returns: Returns,
+    /// The smallest positive reward that the game has given.
+    pub(crate) smallest_reward: Option<f32>,
     pub(crate) slots: Vec<Slot>,
     pub(crate) arrived: u64,
     /// The newest frame of each emulator's episode, if one is under way.
@@ -39,6 +41,7 @@ impl Replay {
         Replay {
             capacity,
             returns,
+            smallest_reward: None,
             slots,
             arrived: 0,
             newest,
@@ -53,9 +56,14 @@ impl Replay {
         self.returns
     }
 
+    /// Whether `set_returns` with these would change nothing.
+    pub fn has_returns(&self, returns: Returns) -> bool {
+        self.returns == returns.with_unit(self.smallest_reward)
+    }
+
     /// Changes the returns, and computes those of every step held afresh.
     pub fn set_returns(&mut self, returns: Returns) {
-        self.returns = returns;
+        self.returns = returns.with_unit(self.smallest_reward);
         self.slots.iter_mut().for_each(|slot| (slot.ready, slot.mc_return, slot.mc_discount) = (false, 0.0, 0.0));
         (self.ready, self.newly_ready) = (0, Vec::new());
         for frame in self.oldest()..self.arrived {
@@ -114,10 +122,7 @@ impl Replay {
     /// frame added must begin an episode.
     pub fn step(&mut self, env: usize, step: Step) {
         let from = self.newest_frame(env);
-        let gap = (self.arrived - from) as u32;
-        assert!(gap < self.capacity, "the replay is too small for its emulators");
-        let to = self.push(gap);
-        *self.slot_mut(from) = Slot::new(self.slot(from).back, gap, step);
+        let to = self.push_step(from, step);
         self.newest[env] = (!step.ends_episode()).then_some(to);
         self.steps[env] += 1;
         let is_due = match self.returns.monte_carlo {
@@ -127,6 +132,31 @@ impl Replay {
         if is_due || step.ends_episode() {
             self.complete_returns(from);
         }
+        if step.game_reward > 0.0 && self.smallest_reward.is_none_or(|smallest| step.game_reward < smallest) {
+            self.smallest_reward = Some(step.game_reward);
+            if !self.has_returns(self.returns) {
+                self.set_returns(self.returns);
+            }
+        }
+    }
+
+    /// Adds the steps of an episode that has ended, all at once, and returns the frame that the last was taken from.
+    /// They bring a frame each and two more: the first, and after them one that stands for the next episode's first.
+    pub(crate) fn add_episode(&mut self, steps: &[Step]) -> u64 {
+        let first = self.push(0);
+        let last = steps.iter().fold(first, |from, &step| self.push_step(from, step)) - 1;
+        self.push(0);
+        self.complete_returns(last);
+        last
+    }
+
+    /// Records a step that was taken from a frame, and returns the frame that it led to.
+    fn push_step(&mut self, from: u64, step: Step) -> u64 {
+        let gap = (self.arrived - from) as u32;
+        assert!(gap < self.capacity, "the replay is too small for its emulators");
+        let to = self.push(gap);
+        *self.slot_mut(from) = Slot::new(self.slot(from).back, gap, step);
+        to
     }
 
     /// Walks back from an episode's newest step, and makes ready the steps that have waited long enough.
@@ -138,7 +168,7 @@ impl Replay {
             Some(MonteCarlo::Horizon(steps)) => steps.max(returns.n_step.into()),
             Some(MonteCarlo::WholeEpisode) => return,
         };
-        let has_all = step.terminated || step.truncated && !returns.bootstrap_at_cap;
+        let has_all = is_final(step.terminated, step.truncated, returns.bootstrap_at_cap);
         let (mut next, mut walked, mut sum, mut discount) = (Some(last), 0, 0.0, f64::from(!has_all));
         while let Some(frame) = next.filter(|&frame| frame >= self.oldest() && !self.slot(frame).ready) {
             let slot = self.slot_mut(frame);
@@ -254,12 +284,12 @@ impl Replay {
             reward += discount * self.returns.intrinsic_share(step);
             discount *= gamma;
         }
-        let ended = n_step.terminated || n_step.truncated && !self.returns.bootstrap_at_cap;
+        let ended = is_final(n_step.terminated, n_step.truncated, self.returns.bootstrap_at_cap);
         let state = if ended { self.stack(self.after(n_step.state[STACK - 1], 1)) } else { n_step.state };
         IntrinsicReturn { state, reward, discount }
     }
 
-    fn row(&self, frame: u64) -> Row {
+    pub(crate) fn row(&self, frame: u64) -> Row {
         (frame % u64::from(self.capacity)) as Row
     }
 
@@ -300,7 +330,7 @@ impl Replay {
     }
 
     /// A frame and those before it in its episode, as far as they are held.
-    fn backwards(&self, from: u64) -> impl Iterator<Item = u64> {
+    pub(crate) fn backwards(&self, from: u64) -> impl Iterator<Item = u64> {
         std::iter::successors(Some(from), |&frame| self.frame_before(frame).filter(|&frame| frame >= self.oldest()))
     }
 

@@ -13,10 +13,22 @@ pub struct Returns {
     pub monte_carlo: Option<MonteCarlo>,
     /// What a step's bonus is multiplied by.
     pub beta: f32,
-    /// Whether the game's reward is clipped to ±1, and again once the intrinsic reward is added.
-    pub clip_rewards: bool,
+    pub rewards: Rewards,
     /// Whether rewards are taken to go on after an episode that is truncated.
     pub bootstrap_at_cap: bool,
+}
+
+/// What is made of the game's reward x.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Rewards {
+    Raw,
+    /// It is clipped to ±1, and again once the intrinsic reward is added.
+    Clipped,
+    /// sign(x) √(|x| / unit). The replay keeps the unit at the smallest positive reward so far. Until there is one, the
+    /// reward is sign(x).
+    SquareRoot {
+        unit: Option<f32>,
+    },
 }
 
 /// How long a step waits for its Monte-Carlo return.
@@ -37,15 +49,29 @@ impl Returns {
             n_step: 1,
             monte_carlo,
             beta: 1.0,
-            clip_rewards: true,
+            rewards: Rewards::Clipped,
             bootstrap_at_cap: false,
         }
     }
 
     /// The reward that is learned from: the game's plus the intrinsic one.
     pub fn learning_reward(&self, step: Step) -> f32 {
-        let clipped = |reward: f32| if self.clip_rewards { reward.clamp(-1.0, 1.0) } else { reward };
-        clipped(clipped(step.game_reward) + self.beta * step.bonus)
+        let (points, intrinsic) = (step.game_reward, self.beta * step.bonus);
+        match self.rewards {
+            Rewards::Clipped => (points.clamp(-1.0, 1.0) + intrinsic).clamp(-1.0, 1.0),
+            Rewards::SquareRoot { unit } if points != 0.0 => {
+                unit.map_or(1.0, |unit| (points.abs() / unit).sqrt()).copysign(points) + intrinsic
+            }
+            Rewards::Raw | Rewards::SquareRoot { .. } => points + intrinsic,
+        }
+    }
+
+    /// These returns, for a game whose smallest positive reward so far is `unit`.
+    pub(crate) fn with_unit(self, unit: Option<f32>) -> Returns {
+        match self.rewards {
+            Rewards::SquareRoot { .. } => Returns { rewards: Rewards::SquareRoot { unit }, ..self },
+            Rewards::Raw | Rewards::Clipped => self,
+        }
     }
 
     /// What the bonus adds to the learning reward.
@@ -57,4 +83,9 @@ impl Returns {
     pub(crate) fn reward(&self, step: Step) -> f64 {
         self.learning_reward(if self.intrinsic_gamma.is_some() { Step { bonus: 0.0, ..step } } else { step }).into()
     }
+}
+
+/// Whether no reward is taken to follow a step that ended like this.
+pub fn is_final(terminated: bool, truncated: bool, bootstrap_at_cap: bool) -> bool {
+    terminated || truncated && !bootstrap_at_cap
 }

@@ -17,13 +17,15 @@ pub struct StoredReplay {
     newest: Vec<Option<u64>>,
     steps: Vec<u64>,
     lost: Vec<Range<u64>>,
+    #[serde(default)]
+    smallest_reward: Option<f32>,
 }
 
 impl StoredReplay {
     /// `slots` are in the order of their rows, and `newest` has the frame that each emulator is at.
     pub fn new(slots: &[Slot], arrived: u64, newest: Vec<Option<u64>>) -> StoredReplay {
         let slots = Vec::from_iter(slots.iter().map(|slot| slot.to_words())).into_flattened().into_flattened();
-        StoredReplay { slots, arrived, steps: vec![0; newest.len()], newest, lost: Vec::new() }
+        StoredReplay { slots, arrived, steps: vec![0; newest.len()], newest, lost: Vec::new(), smallest_reward: None }
     }
 }
 
@@ -33,19 +35,25 @@ impl Replay {
         StoredReplay {
             steps: self.steps.clone(),
             lost,
+            smallest_reward: self.smallest_reward,
             ..StoredReplay::new(&self.slots, self.arrived, self.newest.clone())
         }
     }
 
     /// Takes over the steps of a replay with the same capacity and emulators. If that had other returns, `set_returns`
     /// must follow.
-    pub fn restore(&mut self, StoredReplay { slots, arrived, newest, steps, lost }: StoredReplay) -> Result<()> {
+    pub fn restore(&mut self, stored: StoredReplay) -> Result<()> {
+        let StoredReplay { slots, arrived, newest, steps, lost, smallest_reward } = stored;
         let (held, envs) = (arrived.min(self.capacity.into()) as usize, self.newest.len());
         let fits = slots.len() == held * Slot::BYTES && newest.len() == envs && steps.len() == envs;
         ensure!(fits && arrived < 1 << 62, "it does not have the size that its config gives");
         self.slots.clear();
         self.slots.extend(slots.as_chunks().0.as_chunks().0.iter().copied().map(Slot::from_words));
         (self.arrived, self.newest, self.steps, self.lost) = (arrived, newest, steps, lost);
+        // Where that was not stored, the steps held are all that is known of it.
+        let rewards = self.slots.iter().map(|slot| slot.step().game_reward).chain(smallest_reward);
+        self.smallest_reward = rewards.filter(|&reward| reward > 0.0).reduce(f32::min);
+        self.returns = self.returns.with_unit(self.smallest_reward);
         self.ready = self.slots.iter().filter(|slot| slot.ready).count() as u64;
         ensure!((self.oldest()..arrived).all(|frame| self.is_sound(frame)), "its steps do not form episodes");
         let is_open = |&frame: &u64| frame < arrived && self.holds_state(frame) && self.slot(frame).ahead == 0;

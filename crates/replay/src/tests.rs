@@ -130,11 +130,31 @@ fn ready_steps_are_drawn_uniformly() {
 fn rewards_are_clipped_before_and_after_the_bonus() {
     let cases = [(0.0, 0.25), (300.0, 0.25), (-50.0, 0.25), (0.0, 7.0), (-1.0, 7.0)];
     let steps = cases.map(|(game_reward, bonus)| Step { game_reward, bonus, ..Step::default() });
-    let [clipped, whole] = [true, false].map(|clip_rewards| Returns { clip_rewards, ..Returns::of_one_step(0.9) });
+    let [clipped, whole] =
+        [Rewards::Clipped, Rewards::Raw].map(|rewards| Returns { rewards, ..Returns::of_one_step(0.9) });
     assert_eq!(steps.map(|step| clipped.learning_reward(step)), [0.25, 1.0, -0.75, 1.0, 1.0]);
     assert_eq!(steps.map(|step| clipped.intrinsic_share(step)), [0.25, 0.0, 0.25, 1.0, 2.0]);
     assert_eq!(steps.map(|step| whole.learning_reward(step)), [0.25, 300.25, -49.75, 7.0, 6.0]);
     assert_eq!(steps.map(|step| whole.intrinsic_share(step)), [0.25, 0.25, 0.25, 7.0, 7.0]);
+}
+
+#[test]
+fn square_roots_count_in_the_smallest_positive_reward_so_far() {
+    let returns = Returns { rewards: Rewards::SquareRoot { unit: None }, ..Returns::of_one_step(0.5) };
+    let mut replay = Replay::new(8, 1, returns);
+    let play = |replay: &mut Replay, game_reward| {
+        replay.begin(0);
+        replay.step(0, Step { game_reward, bonus: 0.25, terminated: true, ..Step::default() });
+        Vec::from_iter((replay.oldest()..replay.arrived()).filter_map(|frame| Some(replay.get(frame)?.mc_return)))
+    };
+    assert_eq!(play(&mut replay, -1600.0), [-0.75]);
+    assert_eq!(play(&mut replay, 400.0), [-1.75, 1.25]);
+    assert_eq!(play(&mut replay, 100.0), [-3.75, 2.25, 1.25]);
+    // The unit outlasts the step that set it, in a checkpoint too.
+    (0..4).for_each(|_| drop(play(&mut replay, 0.0)));
+    let mut restored = Replay::new(8, 1, returns);
+    restored.restore(replay.store()).unwrap();
+    assert_eq!(play(&mut restored, 900.0), [0.25, 0.25, 0.25, 3.25]);
 }
 
 #[test]
@@ -243,7 +263,8 @@ proptest! {
         moves in prop::collection::vec((-1.0..1.0f32, prop::bool::weighted(0.12)), 1..200),
     ) {
         let capacity = 8 * envs as u32 + spare;
-        let returns = Returns { n_step, monte_carlo: wait_for_episodes.then_some(MonteCarlo::WholeEpisode), clip_rewards, ..Returns::of_one_step(0.99) };
+        let rewards = |clipped| if clipped { Rewards::Clipped } else { Rewards::Raw };
+        let returns = Returns { n_step, monte_carlo: wait_for_episodes.then_some(MonteCarlo::WholeEpisode), rewards: rewards(clip_rewards), ..Returns::of_one_step(0.99) };
         let mut store = Store::with(capacity, envs, returns);
         let mut open: Vec<Vec<(u32, f32)>> = (1..=envs as u32).map(|frame| vec![(frame, 0.0)]).collect();
         (0..envs).for_each(|env| store.begin(env, env as u32 + 1));
@@ -261,7 +282,7 @@ proptest! {
                 let (n_step, wait_for_episodes, clip_rewards) = other;
                 let intrinsic_gamma = (frame % 2 == 0).then_some(0.9);
                 let monte_carlo = wait_for_episodes.then_some(MonteCarlo::Horizon(3));
-                store.replay.set_returns(Returns { gamma: 0.5, intrinsic_gamma, n_step, monte_carlo, clip_rewards, ..returns });
+                store.replay.set_returns(Returns { gamma: 0.5, intrinsic_gamma, n_step, monte_carlo, rewards: rewards(clip_rewards), ..returns });
                 store.replay.set_returns(returns);
             }
             let recent = |k: usize| (open[env].len() + k).checked_sub(STACK).map_or(0, |at| open[env][at].0);

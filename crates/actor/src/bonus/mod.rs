@@ -10,9 +10,13 @@ pub use self::interface::{HostBonus, HostBonusInput};
 
 type Build = fn(&Config) -> Result<Box<dyn HostBonus>>;
 
-registry!(BONUSES: Build = [counts, cts]);
+registry!(BONUSES: Build = [counts, cts, sr_counts]);
 
-/// Builds the bonus that `bonus.kind` names, if it is one of these.
+/// Builds the bonus that `bonus.kind` names, if it is one of these. A file's name has `_` for any `-`.
 pub fn build(config: &Config) -> Result<Option<Box<dyn HostBonus>>> {
-    BONUSES.iter().find(|(name, _)| *name == config.bonus.kind).map(|(_, build)| build(config)).transpose()
+    BONUSES
+        .iter()
+        .find(|(name, _)| *name == config.bonus.kind.replace('-', "_"))
+        .map(|(_, build)| build(config))
+        .transpose()
 }

@@ -25,6 +25,11 @@ pub trait DeviceBonus {
     /// The intrinsic reward before β: `[N]`, finite, in the master dtype.
     fn value(&self, input: &BonusInput) -> Tensor;
 
+    /// Whether a state has a bonus only while `training`, since that is measured by learning the state.
+    fn comes_from_learning(&self) -> bool {
+        false
+    }
+
     /// Adds the gradients of its own parameters to the pass, if it has any.
     fn learn(&self, _pass: &Pass, _batch: &Batch) {}
 }

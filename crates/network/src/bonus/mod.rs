@@ -1,6 +1,7 @@
 //! The bonuses that are computed on the device, with the network. Each is one file here, named in the list below.
 
 mod interface;
+mod size;
 
 use anyhow::Result;
 use srex_config::{Config, registry};

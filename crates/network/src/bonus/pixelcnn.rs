@@ -8,12 +8,12 @@ use srex_spaces::shape::{SIDE, STACK};
 use tch::Tensor;
 
 use super::interface::{BonusInput, DeviceBonus};
+use super::size::Size;
 use crate::builder::Builder;
 use crate::params::{Init, ParamId, Weights};
 
 /// The grey levels that are told apart.
 const SYMBOLS: i64 = 8;
-const CHANNELS: i64 = 16;
 const POSITION_CHANNELS: i64 = 4;
 /// Of TensorFlow's uncentred RMSProp.
 const DECAY: f64 = 0.9;
@@ -24,9 +24,25 @@ const LARGEST_EXPONENT: f64 = 25.0;
 
 #[derive(Deserialize)]
 struct Keys {
+    size: Size,
     learning_rate: f64,
     gain_scale: f64,
 }
+
+/// The model's widths.
+#[derive(Clone, Copy, PartialEq)]
+struct Shape {
+    /// Of the frame as the model sees it.
+    side: i64,
+    first_window: i64,
+    channels: i64,
+    blocks: usize,
+    block_window: i64,
+    hidden: i64,
+}
+
+const PUBLISHED: Shape = Shape { side: SIDE / 2, first_window: 7, channels: 16, blocks: 2, block_window: 3, hidden: 64 };
+const SMALL: Shape = Shape { side: SIDE / 4, first_window: 5, channels: 8, blocks: 1, block_window: 1, hidden: 16 };
 
 /// A convolution that keeps the size, and reads only the first `visible` places of its window, row by row.
 struct MaskedConv {
@@ -44,8 +60,9 @@ struct GatedBlock {
 
 struct PixelCnn {
     keys: Keys,
+    shape: Shape,
     first: MaskedConv,
-    blocks: [GatedBlock; 2],
+    blocks: Vec<GatedBlock>,
     last_position: MaskedConv,
     hidden: MaskedConv,
     logits: MaskedConv,
@@ -78,11 +95,15 @@ impl MaskedConv {
 
     /// Maps are `[N, C, H, W]`.
     fn forward(&self, weights: &Weights, x: &Tensor) -> Tensor {
-        let mask =
-            || Tensor::arange(self.width * self.width, (x.kind(), x.device())).lt(self.visible).view([self.width, -1]);
-        let weight =
-            if self.width == 1 { weights[self.weight].shallow_clone() } else { &weights[self.weight] * mask() };
-        x.conv2d(&weight, None::<Tensor>, 1, self.width / 2, 1, 1) + weights[self.bias].view([-1, 1, 1])
+        let (weight, bias) = (&weights[self.weight], weights[self.bias].view([-1, 1]));
+        if self.width == 1 {
+            // On a CPU, a library's convolution would spend longer rearranging so few channels than multiplying them.
+            let (frames, side) = (x.size()[0], x.size()[2]);
+            let matrices = weight.flatten(1, 3).expand([frames, -1, -1], false);
+            return bias.baddbmm(&matrices, &x.flatten(2, 3), 1, 1).view([frames, -1, side, side]);
+        }
+        let mask = Tensor::arange(self.width * self.width, (x.kind(), x.device())).lt(self.visible);
+        x.conv2d(&(weight * mask.view([self.width, -1])), None::<Tensor>, 1, self.width / 2, 1, 1) + bias.unsqueeze(2)
     }
 }
 
@@ -90,34 +111,49 @@ pub fn build(builder: &mut Builder, config: &Config) -> Result<Box<dyn DeviceBon
     let keys: Keys = config.bonus_keys()?;
     within("bonus.pixelcnn.learning_rate", keys.learning_rate, 0.0..=1.0)?;
     within("bonus.pixelcnn.gain_scale", keys.gain_scale, 0.0..=1e6)?;
-    Ok(Box::new(PixelCnn::new(builder, keys)))
+    let shape = if keys.size.is_small(config) { SMALL } else { PUBLISHED };
+    Ok(Box::new(PixelCnn::new(builder, keys, shape)))
 }
 
 impl PixelCnn {
-    fn new(builder: &mut Builder, keys: Keys) -> PixelCnn {
-        let start = builder.specs.len();
-        let first = MaskedConv::new(builder, "first", [1, CHANNELS], 7, false);
+    fn new(builder: &mut Builder, keys: Keys, shape: Shape) -> PixelCnn {
+        let (start, Shape { side, channels, .. }) = (builder.specs.len(), shape);
+        let first = MaskedConv::new(builder, "first", [1, channels], shape.first_window, false);
         let mut conv = |name: &str, channels, width| MaskedConv::new(builder, name, channels, width, true);
-        let blocks = [1, 2].map(|k| GatedBlock {
-            context: conv(&format!("block{k}.context"), [CHANNELS, 2 * CHANNELS], 3),
-            position: conv(&format!("block{k}.position"), [POSITION_CHANNELS, 2 * CHANNELS], 1),
-            out: conv(&format!("block{k}.out"), [CHANNELS, CHANNELS], 1),
-        });
-        let last_position = conv("last_position", [POSITION_CHANNELS, CHANNELS], 1);
-        let (hidden, logits) = (conv("hidden", [CHANNELS, 64], 1), conv("logits", [64, SYMBOLS], 1));
+        let blocks = Vec::from_iter((1..=shape.blocks).map(|k| GatedBlock {
+            context: conv(&format!("block{k}.context"), [channels, 2 * channels], shape.block_window),
+            position: conv(&format!("block{k}.position"), [POSITION_CHANNELS, 2 * channels], 1),
+            out: conv(&format!("block{k}.out"), [channels, channels], 1),
+        }));
+        let last_position = conv("last_position", [POSITION_CHANNELS, channels], 1);
+        let hidden = conv("hidden", [channels, shape.hidden], 1);
+        let logits = conv("logits", [shape.hidden, SYMBOLS], 1);
         let bound = (3.0 / POSITION_CHANNELS as f64).sqrt();
         let position =
-            builder.parameter("pixelcnn.position", &[1, POSITION_CHANNELS, SIDE / 2, SIDE / 2], Init::Uniform(bound));
+            builder.parameter("pixelcnn.position", &[1, POSITION_CHANNELS, side, side], Init::Uniform(bound));
         let own = &mut builder.specs[start..];
         own.iter_mut().for_each(|spec| spec.trained = false);
         let (count, parameters) = (own.iter().map(|spec| spec.count() as i64).sum(), start..start + own.len());
         let square = builder.statistic("pixelcnn.square", &[count], 1.0);
         let velocity = builder.statistic("pixelcnn.velocity", &[count], 0.0);
         let updates = builder.statistic("pixelcnn.updates", &[1], 0.0);
-        PixelCnn { keys, first, blocks, last_position, hidden, logits, position, parameters, square, velocity, updates }
+        PixelCnn {
+            keys,
+            shape,
+            first,
+            blocks,
+            last_position,
+            hidden,
+            logits,
+            position,
+            parameters,
+            square,
+            velocity,
+            updates,
+        }
     }
 
-    /// From symbols as numbers, `[N, 1, 42, 42]`, to each pixel's logits, `[N, 8, 42, 42]`.
+    /// From symbols as numbers, `[N, 1, side, side]`, to each pixel's logits, `[N, 8, side, side]`.
     fn logits(&self, weights: &Weights, symbols: &Tensor) -> Tensor {
         let position = &weights[self.position];
         let features = self.blocks.iter().fold(self.first.forward(weights, symbols), |features, block| {
@@ -129,16 +165,17 @@ impl PixelCnn {
         self.logits.forward(weights, &self.hidden.forward(weights, &features).relu())
     }
 
-    /// Each pixel's cross-entropy, `[N, 42²]`.
-    fn surprise(&self, weights: &Weights, symbols: &Tensor) -> Tensor {
-        let one_hot = symbols.eq_tensor(&Tensor::arange(SYMBOLS, (symbols.kind(), symbols.device())).view([-1, 1, 1]));
-        -(self.logits(weights, symbols).log_softmax(1, None) * one_hot).sum_dim_intlist(1, false, None).flatten(1, 2)
-    }
-
     /// Takes one step on the frames' mean cross-entropy, and returns the rise in each one's log-probability, `[N]`.
     fn learn_frames(&self, weights: &Weights, symbols: &Tensor) -> Tensor {
         let followed = weights.followed_by_autograd(|k| self.parameters.contains(&k));
-        let before = self.surprise(&followed, symbols);
+        let one_hot = symbols.eq_tensor(&Tensor::arange(SYMBOLS, (symbols.kind(), symbols.device())).view([-1, 1, 1]));
+        let one_hot = one_hot.to_kind(symbols.kind());
+        // Each pixel's cross-entropy, `[N, side²]`.
+        let surprise = |weights: &Weights| {
+            let log_probabilities = self.logits(weights, symbols).log_softmax(1, None);
+            -(log_probabilities * &one_hot).sum_dim_intlist(1, false, None).flatten(1, 2)
+        };
+        let before = surprise(&followed);
         let gradients = Tensor::run_backward(&[before.mean(None)], &followed.0[self.parameters.clone()], false, false);
         let gradient = Tensor::cat(&gradients.iter().map(|gradient| gradient.reshape([-1])).collect::<Vec<_>>(), 0);
         let [mut square, mut velocity] = [self.square, self.velocity].map(|id| weights[id].shallow_clone());
@@ -148,18 +185,27 @@ impl PixelCnn {
         let own = &weights.0[self.parameters.clone()];
         let steps = velocity.split_with_sizes(own.iter().map(|weight| weight.numel() as i64).collect::<Vec<_>>(), 0);
         own.iter().zip(steps).for_each(|(weight, step)| drop(weight.shallow_clone().g_sub_(&step.view_as(weight))));
-        (before.detach() - self.surprise(weights, symbols)).sum_dim_intlist(1, false, None)
+        (before.detach() - surprise(weights)).sum_dim_intlist(1, false, None)
     }
 }
 
 impl DeviceBonus for PixelCnn {
+    fn comes_from_learning(&self) -> bool {
+        true
+    }
+
     /// A gain comes only from learning, which an evaluation must not do. There the bonus is 0.
     fn value(&self, &BonusInput { compute, online, frames, training, .. }: &BonusInput) -> Tensor {
         if !training {
             return Tensor::zeros([frames.rows.size()[0]], (compute.master_dtype(), compute.device()));
         }
         let sampled = frames.select(STACK - 1, 1).slice(2, 0, None, 2).slice(3, 0, None, 2);
-        let gain = self.learn_frames(online, &(sampled.to_kind(compute.master_dtype()) / (256 / SYMBOLS)).floor());
+        let mut coarse = sampled.to_kind(compute.master_dtype());
+        if self.shape == SMALL {
+            // Taking every fourth pixel would miss a thin sprite.
+            coarse = coarse.avg_pool2d(2, 2, 0, false, true, None);
+        }
+        let gain = self.learn_frames(online, &(coarse / (256 / SYMBOLS)).floor());
         let updates = online[self.updates].shallow_clone().g_add_scalar_(1.0);
         (gain * self.keys.gain_scale * updates.rsqrt()).clamp(0.0, LARGEST_EXPONENT).expm1().sqrt()
     }
@@ -173,16 +219,17 @@ mod tests {
 
     use super::*;
 
-    fn model() -> (PixelCnn, Weights) {
+    fn model(shape: Shape) -> (PixelCnn, Weights) {
         let (mut builder, mut rng) = (Builder::default(), rand_xoshiro::Xoshiro256PlusPlus::seed_from_u64(0));
-        let model = PixelCnn::new(&mut builder, Keys { learning_rate: 1e-3, gain_scale: 0.1 });
+        let model = PixelCnn::new(&mut builder, Keys { size: Size::Auto, learning_rate: 1e-3, gain_scale: 0.1 }, shape);
         (model, Weights(builder.specs.iter().map(|spec| spec.draw(&mut rng)).collect()))
     }
 
     #[test]
     fn a_pixel_is_predicted_only_from_those_before_it() {
-        let ((model, weights), side) = (model(), SIDE / 2);
-        for (y, x) in [(0, 1), (20, 20), (41, 41), (7, 0)] {
+        let places = |shape: Shape| [(0, 1), (10, 10), (shape.side - 1, shape.side - 1), (7, 0)].map(|at| (shape, at));
+        for (shape, (y, x)) in [PUBLISHED, SMALL].into_iter().flat_map(places) {
+            let ((model, weights), side) = (model(shape), shape.side);
             let symbols = (Tensor::arange(side * side, tch::kind::FLOAT_CPU) * 1.3).sin().view([1, 1, side, side]);
             let symbols = symbols.set_requires_grad(true);
             let logits = model.logits(&weights, &symbols).select(3, x).select(2, y);
@@ -205,8 +252,8 @@ mod tests {
         let compute = &Compute::new(&Device::Cpu, options).unwrap();
         let bands = (Tensor::arange(SIDE, tch::kind::INT64_CPU).remainder(28) * 9).expand([SIDE, SIDE], false);
         let store = Tensor::stack(&[bands.tr(), bands], 0).to_kind(Kind::Uint8);
-        for [common, rare] in [[0, 1], [1, 0]] {
-            let (model, online) = &model();
+        for (shape, [common, rare]) in [(PUBLISHED, [0, 1]), (PUBLISHED, [1, 0]), (SMALL, [0, 1]), (SMALL, [1, 0])] {
+            let (model, online) = &model(shape);
             let bonus = |row: i64, training| {
                 let frames = &FrameBatch { store: store.shallow_clone(), rows: Tensor::from_slice2(&[[row; 4]]) };
                 model.value(&BonusInput { compute, online, frames, psi_norm: None, training }).double_value(&[0])

@@ -3,23 +3,24 @@
 
 use anyhow::Result;
 use serde::Deserialize;
-use srex_compute::{Cells, Compute, FrameBatch, Patches, space_to_depth, to_vec, with_host_bytes};
+use srex_compute::{Cells, Compute, FrameBatch, PatchWindow, Patches, space_to_depth, to_vec, with_host_bytes};
 use srex_config::{Config, within};
-use srex_spaces::PIXELS;
 use srex_spaces::shape::{SIDE, STACK};
 use tch::Tensor;
 
 use super::interface::{BonusInput, DeviceBonus};
+use super::size::Size;
 use crate::batch::Batch;
 use crate::builder::{Builder, MetricId};
-use crate::encoder::nature_convolutions;
-use crate::layer::{LINEAR, RELU};
+use crate::encoder::{nature_convolutions, small_convolutions};
+use crate::layer::{LINEAR, Layer, RELU};
 use crate::losses::squared_loss;
 use crate::params::{Init, ParamId, Weights};
 use crate::pass::Pass;
 use crate::trunk::{States, Trunk};
 
 const LEAKY: f64 = 0.2;
+const SMALL_OUTPUTS: i64 = 64;
 /// Most pixels never change.
 const SMALLEST_VARIANCE: f64 = 1e-4;
 /// A whitened pixel is clipped to this many standard deviations.
@@ -27,11 +28,25 @@ const LIMIT: f32 = 5.0;
 
 #[derive(Deserialize)]
 struct Keys {
+    size: Size,
+    learns_from: TrainingFrames,
     /// The running statistics are plain means up to this many updates, and moving averages of this span after.
     span_updates: u32,
 }
 
+/// The frames that the predictor and the whitening learn from in an update.
+#[derive(Clone, Copy, Deserialize)]
+#[serde(rename_all = "lowercase")]
+enum TrainingFrames {
+    /// Those that the emulators have just acted on.
+    Fresh,
+    Replay,
+}
+
 struct Distillation {
+    /// Whether the networks see the frame at 42×42.
+    halved: bool,
+    learns_from: TrainingFrames,
     span: f64,
     loss: MetricId,
     fixed: Trunk,
@@ -42,70 +57,99 @@ struct Distillation {
     error_mean: ParamId,
 }
 
-pub fn build(builder: &mut Builder, config: &Config) -> Result<Box<dyn DeviceBonus>> {
-    let Keys { span_updates } = config.bonus_keys()?;
-    within("bonus.rnd.span_updates", span_updates, 1..=10_000_000)?;
-    let (channels, width) = (config.network.channels, config.network.features / 2);
-    let mut fixed = nature_convolutions(builder, "rnd.fixed.", [1, channels], LEAKY);
-    fixed.push(builder.dense("rnd.fixed.out", [7 * 7 * channels, width], LINEAR));
-    fixed.iter().for_each(|&layer| builder.freeze(layer));
-    let mut predictor = nature_convolutions(builder, "rnd.predictor.", [1, channels], LEAKY);
-    predictor.push(builder.dense("rnd.predictor.dense1", [7 * 7 * channels, width], RELU));
-    predictor.push(builder.dense("rnd.predictor.dense2", [width, width], RELU));
-    predictor.push(builder.dense("rnd.predictor.out", [width, width], LINEAR));
-    for &layer in fixed.iter().chain(&predictor) {
+/// The layers of one of the two networks. The predictor has `hidden` dense layers more.
+fn layers(builder: &mut Builder, config: &Config, is_small: bool, prefix: &str, hidden: usize) -> Vec<Layer> {
+    let (channels, half) = (config.network.channels, config.network.features / 2);
+    let (mut layers, mut inputs, outputs) = match is_small {
+        true => (small_convolutions(builder, prefix, [1, channels], LEAKY), 6 * 6 * channels, SMALL_OUTPUTS),
+        false => (nature_convolutions(builder, prefix, [1, channels], LEAKY), 7 * 7 * channels, half),
+    };
+    for number in 1..=hidden {
+        layers.push(builder.dense(
+            &format!("{prefix}dense{number}"),
+            [std::mem::replace(&mut inputs, half), half],
+            RELU,
+        ));
+    }
+    layers.push(builder.dense(&format!("{prefix}out"), [inputs, outputs], LINEAR));
+    for &layer in &layers {
         // The variance of the paper's orthogonal weights with gain √2.
         let weight = builder.weight_of(layer);
         weight.init = Init::Uniform((6.0 / weight.shape[1..].iter().product::<i64>() as f64).sqrt());
     }
+    layers
+}
+
+pub fn build(builder: &mut Builder, config: &Config) -> Result<Box<dyn DeviceBonus>> {
+    let Keys { size, learns_from, span_updates } = config.bonus_keys()?;
+    within("bonus.rnd.span_updates", span_updates, 1..=10_000_000)?;
+    let is_small = size.is_small(config);
+    let fixed = layers(builder, config, is_small, "rnd.fixed.", 0);
+    fixed.iter().for_each(|&layer| builder.freeze(layer));
+    let predictor = layers(builder, config, is_small, "rnd.predictor.", if is_small { 1 } else { 2 });
+    let side = if is_small { SIDE / 2 } else { SIDE };
     Ok(Box::new(Distillation {
+        halved: is_small,
+        learns_from,
         span: span_updates.into(),
         loss: builder.metric("loss/bonus"),
         fixed: Trunk::new(builder, fixed),
         predictor: Trunk::new(builder, predictor),
         updates: builder.statistic("rnd.updates", &[1], 0.0),
-        pixel_mean: builder.statistic("rnd.pixel_mean", &[SIDE, SIDE], 0.0),
-        pixel_square: builder.statistic("rnd.pixel_square", &[SIDE, SIDE], 1.0),
+        pixel_mean: builder.statistic("rnd.pixel_mean", &[side, side], 0.0),
+        pixel_square: builder.statistic("rnd.pixel_square", &[side, side], 1.0),
         error_mean: builder.statistic("rnd.error_mean", &[1], 1.0),
     }))
 }
 
-/// Each state's newest frame in 0..1: `[B, 1, 84, 84]`, in the master dtype.
-fn newest(compute: &Compute, frames: &FrameBatch) -> Tensor {
-    frames.select(STACK - 1, 1).to_kind(compute.master_dtype()) / 255.0
-}
-
-/// The means over a batch of each newest frame's pixels, in 0..1, and of their squares.
-fn moments_on_host(frames: &FrameBatch) -> [Tensor; 2] {
-    let (mut sums, mut squares, count) = (vec![0u32; PIXELS], vec![0u32; PIXELS], frames.rows.size()[0]);
+/// The means over a batch of each newest frame's pixels, in 0..1, and of their squares. A pixel here is the mean of a
+/// square of the frame's, whose side is `POOL`.
+fn moments_on_host<const POOL: usize>(frames: &FrameBatch) -> [Tensor; 2] {
+    const WIDTH: usize = srex_spaces::SIDE;
+    let (side, count) = (WIDTH / POOL, frames.rows.size()[0]);
+    let (mut sums, mut squares) = (vec![0u64; side * side], vec![0u64; side * side]);
     with_host_bytes(&frames.select(STACK - 1, 1), |pixels| {
-        for frame in pixels.chunks(PIXELS) {
-            for ((sum, square), &grey) in sums.iter_mut().zip(&mut squares).zip(frame) {
-                (*sum, *square) = (*sum + u32::from(grey), *square + u32::from(u16::from(grey).pow(2)));
+        for (lines, y) in pixels.as_chunks::<WIDTH>().0.as_chunks::<POOL>().0.iter().zip((0..side).cycle()) {
+            for (x, (sum, square)) in sums[y * side..][..side].iter_mut().zip(&mut squares[y * side..]).enumerate() {
+                let grey: u32 = lines.iter().flat_map(|line| &line[POOL * x..][..POOL]).map(|&it| u32::from(it)).sum();
+                (*sum, *square) = (*sum + u64::from(grey), *square + u64::from(grey * grey));
             }
         }
     });
-    [(sums, 255), (squares, 255 * 255)].map(|(sums, white)| {
+    let white = (255 * POOL * POOL) as i64;
+    [(sums, white), (squares, white * white)].map(|(sums, white)| {
         let means = Vec::from_iter(sums.into_iter().map(|sum| sum as f32 / (white * count) as f32));
-        Tensor::from_slice(&means).view([SIDE, SIDE])
+        Tensor::from_slice(&means).view([side as i64, -1])
     })
 }
 
 impl Distillation {
+    /// Each state's newest frame in 0..1: `[B, 1, side, side]`, in the master dtype.
+    fn newest(&self, compute: &Compute, frames: &FrameBatch) -> Tensor {
+        let pixels = frames.select(STACK - 1, 1).to_kind(compute.master_dtype()) / 255.0;
+        if self.halved { pixels.avg_pool2d(2, 2, 0, false, true, None) } else { pixels }
+    }
+
     /// The input of both networks. `pixels` are the `newest` of the frames, if the caller has them.
     fn whiten(&self, compute: &Compute, weights: &Weights, frames: &FrameBatch, pixels: Option<Tensor>) -> States {
         let mean = &weights[self.pixel_mean];
         let scale = (&weights[self.pixel_square] - mean.square()).clamp_min(SMALLEST_VARIANCE).rsqrt();
-        if let Some(windows) = self.fixed.windows(compute) {
-            let [mean, scale] = [mean, &scale].map(to_vec);
+        if let Some(windows) = self.windows(compute) {
+            let ([mean, scale], first) = ([mean, &scale].map(to_vec), STACK - 1);
             let value = |grey: f32, pixel: usize| ((grey / 255.0 - mean[pixel]) * scale[pixel]).clamp(-LIMIT, LIMIT);
-            return States::Patches(Patches::new(frames, Cells::<_, 1, 4, false> { first: STACK - 1, value }, windows));
+            return States::Patches(match self.halved {
+                true => Patches::new(frames, Cells::<_, 1, 3, true> { first, value }, windows),
+                false => Patches::new(frames, Cells::<_, 1, 4, false> { first, value }, windows),
+            });
         }
-        let (pixels, limit) = (pixels.unwrap_or_else(|| newest(compute, frames)), f64::from(LIMIT));
-        States::Maps(space_to_depth(
-            &((pixels - mean) * scale).clamp(-limit, limit).to_kind(compute.compute_dtype()),
-            4,
-        ))
+        let (pixels, limit) = (pixels.unwrap_or_else(|| self.newest(compute, frames)), f64::from(LIMIT));
+        let whitened = ((pixels - mean) * scale).clamp(-limit, limit).to_kind(compute.compute_dtype());
+        States::Maps(space_to_depth(&whitened, if self.halved { 3 } else { 4 }))
+    }
+
+    /// What to find patches for, if both networks take them.
+    fn windows(&self, compute: &Compute) -> Option<&[PatchWindow]> {
+        self.fixed.windows(compute).and(self.predictor.windows(compute))
     }
 }
 
@@ -119,14 +163,21 @@ impl DeviceBonus for Distillation {
 
     fn learn(&self, pass: &Pass, batch: &Batch) {
         let (compute, online) = (pass.compute, pass.online);
+        let frames = match self.learns_from {
+            TrainingFrames::Fresh => &batch.acted_on,
+            TrainingFrames::Replay => &batch.frames,
+        };
         let share = online[self.updates].shallow_clone().g_add_scalar_(1.0).clamp_max(self.span).reciprocal();
         let blend = |id: ParamId, value: &Tensor| drop(online[id].shallow_clone().lerp_tensor_(value, &share));
-        let pixels = self.fixed.windows(compute).is_none().then(|| newest(compute, &batch.frames));
+        let pixels = self.windows(compute).is_none().then(|| self.newest(compute, frames));
         let mean = |values: &Tensor| values.mean_dim([0, 1].as_slice(), false, None);
-        let moments =
-            pixels.as_ref().map_or_else(|| moments_on_host(&batch.frames), |it| [mean(it), mean(&it.square())]);
+        let moments = match &pixels {
+            Some(pixels) => [mean(pixels), mean(&pixels.square())],
+            None if self.halved => moments_on_host::<2>(frames),
+            None => moments_on_host::<1>(frames),
+        };
         [self.pixel_mean, self.pixel_square].into_iter().zip(&moments).for_each(|(id, moment)| blend(id, moment));
-        let input = self.whiten(compute, online, &batch.frames, pixels);
+        let input = self.whiten(compute, online, frames, pixels);
         let right = self.fixed.apply(compute, online, &input).to_kind(compute.master_dtype());
         let trace = self.predictor.forward(compute, online, input);
         let loss = squared_loss(trace.output(), &right, 1.0);

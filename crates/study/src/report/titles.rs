@@ -1,9 +1,9 @@
 //! What a paper calls an agent. `_e` and `^MMC` are a subscript and a superscript, which some formats typeset.
 
-use srex_config::{Config, ConfigKind, built_in_names, built_in_of_kind};
+use srex_config::{Config, ConfigKind, built_in_names, built_in_of_kind, is_recipe};
 
 /// Each built-in agent's title, and what tells it from another of that title.
-const AGENTS: [(&str, &str, &str); 12] = [
+const AGENTS: [(&str, &str, &str); 13] = [
     ("sr", "DQN_e^MMC+SR", ""),
     ("sr-l1", "DQN_e^MMC+SR", "L1"),
     ("text", "DQN_e^MMC+SR", "as in the text"),
@@ -14,6 +14,7 @@ const AGENTS: [(&str, &str, &str); 12] = [
     ("dqn", "DQN", ""),
     ("rnd", "DQN_e^MMC+RND", ""),
     ("counts", "DQN^MMC+counts", ""),
+    ("sr-counts", "DQN^MMC+SR-counts", ""),
     ("cts", "DQN^MMC+CTS", ""),
     ("pixelcnn", "DQN^MMC+PixelCNN", ""),
 ];
@@ -29,12 +30,12 @@ pub fn is_built_in(name: &str) -> bool {
 }
 
 /// The title of a config whose `label` is built-in names and then settings, such as `cpu+mmc learner.batch=8`: that of
-/// its agent, and in parentheses whatever else was chosen. There is none for a name of the user's own, or if settings
-/// have replaced the bonus to make an agent that has no title.
+/// its agent, and in parentheses whatever else was chosen. There is none for a recipe, for a name of the user's own,
+/// or if settings have replaced the bonus to make an agent that has no title.
 pub fn title(label: &str, config: &Config) -> Option<String> {
     let mut words = label.split(' ');
     let (name, settings) = (words.next()?, Vec::from_iter(words));
-    if !is_built_in(name) || !settings.iter().all(|word| word.contains('=')) {
+    if !is_built_in(name) || name.split('+').any(is_recipe) || !settings.iter().all(|word| word.contains('=')) {
         return None;
     }
     let (default, named) = (Config::default(), Config::resolve(&[name.to_owned()], &[]).ok()?);
@@ -71,6 +72,7 @@ mod tests {
     #[test]
     fn a_title_names_the_agent_that_ran_and_whatever_else_was_chosen() {
         for (label, sets, expected) in [
+            ("explorer", "", None),
             ("fast", "", Some("DQN_e^MMC+SR")),
             ("thesis+mmc-l1", "", Some("DQN_e^MMC (L1, thesis)")),
             ("cpu+dqn", "", Some("DQN (cpu)")),

@@ -14,13 +14,14 @@ const RESERVED: [&str; 4] = ["array", "wrap", "parsable", "no-requeue"];
 pub(super) const MAX_RUNS: u64 = 10_000;
 
 /// The files of `sweeps/`, for users who have no checkout.
-const BUILT_IN: [(&str, &str); 6] = [
+const BUILT_IN: [(&str, &str); 7] = [
     ("main", include_str!("../../../../sweeps/main.toml")),
     ("pseudo-counts", include_str!("../../../../sweeps/pseudo-counts.toml")),
     ("baselines", include_str!("../../../../sweeps/baselines.toml")),
     ("norms", include_str!("../../../../sweeps/norms.toml")),
     ("ablations", include_str!("../../../../sweeps/ablations.toml")),
     ("small-agent", include_str!("../../../../sweeps/small-agent.toml")),
+    ("bonuses", include_str!("../../../../sweeps/bonuses.toml")),
 ];
 
 /// What a sweep file says. An empty list of games, configs or seeds stands for the one that `srex train` would take.
@@ -201,7 +202,7 @@ mod tests {
             let file = SweepFile::read(Path::new(name)).unwrap();
             file.jobs(Path::new("out"), |game| Ok(game.to_owned()), |_, _| Ok(None)).unwrap().len()
         };
-        assert_eq!(BUILT_IN.map(runs), [120, 120, 120, 120, 16, 30]);
+        assert_eq!(BUILT_IN.map(runs), [120, 120, 120, 120, 16, 30, 18]);
     }
 
     #[test]

@@ -10,7 +10,7 @@ pub use self::interface::Stage;
 /// Gives `None` for a config that does not use the stage.
 type Build = fn(&Config) -> Option<Box<dyn Stage>>;
 
-registry!(STAGES: Build = [episodic, centred]);
+registry!(STAGES: Build = [episodic, centred, normalised]);
 
 /// The stages that a config uses. Each has the name of its key in `[bonus]`.
 pub fn build(config: &Config) -> Vec<(&'static str, Box<dyn Stage>)> {

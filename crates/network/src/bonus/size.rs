@@ -1,0 +1,23 @@
+//! The size of a bonus that has networks of its own.
+
+use serde::Deserialize;
+use srex_config::{Config, EncoderKind};
+
+#[derive(Clone, Copy, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Size {
+    /// Small beside the small encoder, and otherwise as published.
+    Auto,
+    Small,
+    Published,
+}
+
+impl Size {
+    pub fn is_small(self, config: &Config) -> bool {
+        match self {
+            Size::Auto => config.network.encoder == EncoderKind::Small,
+            Size::Small => true,
+            Size::Published => false,
+        }
+    }
+}

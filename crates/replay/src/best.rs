@@ -1,0 +1,202 @@
+//! The episodes with the highest scores. They stay in the ring for as long as they are among the best: just before
+//! one would be overwritten, it is added again.
+
+use rand::Rng;
+use srex_spaces::STACK;
+
+use crate::replay::Replay;
+use crate::sample::{Row, Sample, Step};
+
+/// The frames that an episode takes in the ring beyond one for each step.
+const SPARE_FRAMES: usize = 2;
+
+/// Whole episodes of a [`Replay`], up to a number of frames in all. Of equal scores, the newer ranks higher.
+pub struct BestEpisodes {
+    most_frames: usize,
+    /// The best comes first.
+    episodes: Vec<Episode>,
+}
+
+struct Episode {
+    /// The sum of the game's rewards.
+    score: f64,
+    /// The frame that each step was taken from.
+    frames: Vec<u64>,
+    /// The oldest frame of its first state.
+    oldest: u64,
+}
+
+impl Episode {
+    /// The episode whose last step was taken from the frame `last`, as far back as its steps can be sampled.
+    fn ending_at(replay: &Replay, last: u64) -> Option<Episode> {
+        let is_held = (replay.oldest()..replay.arrived()).contains(&last);
+        is_held.then(|| replay.slot(last).step()).filter(Step::ends_episode)?;
+        let mut frames = Vec::from_iter(replay.backwards(last).take_while(|&frame| replay.slot(frame).ready));
+        frames.reverse();
+        let oldest = replay.backwards(*frames.first()?).take(STACK).last()?;
+        let score = frames.iter().map(|&frame| f64::from(replay.slot(frame).step().game_reward)).sum();
+        Some(Episode { score, frames, oldest })
+    }
+
+    fn last(&self) -> u64 {
+        self.frames[self.frames.len() - 1]
+    }
+
+    fn size(&self) -> usize {
+        self.frames.len() + SPARE_FRAMES
+    }
+
+    /// The row of each frame that a copy of it has.
+    fn rows(&self, replay: &Replay) -> Vec<Row> {
+        let end = self.last() + u64::from(replay.slot(self.last()).ahead);
+        self.frames.iter().chain([&end, &self.frames[0]]).map(|&frame| replay.row(frame)).collect()
+    }
+}
+
+impl BestEpisodes {
+    pub fn new(most_frames: usize) -> BestEpisodes {
+        BestEpisodes { most_frames, episodes: Vec::new() }
+    }
+
+    /// Considers the episode that has just ended with a step from the frame `last`.
+    pub fn offer(&mut self, replay: &Replay, last: u64) {
+        let Some(episode) = (self.most_frames > 0).then(|| Episode::ending_at(replay, last)).flatten() else { return };
+        let rank = self.episodes.partition_point(|kept| kept.score > episode.score);
+        if self.episodes[..rank].iter().chain([&episode]).map(Episode::size).sum::<usize>() <= self.most_frames {
+            self.episodes.insert(rank, episode);
+        }
+        while self.episodes.iter().map(Episode::size).sum::<usize>() > self.most_frames {
+            self.episodes.pop();
+        }
+    }
+
+    /// The frame of each one's last step, from the worst up. Offering these in turn gives the same episodes again.
+    pub fn ends(&self) -> Vec<u64> {
+        self.episodes.iter().rev().map(Episode::last).collect()
+    }
+
+    /// The same, and forgets them all.
+    pub fn take_ends(&mut self) -> Vec<u64> {
+        let ends = self.ends();
+        self.episodes.clear();
+        ends
+    }
+
+    /// Each one's score, from the best down.
+    pub fn scores(&self) -> impl Iterator<Item = f64> {
+        self.episodes.iter().map(|episode| episode.score)
+    }
+
+    /// Adds to the replay again each episode that the next `coming` frames would begin to overwrite. The result has, for
+    /// each frame added, the row that it is a copy of. All those rows must be read before any frame is written.
+    pub fn renew(&mut self, replay: &mut Replay, coming: usize) -> Vec<Row> {
+        let mut by_age = Vec::from_iter(&mut self.episodes);
+        by_age.sort_by_key(|episode| episode.oldest);
+        // The copies overwrite frames too.
+        let (mut arrived, mut rows, mut due) = (replay.arrived() + coming as u64, Vec::new(), Vec::new());
+        for episode in by_age {
+            if episode.oldest + u64::from(replay.capacity) >= arrived {
+                break;
+            }
+            arrived += episode.size() as u64;
+            rows.extend(episode.rows(replay));
+            due.push((Vec::from_iter(episode.frames.iter().map(|&frame| replay.slot(frame).step())), episode));
+        }
+        for (steps, episode) in due {
+            let last = replay.add_episode(&steps);
+            *episode = Episode::ending_at(replay, last).expect("the replay has room for the best episodes");
+        }
+        rows
+    }
+
+    /// Draws `count` of their steps, each with the same chance and with replacement; or none if there is no episode.
+    pub fn sample(&self, replay: &Replay, rng: &mut impl Rng, count: usize) -> Vec<Sample> {
+        let steps: u64 = self.episodes.iter().map(|episode| episode.frames.len() as u64).sum();
+        let draw = |_| {
+            let place = rng.random_range(0..steps) as usize;
+            let frame = self.episodes.iter().flat_map(|episode| &episode.frames).nth(place);
+            replay.get(*frame.expect("there are that many steps")).expect("a best episode's steps are ready")
+        };
+        (0..if steps == 0 { 0 } else { count }).map(draw).collect()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use rand::SeedableRng;
+    use rand_xoshiro::Xoshiro256PlusPlus;
+
+    use super::*;
+    use crate::Returns;
+
+    /// Plays an episode whose last step gives `score`.
+    fn play(replay: &mut Replay, best: &mut BestEpisodes, steps: u8, score: f32) {
+        replay.begin(0);
+        (1..steps).for_each(|_| replay.step(0, Step::default()));
+        let last = replay.newest_frame(0);
+        replay.step(0, Step { action: steps, game_reward: score, terminated: true, ..Step::default() });
+        best.offer(replay, last);
+    }
+
+    #[test]
+    fn the_highest_scores_stay_and_of_equals_the_newer() {
+        let (mut replay, mut best) = (Replay::new(100, 1, Returns::of_one_step(0.5)), BestEpisodes::new(12));
+        // These take 4, 3, 5, 3 and 13 frames. The fourth pushes the second out, and the last is too long.
+        for (steps, score) in [(2, 300.0), (1, 100.0), (3, 400.0), (1, 100.0), (11, 900.0)] {
+            play(&mut replay, &mut best, steps, score);
+        }
+        assert_eq!((Vec::from_iter(best.scores()), best.ends()), (vec![400.0, 300.0, 100.0], vec![9, 1, 7]));
+        let mut drawn = [0; 11];
+        let samples = best.sample(&replay, &mut Xoshiro256PlusPlus::seed_from_u64(0), 6000);
+        samples.iter().for_each(|sample| drawn[sample.row() as usize] += 1);
+        for (row, count) in drawn.into_iter().enumerate() {
+            let expected = if [0, 1, 5, 6, 7, 9].contains(&row) { 900..1100 } else { 0..1 };
+            assert!(expected.contains(&count), "{drawn:?}");
+        }
+    }
+
+    /// Three emulators play episodes of random lengths, and each frame has a number of its own for pixels.
+    #[test]
+    fn the_best_episodes_outlive_the_ring_with_their_frames_and_returns() {
+        const ENVS: usize = 3;
+        let rng = &mut Xoshiro256PlusPlus::seed_from_u64(0);
+        let (mut replay, mut best) = (Replay::new(240, ENVS, Returns::of_one_step(0.5)), BestEpisodes::new(30));
+        // Row 240 is the black frame, 0. The pixels of any other count the frames of their episode, from 1.
+        let (mut pixels, mut played, mut copied, mut highest) = ([0; 241], [1; ENVS], 0, 0.0f64);
+        (0..ENVS).for_each(|env| (replay.begin(env), pixels[env] = 1).0);
+        for _ in 0..3000 {
+            let first = replay.arrived();
+            let copies = Vec::from_iter(best.renew(&mut replay, 2 * ENVS).into_iter().map(|row| pixels[row as usize]));
+            copied += copies.len();
+            (first..).zip(copies).for_each(|(frame, copy)| pixels[frame as usize % 240] = copy);
+            let mut ends = Vec::new();
+            for (env, played) in played.iter_mut().enumerate() {
+                let terminated = *played == 12 || rng.random_bool(0.2);
+                let game_reward = if terminated { rng.random_range(1.0..1000.0) } else { 0.0 };
+                ends.extend(terminated.then(|| replay.newest_frame(env)));
+                highest = highest.max(game_reward.into());
+                replay.step(env, Step { action: *played, game_reward, terminated, ..Step::default() });
+                *played += 1;
+                pixels[(replay.arrived() - 1) as usize % 240] = *played;
+                if terminated {
+                    replay.begin(env);
+                    (*played, pixels[replay.newest_frame(env) as usize % 240]) = (1, 1);
+                }
+            }
+            ends.into_iter().for_each(|last| best.offer(&replay, last));
+            assert_eq!(best.scores().next().unwrap_or(0.0), highest);
+            for sample in best.sample(&replay, rng, 4) {
+                let place = sample.step.action;
+                let expected = [3, 2, 1, 0].map(|back| place.saturating_sub(back));
+                assert_eq!(sample.rows.map(|row| pixels[row as usize])[..], [&expected[..], &[place + 1]].concat());
+                assert_eq!(sample.mc_return, 0.5f64.powi(replay.sequence(sample.row()).count() as i32 - 1));
+            }
+        }
+        assert!(copied > 500, "{copied}");
+        let mut restored = Replay::new(240, ENVS, replay.returns());
+        restored.restore(replay.store()).unwrap();
+        let mut again = BestEpisodes::new(30);
+        best.ends().into_iter().for_each(|last| again.offer(&restored, last));
+        assert_eq!(again.ends(), best.ends());
+    }
+}
