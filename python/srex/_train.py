@@ -38,6 +38,7 @@ def train(
     time_limit: str | None = None,
     init: PathLike | None = None,
     fork: PathLike | None = None,
+    starts: PathLike | None = None,
     rom: PathLike | None = None,
     trusted: bool = False,
 ) -> TrainResult:
@@ -69,7 +70,7 @@ def train(
             for key, value in settings.items()
         ),
         *{"game": game, "frames": frames, "seed": seed, "run-dir": run_dir, "device": device}.items(),
-        *{"time-limit": time_limit, "init": init, "fork": fork, "rom": rom, "bonus": bonus}.items(),
+        *{"time-limit": time_limit, "init": init, "fork": fork, "starts": starts, "rom": rom, "bonus": bonus}.items(),
     ]
     outcome = run_command(["train", *(f"--{flag}={_text(value)}" for flag, value in flags if value is not None)], link)
 

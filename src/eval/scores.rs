@@ -26,7 +26,9 @@ impl Scores {
 
     /// As in `ε = 0.05, env.sticky=0.0`.
     fn conditions(&self) -> String {
-        self.changes.iter().fold(format!("ε = {}", self.epsilon), |text, change| format!("{text}, {change}"))
+        let mark = self.config.is_trained_with_restores().then_some("trained with restores");
+        let others = self.changes.iter().map(String::as_str).chain(mark);
+        others.fold(format!("ε = {}", self.epsilon), |text, other| format!("{text}, {other}"))
     }
 
     fn each<T>(&self, value: impl Fn(&Played) -> T) -> Vec<T> {
@@ -73,6 +75,7 @@ impl Scores {
             "cut_off": self.each(|episode| episode.truncated), "mean": summary.mean, "interval": summary.interval(),
             "rooms": visited.is_some().then(|| self.each(|episode| episode.rooms.len())), "rooms_visited": visited,
             "settings": self.changes.join(" "),
+            "kind": if self.config.is_trained_with_restores() { "policy trained with restores" } else { "policy" },
         })
     }
 

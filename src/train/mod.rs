@@ -8,8 +8,8 @@ use std::time::{Duration, SystemTime};
 
 use anyhow::Result;
 use srex_config::PYTHON_CODE;
-use srex_experiment::{PythonLink, RunPlan, Session, Source};
-use srex_input::{parse_count, parse_duration};
+use srex_experiment::{FoundTrajectory, PythonLink, RunPlan, Session, Source};
+use srex_input::{parse_count, parse_duration, usage};
 use srex_learner::{Device, DeviceChoice};
 use srex_lite::exit::Stopped;
 use srex_lite::output::{notice, notify, print_summary};
@@ -31,6 +31,7 @@ const WITHOUT_GPU: &str = "cpu";
   srex train --config smoke --set bonus.beta=0.05
   srex train --config cpu+mmc --bonus my_module:Curiosity --set bonus.beta=0.01
   srex train --config fast+ale-v5 --game breakout
+  srex train --config explorer --starts runs/search
   srex train --init runs/freeway --set env.mode=1 --run-dir runs/freeway-mode-1
   srex train --fork runs/venture --set bonus.beta=0 --frames 150M --run-dir runs/venture-no-bonus
 
@@ -63,6 +64,9 @@ pub struct Args {
     /// Start a new run from a copy of this one's whole state. Settings that affect learning may change
     #[arg(long, value_name = "RUN_DIR")]
     fork: Option<PathBuf>,
+    /// Begin some episodes at the states of this search's best trajectory. The scores are then marked as trained with restores
+    #[arg(long, value_name = "SEARCH_DIR")]
+    starts: Option<PathBuf>,
     /// Import this bonus in Python, and make it with the settings bonus.python.args.NAME
     #[arg(long, value_name = "MODULE:CLASS")]
     bonus: Option<String>,
@@ -82,7 +86,8 @@ pub fn run(args: Args) -> Result<()> {
     let mut found = None;
     let mut default = || Ok(default_config(found.insert(args.device.find()?)));
     let (rom, run_dir) = (args.rom.as_deref(), args.run_dir.as_deref());
-    let plan = RunPlan::make_from(args.source().as_ref(), &spec, rom, run_dir, &mut default, &mut notify)?;
+    let starts = args.starts.as_deref().map(FoundTrajectory::read).transpose().map_err(usage)?;
+    let plan = RunPlan::make_from(args.source().as_ref(), starts, &spec, rom, run_dir, &mut default, &mut notify)?;
     if let Some(finished) = plan.finished() {
         return print_summary(&(finished + "\n"));
     }
@@ -120,7 +125,8 @@ pub fn run(args: Args) -> Result<()> {
     }
     let (stats, folder) = (session.trainer.stats(), session.path().display());
     let score = stats.score().map_or("No episode ended".to_owned(), |score| format!("The score is {score:.1}"));
-    print_summary(&format!("Trained for {} frames. {score}. The run is in {folder}\n", stats.frames.0))
+    let mark = if session.config.is_trained_with_restores() { ", with restores" } else { "" };
+    print_summary(&format!("Trained for {} frames{mark}. {score}. The run is in {folder}\n", stats.frames.0))
 }
 
 /// What a new run on this device trains if it is given no config, unless that is the default one.

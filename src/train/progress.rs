@@ -43,6 +43,14 @@ impl RunProgress {
         if stats.warmup_steps.0 + stats.steps.0 > 0 {
             notice(format_args!("Continuing from the checkpoint at {} frames.", stats.frames.0));
         }
+        if config.restarting_envs() > 0 {
+            notice(format_args!(
+                "{} of the {} emulators begin at a search's states. Its {} frames count toward the budget.",
+                config.restarting_envs(),
+                config.actor.envs,
+                HumanCount(config.starts.search_frames.0)
+            ));
+        }
         notice(format_args!("The emulators run on {}.", session.trainer.pool().core_in_use()?));
         match device {
             Device::Cpu => announce_cpu(session, asked)?,
@@ -54,13 +62,19 @@ impl RunProgress {
         let style = ProgressStyle::with_template("{msg} {wide_bar}").expect("the template is valid");
         let bar = std::io::stderr().is_terminal().then(|| ProgressBar::new(config.frames.0).with_style(style));
         let (pause, now) = (if bar.is_some() { BAR_EVERY } else { LINE_EVERY[0] }, Instant::now());
-        Ok(RunProgress { bar, shown: now, pause, origin: (now, stats.frames), updates_at_start: Some(stats.updates) })
+        Ok(RunProgress {
+            bar,
+            shown: now,
+            pause,
+            origin: (now, stats.played_frames()),
+            updates_at_start: Some(stats.updates),
+        })
     }
 
     pub fn show(&mut self, session: &Session) {
         let stats = session.trainer.stats();
         if self.updates_at_start.take_if(|start| stats.updates > *start).is_some() || session.trainer.is_warming_up() {
-            self.origin = (Instant::now(), stats.frames);
+            self.origin = (Instant::now(), stats.played_frames());
         }
         if self.shown.elapsed() < self.pause {
             return;
@@ -86,7 +100,7 @@ impl RunProgress {
             );
         }
         let mut line = format!("{} of {} frames", HumanCount(stats.frames.0), format_count(config.frames.0));
-        let speed = (stats.frames.0 - self.origin.1.0) as f64 / self.origin.0.elapsed().as_secs_f64();
+        let speed = (stats.played_frames().0 - self.origin.1.0) as f64 / self.origin.0.elapsed().as_secs_f64();
         if let Ok(left) = Duration::try_from_secs_f64(config.frames.0.saturating_sub(stats.frames.0) as f64 / speed) {
             line += &format!(", {} frames/s, {} left", HumanCount(speed as u64), HumanDuration(left));
         }

@@ -17,6 +17,7 @@ mod report;
 mod search;
 mod setup;
 mod starting;
+mod starts;
 mod storage;
 mod sweep;
 mod tabular;

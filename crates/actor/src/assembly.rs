@@ -7,6 +7,7 @@ use srex_atari::{Game, Pool, Rom};
 use srex_config::{Config, PYTHON_BONUS};
 use srex_learner::{Device, Learner, Model};
 use srex_replay::Replay;
+use srex_search::Trajectory;
 use srex_spaces::STATE_BYTES;
 
 use crate::bonus::{self, HostBonus};
@@ -17,6 +18,7 @@ use crate::protocol::protocol;
 use crate::random::streams;
 use crate::returns::returns;
 use crate::sampling::Sampling;
+use crate::starts::Starts;
 use crate::stats::RunStats;
 use crate::trainer::Trainer;
 use crate::{exploration, sampler};
@@ -44,7 +46,7 @@ impl Trainer {
         let [acting, sampling] = [(); 2].map(|()| streams.next().expect("streams never end"));
         Ok(Trainer {
             config: config.clone(),
-            game: rom.game(),
+            rom: rom.clone(),
             policy: Policy::new(config, legal_actions, acting)?,
             collector: Collector::new(pool, replay, &learner)?.keeping_best(config.replay.best_frames.try_into()?),
             bonus: BonusChain::new(config, None)?,
@@ -57,6 +59,14 @@ impl Trainer {
     /// Takes the bonuses from `source`: in place of the one that the config names, or as well if `bonus.python.added` is set.
     pub fn with_host_bonus(self, source: Box<dyn HostBonus>) -> Result<Trainer> {
         Ok(Trainer { bonus: BonusChain::new(&self.config, Some(source))?, ..self })
+    }
+
+    /// Begins some episodes at the states of this trajectory, which must be the one that the config names.
+    pub fn with_starts(mut self, trajectory: Trajectory) -> Result<Trainer> {
+        let rng = streams(self.config.seed).nth(2).expect("streams never end");
+        self.collector.starts = Some(Starts::new(&self.config, &self.rom, trajectory, rng)?);
+        self.stats.uncounted_search_frames = self.config.starts.search_frames;
+        Ok(self)
     }
 
     /// Refuses a config of which some part cannot be built, or whose game lacks its mode.

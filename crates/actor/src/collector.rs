@@ -12,6 +12,7 @@ use srex_spaces::SharedFrame;
 use crate::checkpointed::Checkpointed;
 use crate::part::{Changes, Part, afresh};
 use crate::returns::returns;
+use crate::starts::Starts;
 
 const FRAMES_COPIED_AT_ONCE: usize = 1024;
 
@@ -36,6 +37,7 @@ pub struct Collector {
     pub(crate) pool: Pool,
     pub(crate) replay: Replay,
     pub(crate) best: BestEpisodes,
+    pub(crate) starts: Option<Starts>,
     actions: Vec<Action>,
     acted_on: Vec<SharedFrame>,
     /// Where the emulators leave their frames for a replay on a GPU.
@@ -47,7 +49,15 @@ impl Collector {
     pub fn new(mut pool: Pool, replay: Replay, learner: &Learner) -> Result<Collector> {
         let (staged, room) = learner.staging(pool.envs())?.unzip();
         room.into_iter().for_each(|room| pool.mirror_to(room));
-        Ok(Collector { pool, replay, best: BestEpisodes::new(0), actions: Vec::new(), acted_on: Vec::new(), staged })
+        Ok(Collector {
+            pool,
+            replay,
+            best: BestEpisodes::new(0),
+            starts: None,
+            actions: Vec::new(),
+            acted_on: Vec::new(),
+            staged,
+        })
     }
 
     /// Keeps the episodes with the highest scores in the replay, up to this many frames of them.
@@ -107,7 +117,8 @@ impl Collector {
         bonuses: impl FnOnce(&[Transition], Features) -> Result<Vec<f32>>,
     ) -> Result<Vec<(Transition<'_>, Step)>> {
         self.pool.recv()?;
-        let Collector { pool, replay, best, actions, acted_on, staged } = self;
+        let Collector { pool, replay, best, starts, actions, acted_on, staged } = self;
+        starts.iter_mut().try_for_each(|starts| starts.follow(pool))?;
         let transition = |(env, &action): (usize, &Action)| Transition {
             action,
             outcome: pool.outcome(env),

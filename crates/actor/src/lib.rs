@@ -35,6 +35,7 @@ mod sampler;
 mod sampling;
 mod saved_bonus;
 mod saving;
+mod starts;
 mod stats;
 #[cfg(test)]
 mod tests;

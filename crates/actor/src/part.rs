@@ -18,7 +18,7 @@ impl Changes<'_> {
 
     /// Whether the episodes under way cannot go on.
     pub fn end_episodes(&self) -> bool {
-        self.touch("seed") || self.touch("env.")
+        ["seed", "env.", "starts.trajectory", "starts.share"].iter().any(|start| self.touch(start))
     }
 }
 

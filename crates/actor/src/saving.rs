@@ -9,11 +9,16 @@ use serde_bytes::ByteBuf;
 use srex_config::Config;
 use srex_learner::Arrays;
 
+use crate::checkpointed::Checkpointed;
 use crate::part::{Changes, Part};
+use crate::starts::Starts;
 use crate::trainer::Trainer;
 
 /// The names under which the parts are stored.
 pub(crate) const PARTS: [&str; 5] = ["policy", "collector", "bonus", "sampling", "stats"];
+
+/// Only a run that begins episodes at a search's states has this part.
+const STARTS: &str = "starts";
 
 /// Everything of a trainer but the learner's arrays and the replay's pixels.
 #[derive(Clone, Serialize, Deserialize)]
@@ -22,13 +27,16 @@ pub struct TrainerState(pub(crate) BTreeMap<String, ByteBuf>);
 
 impl Trainer {
     fn parts(&mut self) -> impl Iterator<Item = (&'static str, &mut dyn Part)> {
-        let Trainer { policy, collector, bonus, sampling, stats, config: _, game: _, learner: _ } = self;
+        let Trainer { policy, collector, bonus, sampling, stats, config: _, rom: _, learner: _ } = self;
         PARTS.into_iter().zip::<[&mut dyn Part; 5]>([policy, collector, bonus, sampling, stats])
     }
 
     pub fn save(&mut self) -> Result<TrainerState> {
+        let starts = self.collector.starts.as_ref().map(|starts| (STARTS, starts.saved().save()));
         self.parts()
-            .map(|(name, part)| Ok((name.to_owned(), part.state()?.into())))
+            .map(|(name, part)| (name, part.state()))
+            .chain(starts)
+            .map(|(name, state)| Ok((name.to_owned(), state?.into())))
             .collect::<Result<_>>()
             .map(TrainerState)
     }
@@ -49,6 +57,13 @@ impl Trainer {
             afresh.extend(
                 part.take_over(state, &changes).with_context(|| format!("cannot read its part called {name}"))?,
             );
+        }
+        if self.config.restarting_envs() > 0 && !changes.touch("starts.trajectory") {
+            let restore = || {
+                let state = rmp_serde::from_slice(saved.0.get(STARTS).context("it is missing")?)?;
+                Starts::restore(&self.config, &self.rom, state, !changes.end_episodes())
+            };
+            self.collector.starts = Some(restore().with_context(|| format!("cannot read its part called {STARTS}"))?);
         }
         afresh.extend(self.learner.take_over(&changes.keys, weights, optimiser)?);
         self.sampling.catch_up(&mut self.collector.replay)?;

@@ -57,7 +57,12 @@ pub struct RunStats {
     /// The random steps before training. They count toward nothing else.
     pub warmup_steps: Steps,
     pub steps: Steps,
+    /// With those of any search whose states the run has begun episodes at.
     pub frames: Frames,
+    /// Those of such searches.
+    pub search_frames: Frames,
+    /// A search's frames, which count from the first step after the warm-up.
+    pub(crate) uncounted_search_frames: Frames,
     pub episodes: u64,
     pub updates: u64,
     pub target_copies: u64,
@@ -133,6 +138,26 @@ impl RunStats {
         ended.map(|(end, running)| self.finish(end, running))
     }
 
+    /// Counts a step of an episode that began at a restored state. That says nothing of what the agent scores or reaches.
+    pub(crate) fn step_unscored(&mut self, env: usize, outcome: Outcome, warm_up: bool) {
+        self.running[env].steps.0 = if outcome.end.is_some() { 0 } else { self.running[env].steps.0 + 1 };
+        if warm_up {
+            self.warmup_steps.0 += 1;
+        } else {
+            (self.steps.0, self.frames.0) = (self.steps.0 + 1, self.frames.0 + u64::from(outcome.frames));
+        }
+    }
+
+    pub(crate) fn count_search(&mut self) {
+        let Frames(frames) = std::mem::take(&mut self.uncounted_search_frames);
+        (self.frames.0, self.search_frames.0) = (self.frames.0 + frames, self.search_frames.0 + frames);
+    }
+
+    /// The frames that the run's own emulators have played.
+    pub fn played_frames(&self) -> Frames {
+        Frames(self.frames.0.saturating_sub(self.search_frames.0))
+    }
+
     fn reach(&mut self, room: u8, frames: Frames) {
         if self.rooms.insert(room) {
             self.room_frames.insert(room, frames);
@@ -182,8 +207,11 @@ impl Part for RunStats {
     }
 
     fn take_over(&mut self, state: &[u8], changes: &Changes) -> Result<Vec<&'static str>> {
-        let unplayed = std::mem::take(&mut self.running);
+        let (unplayed, new_search) = (std::mem::take(&mut self.running), self.uncounted_search_frames);
         self.restore(state)?;
+        if changes.touch("starts.trajectory") {
+            self.uncounted_search_frames = new_search;
+        }
         ensure!(self.running.len() == unplayed.len(), "it does not have an episode for each emulator");
         ensure!(self.room_screens.are_whole(), "the screen of a room is not whole");
         if changes.end_episodes() {

@@ -94,6 +94,38 @@ fn a_stored_reward_has_the_bonus_of_the_state_acted_on_and_the_warm_up_has_none(
     }
 }
 
+/// In Demon Attack a short episode scores by luck, so the best ones are soon older than the ring.
+fn assert_best_episodes_keep_their_pixels(device: &Device) {
+    let small = ["replay.capacity=800", "replay.best_frames=90", "env.max_episode_frames=400", "actor.envs=2"];
+    let config = config(&[&small[..], &["actor.warmup_steps=1M", "replay.placement=device"]].concat());
+    let mut trainer = Trainer::new(&config, &rom("demon_attack"), device).unwrap();
+    let (mut shown, mut copies) = (None, 0);
+    for _ in 0..1500 {
+        copies += usize::from(trainer.tick().unwrap().frames.len() > 80);
+        let Collector { best, replay, .. } = &trainer.collector;
+        let Some(sample) = best.sample(replay, &mut Xoshiro256PlusPlus::seed_from_u64(0), 1).pop() else { continue };
+        let now = (best.ends(), trainer.learner().pixels(&sample.rows).unwrap(), sample.mc_return);
+        // Only a copy has its frames in consecutive rows.
+        let is_copy =
+            replay.sequence(sample.row()).all(|(_, row)| replay.at(row).is_none_or(|it| it.rows[4] == (row + 1) % 800));
+        if let Some((ends, pixels, mc_return)) = shown.replace(now.clone()).filter(|_| is_copy) {
+            assert!(pixels == now.1 && mc_return == now.2, "{ends:?} became {:?}", now.0);
+        }
+    }
+    assert!(copies > 0);
+}
+
+#[test]
+fn the_best_episodes_keep_their_pixels() {
+    assert_best_episodes_keep_their_pixels(&Device::Cpu);
+}
+
+#[test]
+#[ignore = "needs a GPU"]
+fn gpu_the_best_episodes_keep_their_pixels() {
+    assert_best_episodes_keep_their_pixels(&srex_learner::DeviceChoice::Cuda(0).find().unwrap());
+}
+
 /// The episodes end at different steps, and the ring is filled more than once.
 #[test]
 #[ignore = "needs a GPU"]
@@ -115,6 +147,14 @@ fn a_restored_trainer_goes_on_from_the_middle_of_its_schedule() {
     let bonus =
         ["bonus.centred=true", "bonus.episodic=true", "learner.intrinsic_gamma=0.9", "sampler.kind=prioritised"];
     let sets = [&["actor.epsilon_steps=1000", "learner.update_every_steps=50"][..], &bonus].concat();
+    assert_continues_exactly(trainer(&sets), trainer(&sets));
+}
+
+#[test]
+fn the_best_episodes_go_on_exactly_with_roots_and_self_imitation() {
+    let parts = ["replay.best_frames=40", "learner.reward_transform=sqrt", "learner.self_imitation=0.9"];
+    let short = ["env.max_episode_frames=80", "replay.capacity=400", "learner.batch=8", "replay.best_share=0.5"];
+    let sets = [&parts[..], &short, &["actor.epsilon_steps=1000", "learner.update_every_steps=50"]].concat();
     assert_continues_exactly(trainer(&sets), trainer(&sets));
 }
 

@@ -4,7 +4,7 @@
 //! learned depends neither on timing nor on the number of threads.
 
 use anyhow::{Result, ensure};
-use srex_atari::Game;
+use srex_atari::Rom;
 use srex_config::{Config, Frames, Steps};
 use srex_learner::{Decisions, Learner, Metrics, Pending};
 use srex_spaces::SharedFrame;
@@ -18,7 +18,7 @@ use crate::stats::{Episode, RunStats};
 /// The parts that a step passes through, in order.
 pub struct Trainer {
     pub(crate) config: Config,
-    pub(crate) game: Game,
+    pub(crate) rom: Rom,
     pub(crate) policy: Policy,
     pub(crate) collector: Collector,
     pub(crate) bonus: BonusChain,
@@ -63,6 +63,7 @@ impl Trainer {
             self.collect(None, &mut tick)?;
             return Ok(tick);
         }
+        self.stats.count_search();
         let RunStats { steps, frames, .. } = self.stats;
         let next_steps = Steps(steps.0 + self.config.actor.envs as u64);
         let updates = self.config.learner.update_every_steps.times_between(steps, next_steps);
@@ -106,17 +107,24 @@ impl Trainer {
             self.bonus.bonuses(StepsTaken { transitions, first, frame_count, features }, decisions, metrics)
         };
         let steps = self.collector.receive(&mut self.learner, &mut tick.frames, bonuses)?;
+        let (game, scored_envs) = (self.rom.game(), self.config.actor.envs - self.config.restarting_envs());
         for (env, (Transition { outcome, ram, frame, .. }, step)) in steps.into_iter().enumerate() {
-            self.stats.distinct_frames.iter_mut().filter(|_| !warm_up).for_each(|seen| seen.add(frame));
-            let position = self.game.position(ram);
-            tick.episodes.extend(self.stats.step(env, outcome, returns.intrinsic_share(step), position, warm_up));
             if outcome.end.is_some() {
                 self.policy.rules[env].end_episode();
             }
+            if env >= scored_envs {
+                self.stats.step_unscored(env, outcome, warm_up);
+                continue;
+            }
+            self.stats.distinct_frames.iter_mut().filter(|_| !warm_up).for_each(|seen| seen.add(frame));
+            let position = game.position(ram);
+            tick.episodes.extend(self.stats.step(env, outcome, returns.intrinsic_share(step), position, warm_up));
         }
+        let metrics = if warm_up { &mut unlogged } else { &mut self.stats.metrics };
+        self.collector.starts.iter_mut().for_each(|starts| starts.log(metrics));
         let pool = &self.collector.pool;
-        for env in 0..pool.envs() {
-            let Some(at) = self.game.position(pool.ram(env)) else { break };
+        for env in 0..scored_envs {
+            let Some(at) = game.position(pool.ram(env)) else { break };
             self.stats.room_screens.step(env, at.room, pool.outcome(env), || pool.screen_rgb(env));
         }
         self.sampling.catch_up(&mut self.collector.replay)

@@ -136,3 +136,5 @@ void ale_save(const AleMachine* machine, unsigned char* state) { srex::save(*mac
 int ale_restore(AleMachine* machine, const unsigned char* state) {
   return guarded([&] { srex::load(*machine, state); });
 }
+
+void ale_reseed_sticky_actions(AleMachine* machine, unsigned seed) { machine->environment->m_random.seed(seed); }

@@ -79,6 +79,8 @@ void ale_save(const AleMachine* machine, unsigned char* state);
 /** Takes over what ale_save wrote for the same game, with either core and in any process. Any bytes of that size are
  * safe: if a value is out of its range, it fails and leaves the machine as it was. */
 int ale_restore(AleMachine* machine, const unsigned char* state);
+/** Starts another random stream for the sticky actions. The game's own randomness stays as it is. */
+void ale_reseed_sticky_actions(AleMachine* machine, unsigned seed);
 
 #ifdef __cplusplus
 }

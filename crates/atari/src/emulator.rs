@@ -235,6 +235,11 @@ impl Emulator {
         Ok(())
     }
 
+    /// Starts another random stream for the sticky actions.
+    pub(crate) fn reseed_sticky_actions(&mut self, seed: u32) {
+        unsafe { ale_sys::ale_reseed_sticky_actions(self.raw(), seed) }
+    }
+
     pub(crate) fn height(&self) -> usize {
         unsafe { ale_sys::ale_height(self.raw()) as usize }
     }

@@ -178,6 +178,15 @@ impl Env {
         Ok(())
     }
 
+    /// Begins an episode in the state of a snapshot, which may be from another protocol. `seed` draws its sticky actions,
+    /// so that an agent cannot learn the luck that was saved with the state.
+    pub fn begin_at(&mut self, snapshot: &Snapshot, seed: u32) -> Result<()> {
+        self.restore(snapshot)?;
+        self.emulator.reseed_sticky_actions(seed);
+        self.episode_frames = 0;
+        Ok(())
+    }
+
     fn frames_of_next_step(&self) -> Result<u32> {
         ensure!(self.end.is_none(), "the episode has ended, and the environment was not reset");
         let left = self.protocol.max_episode_frames.saturating_sub(self.episode_frames);

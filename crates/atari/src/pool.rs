@@ -7,7 +7,7 @@ use srex_spaces::SharedFrame;
 use srex_workers::{WorkerPool, panic_error};
 
 use crate::emulator::scramble;
-use crate::{Action, CoreInUse, Env, Observation, Outcome, Protocol, Ram, Rom, Screen, Snapshot};
+use crate::{Action, CoreInUse, End, Env, Observation, Outcome, Protocol, Ram, Rom, Screen, Snapshot};
 
 /// How many environments each thread loads between two reports of progress.
 const LOADS_PER_THREAD: usize = 8;
@@ -15,7 +15,7 @@ const LOADS_PER_THREAD: usize = 8;
 /// Environments that each take one step per [`Pool::send`], and reset themselves when an episode ends. The results
 /// depend neither on the number of threads nor on their timing.
 ///
-/// What the accessors show changes only in [`Pool::recv`] and [`Pool::restore`].
+/// What the accessors show changes only in [`Pool::recv`], [`Pool::restore`] and [`Pool::restart_at`].
 pub struct Pool {
     workers: WorkerPool<Member>,
     stepping: bool,
@@ -220,6 +220,17 @@ impl Pool {
             env.restore(snapshot)?;
             self.results[index] = StepResult::none(env);
         }
+        Ok(())
+    }
+
+    /// Ends an environment's episode with its last step, and begins the next as [`Env::begin_at`] does. No step may be
+    /// under way.
+    pub fn restart_at(&mut self, index: usize, snapshot: &Snapshot, seed: u32) -> Result<()> {
+        self.assert_idle();
+        let (env, result) = (&mut self.workers.item(index).env, &mut self.results[index]);
+        env.begin_at(snapshot, seed)?;
+        result.outcome.end.get_or_insert(End::Terminated);
+        result.observation = SharedFrame::new(*env.observation());
         Ok(())
     }
 

@@ -35,6 +35,7 @@ impl Config {
         }
         self.check_network()?;
         self.check_python_bonus()?;
+        self.check_starts()?;
         self.check_replay()
     }
 
@@ -52,6 +53,7 @@ impl Config {
                 "learner.sr_feature" => (has_sr, "the SR head"),
                 "learner.auxiliary_batch" => (has_sr || has_decoder, "the SR head and the decoder"),
                 "network.tail_channels" => (has_deconvolutions, "the full decoder"),
+                "starts.share" | "starts.mastery" => (self.restarting_envs() > 0, "--starts"),
                 "replay.best_share" => (self.replay.best_frames > 0, "the best episodes"),
                 "learner.clip_rewards" => (learner.reward_transform == RewardTransform::None, "untransformed rewards"),
                 "bonus.centred" => (bonus.kind != "none" || !bonus.centred, "a bonus"),
@@ -88,6 +90,30 @@ impl Config {
             bonus.kind != "none" || bonus.beta == 0.0,
             "bonus.beta is {}, but bonus.kind is \"none\"\nSet bonus.beta=0, or choose a bonus.",
             bonus.beta
+        );
+        Ok(())
+    }
+
+    fn check_starts(&self) -> Result<()> {
+        let (Config { env, starts, .. }, envs) = (self, self.actor.envs);
+        if starts.trajectory.is_empty() {
+            return Ok(());
+        }
+        ensure!(
+            (1..envs).contains(&self.restarting_envs()),
+            "starts.share is {} of {envs} emulators, but some must begin at the search's states and some at the game's start\n\
+             Change it, or raise actor.envs.",
+            starts.share
+        );
+        ensure!(
+            env.mode.0.is_none() && env.difficulty.0.is_none(),
+            "a search's states are of the game's default mode and difficulty\nLeave env.mode and env.difficulty out."
+        );
+        ensure!(
+            self.frames > starts.search_frames,
+            "the budget is {} frames, and the search's {} count toward it\nPass a larger --frames.",
+            self.frames.0,
+            starts.search_frames.0
         );
         Ok(())
     }

@@ -26,14 +26,9 @@ const CHANGED: [(&str, &str); 6] = [
     ("bonus.rnd.span_updates", "1000"),
 ];
 
-/// The keys that format 3 added to every config. Their base values turn off what they are for.
-const ADDED: [&str; 5] = [
-    "replay.best_frames",
-    "replay.best_share",
-    "learner.self_imitation",
-    "learner.reward_transform",
-    "bonus.normalised",
-];
+/// The keys and sections that format 3 added to every config. Their base values turn off what they are for.
+const ADDED: [&str; 5] =
+    ["replay.best_", "learner.self_imitation", "learner.reward_transform", "bonus.normalised", "starts."];
 
 /// Those that it added to a bonus, each with the value that describes the bonus as it was.
 const ADDED_TO_BONUSES: [(&str, &str); 3] =
@@ -65,7 +60,10 @@ pub(crate) fn migrate(mut entries: Entries, is_stored: bool) -> Result<Entries> 
         }
     }
     if number < 3 && is_stored {
-        entries.splice(..0, BASE.entries.iter().filter(|(key, _)| ADDED.contains(&key.as_str())).cloned());
+        entries.splice(
+            ..0,
+            BASE.entries.iter().filter(|(key, _)| ADDED.iter().any(|start| key.starts_with(start))).cloned(),
+        );
     }
     let bonus = entries.iter().rfind(|(key, _)| key == "bonus.kind").and_then(|(_, kind)| kind.as_str());
     if let Some(prefix) = bonus.filter(|_| number < 3 && is_dated).map(|kind| format!("bonus.{kind}.")) {

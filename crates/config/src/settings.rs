@@ -31,6 +31,7 @@ section! {
         pub heads: Table,
         pub bonus: BonusConfig,
         pub exploration: ExplorationConfig,
+        pub starts: StartsConfig,
         pub checkpoint: CheckpointConfig,
         pub log: LogConfig,
     }
@@ -156,6 +157,17 @@ section! {
 }
 
 section! {
+    StartsConfig "starts." {
+        /// The score and the checksum of the trajectory at whose states some episodes begin, or nothing.
+        trajectory: String = "", Exploration;
+        /// The frames of the search behind the weights. They stay when a run begins from those weights.
+        search_frames: Frames = 0, Exploration, 0..=1e15;
+        share: f64 = 0.25, Exploration, 0..=1;
+        mastery: f64 = 0.2, Exploration, 0..=1;
+    }
+}
+
+section! {
     CheckpointConfig "checkpoint." {
         every_frames: Frames = 10_000_000, Run;
         every_seconds: u64 = 600, Run;
@@ -176,7 +188,7 @@ section! {
 pub(crate) fn keys() -> impl Iterator<Item = &'static Key> {
     let playing = [Config::KEYS, EnvConfig::KEYS, ActorConfig::KEYS, ReplayConfig::KEYS, SamplerConfig::KEYS];
     let learning = [NetworkConfig::KEYS, LearnerConfig::KEYS, BonusConfig::KEYS, ExplorationConfig::KEYS];
-    playing.into_iter().chain(learning).chain([CheckpointConfig::KEYS, LogConfig::KEYS]).flatten()
+    playing.into_iter().chain(learning).chain([StartsConfig::KEYS, CheckpointConfig::KEYS, LogConfig::KEYS]).flatten()
 }
 
 macro_rules! choices {
@@ -237,6 +249,16 @@ impl Config {
     /// The discount of the intrinsic rewards, if they have a value apart from the game's.
     pub fn intrinsic_gamma(&self) -> Option<f64> {
         Some(self.learner.intrinsic_gamma).filter(|&gamma| gamma > 0.0)
+    }
+
+    /// How many of the emulators begin their episodes at a search's states. They are the last ones.
+    pub fn restarting_envs(&self) -> usize {
+        if self.starts.trajectory.is_empty() { 0 } else { (self.actor.envs as f64 * self.starts.share).ceil() as usize }
+    }
+
+    /// Whether the weights have learned from episodes that began at restored states, here or in an earlier run.
+    pub fn is_trained_with_restores(&self) -> bool {
+        self.starts.search_frames.0 > 0 || !self.starts.trajectory.is_empty()
     }
 
     /// The threads that the run may keep busy.

@@ -209,7 +209,18 @@ fn a_run_of_format_2_keeps_the_distillation_that_it_began_with() {
         "bonus.rnd.learns_from=replay",
     ];
     let meant = resolve(&["cpu+rnd"], &as_then).unwrap();
-    let added = ["best_", "self_imitation", "reward_transform", "normalised", "size", "learns_from"];
+    let added = [
+        "best_",
+        "self_imitation",
+        "reward_transform",
+        "normalised",
+        "size",
+        "learns_from",
+        "trajectory",
+        "search_",
+        "share",
+        "mastery",
+    ];
     let text = meant.to_toml().replace("format = 3", "format = 2");
     let lines = Vec::from_iter(text.lines().filter(|line| !added.iter().any(|key| line.starts_with(key))));
     let stored = Config::from_toml(&lines.join("\n")).unwrap();

@@ -47,4 +47,4 @@ pub use path_check::serve_path_check;
 pub use predictions::log_predictions;
 pub use python_link::PythonLink;
 pub use rom::find_rom;
-pub use train::{RunPlan, Session, Source};
+pub use train::{FoundTrajectory, RunPlan, Session, Source};

@@ -16,6 +16,8 @@ use crate::{Folder, RoomRecord, TensorBoardWriter, check_format, replace_file, r
 
 /// The file that marks a folder as a search's.
 pub const SEARCH_SUMMARY: &str = "search.json";
+/// The file of its best trajectory.
+pub const SEARCH_BEST: &str = "best.json";
 const CHECKPOINT: &str = "checkpoint.zst";
 /// The version of a search's folder that this release writes.
 const FORMAT: u64 = 1;

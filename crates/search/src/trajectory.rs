@@ -1,9 +1,9 @@
 //! A sequence of actions from the game's start, and the rules that it is played under.
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use serde::{Deserialize, Serialize};
 use serde_bytes::ByteBuf;
-use srex_atari::{Action, Env, Protocol, Rom, Snapshot};
+use srex_atari::{Action, Env, Outcome, Protocol, Rom, Snapshot};
 
 /// The frames that each action is held for, as in training.
 pub const FRAME_SKIP: u32 = 5;
@@ -27,6 +27,24 @@ impl Trajectory {
 
     pub fn steps(&self) -> impl Iterator<Item = Result<Action>> {
         self.actions.iter().map(|&number| Action::all().nth(number.into()).context("a saved action is damaged"))
+    }
+
+    /// Plays it from the game's start. `visit` sees the environment there, with an empty outcome, and after each step.
+    pub fn play(&self, rom: &Rom, mut visit: impl FnMut(&Env, Outcome)) -> Result<()> {
+        let (mut env, mut score) = (start(rom)?, 0);
+        visit(&env, Outcome::default());
+        for action in self.steps() {
+            let outcome = env.step(action?).context("the trajectory goes on past the game's end")?;
+            score += i64::from(outcome.reward);
+            visit(&env, outcome);
+        }
+        ensure!(
+            score == self.score,
+            "the trajectory scores {score} in {}, and not {} as it says",
+            rom.game(),
+            self.score
+        );
+        Ok(())
     }
 }
 

@@ -13,7 +13,7 @@ use crate::python_link::LOGGED_BY_PYTHON;
 pub struct MetricsLogger {
     earlier_seconds: f64,
     started: Instant,
-    /// When, and at how many frames, the speed was last logged or training began.
+    /// When, and at how many frames played, the speed was last logged or training began.
     lap: (Instant, Frames),
 }
 
@@ -42,8 +42,9 @@ impl MetricsLogger {
         }
         tick.episodes.iter().try_for_each(|episode| self.episode(recorder, episode))?;
         if let Some(metrics) = &tick.metrics {
-            let (time, then) = std::mem::replace(&mut self.lap, (Instant::now(), frames));
-            let speed = (frames.0 - then.0) as f64 / time.elapsed().as_secs_f64();
+            let played = trainer.stats().played_frames();
+            let (time, then) = std::mem::replace(&mut self.lap, (Instant::now(), played));
+            let speed = (played.0 - then.0) as f64 / time.elapsed().as_secs_f64();
             let always = [("actor/epsilon", Some(trainer.epsilon())), ("speed/frames_per_second", Some(speed))];
             // What a bonus in Python has logged keeps its prefix only where srex has the same tag.
             let is_free = |tag: &&str| {

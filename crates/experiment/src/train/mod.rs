@@ -5,9 +5,11 @@ mod plan;
 mod restore;
 mod session;
 mod source;
+mod starts;
 mod stored;
 
 pub use plan::RunPlan;
 pub(crate) use restore::CheckpointState;
 pub use session::Session;
 pub use source::Source;
+pub use starts::FoundTrajectory;

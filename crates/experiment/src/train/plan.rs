@@ -14,6 +14,7 @@ use srex_runs::{Checkpoint, Folder, Origin, Status, WEIGHTS};
 
 use super::session::Session;
 use super::source::{LoadedSource, Source};
+use super::starts::{FoundTrajectory, check_starts, inherit_starts};
 use super::stored::{StoredConfig, announce_changes};
 use crate::path_check::checked_path;
 use crate::{ConfigSpec, Notify, PythonLink, StartProgress, find_rom};
@@ -26,6 +27,7 @@ pub struct RunPlan {
     /// What the run begins from, until it has a checkpoint of its own.
     source: Option<LoadedSource>,
     python_bonus: Option<PythonLink>,
+    starts: Option<FoundTrajectory>,
 }
 
 enum FolderUse {
@@ -39,13 +41,15 @@ impl RunPlan {
     /// Plans the run in `run_dir`, or with none a new run under `checkpoints/`. `rom` is the game's ROM, if it is not
     /// to be found by the game's name.
     pub fn make(spec: &ConfigSpec, rom: Option<&Path>, run_dir: Option<&Path>, notify: Notify) -> Result<RunPlan> {
-        RunPlan::make_from(None, spec, rom, run_dir, &mut || Ok(None), notify)
+        RunPlan::make_from(None, None, spec, rom, run_dir, &mut || Ok(None), notify)
     }
 
-    /// The same for a run that begins from `source`. One that has already done so is continued. `default` is asked
-    /// for the config of a run that is given none, and has none from a folder or a source.
+    /// The same for a run that begins from `source`. One that has already done so is continued. Some of its episodes
+    /// begin at the states of `starts`. `default` is asked for the config of a run that is given none, and has none from
+    /// a folder or a source.
     pub fn make_from(
         source: Option<&Source>,
+        starts: Option<FoundTrajectory>,
         spec: &ConfigSpec,
         rom: Option<&Path>,
         run_dir: Option<&Path>,
@@ -69,6 +73,14 @@ impl RunPlan {
             defaults.game = rom.game().id().to_owned();
         }
         let mut spec = spec.clone();
+        if let Some(found) = &starts {
+            (defaults.game, spec) = (found.game.clone(), found.record_in(spec));
+        }
+        // Such a state has the trajectory in it.
+        let has_state = stored.is_some() || loaded.as_ref().is_some_and(|source| source.checkpoint.is_some());
+        if let Some(earlier) = earlier {
+            spec = inherit_starts(spec, earlier, has_state);
+        }
         if spec.configs.is_empty() && earlier.is_none() {
             spec.configs.extend(default()?.map(str::to_owned));
         }
@@ -78,7 +90,10 @@ impl RunPlan {
             Some(folder) => FolderUse::of_existing(folder, stored.as_ref(), &config, notify)?,
             None => FolderUse::New(run_dir.map(Path::to_owned)),
         };
-        Ok(RunPlan { config, rom: rom.map(Path::to_owned), folder, source: loaded, python_bonus: None })
+        let is_saved = !matches!(folder, FolderUse::New(_) | FolderUse::Unfinished(_, None));
+        let forked = loaded.as_ref().filter(|source| source.checkpoint.is_some()).map(|source| &source.config);
+        check_starts(&config, starts.as_ref(), if is_saved { Some(&config) } else { forked }).map_err(usage)?;
+        Ok(RunPlan { config, rom: rom.map(Path::to_owned), folder, source: loaded, python_bonus: None, starts })
     }
 
     /// Supplies the process that computes a bonus which is written in Python.
@@ -104,7 +119,7 @@ impl RunPlan {
         if let Some(finished) = self.finished() {
             bail!(finished);
         }
-        let RunPlan { config, rom, folder, mut source, python_bonus } = self;
+        let RunPlan { config, rom, folder, mut source, python_bonus, starts } = self;
         check_python_bonus(&config, python_bonus.is_some(), notify).map_err(usage)?;
         let python_bonus = python_bonus.map(|link| link.bonus(&config)).transpose()?;
         let rom = find_rom(Game::parse(&config.game)?, rom.as_deref())?;
@@ -114,6 +129,9 @@ impl RunPlan {
         let mut trainer = Trainer::with_progress(&checked, &rom, device, &mut loaded)?;
         if let Some(bonus) = python_bonus {
             trainer = trainer.with_host_bonus(bonus)?;
+        }
+        if let Some(found) = starts {
+            trainer = trainer.with_starts(found.trajectory)?;
         }
         let seconds =
             source.as_mut().map(|source| source.give_to(&mut trainer, &config, notify, progress)).transpose()?;

@@ -83,7 +83,7 @@ impl Session {
 
     fn new(config: Config, trainer: Trainer, recorder: Recorder, seconds: f64) -> Session {
         let frames = trainer.stats().frames;
-        let (logger, now) = (MetricsLogger::new(seconds, frames), Instant::now());
+        let (logger, now) = (MetricsLogger::new(seconds, trainer.stats().played_frames()), Instant::now());
         let saving_time = Duration::ZERO;
         Session {
             config,

@@ -20,11 +20,13 @@ struct TaskLearner {
 }
 
 impl TaskLearner {
+    /// `agent` may be followed by settings.
     fn new(agent: &str, gamma: f64, states: usize, grey: u8) -> TaskLearner {
+        let (agent, more) = agent.split_once(' ').unwrap_or((agent, ""));
         let compute_dtype = ["network.channels=8", "network.features=64", "actor.threads=1"];
         let sizes =
             format!("learner.gamma={gamma} actor.envs={states} learner.batch={BATCH} replay.capacity={CAPACITY}");
-        let sets: Vec<&str> = sizes.split(' ').chain(compute_dtype).collect();
+        let sets: Vec<&str> = sizes.split(' ').chain(compute_dtype).chain(more.split_whitespace()).collect();
         let config = config(&format!("thesis+{agent}"), &sets);
         let learner = Learner::new(&config, &Device::Cpu).unwrap();
         TaskLearner {
@@ -96,7 +98,7 @@ fn q_reaches_the_known_values() {
 /// Each episode stays in one of two cells. Both take a turn at being the common one, so only the visits differ.
 #[test]
 fn bonuses_are_lower_in_often_seen_states() {
-    for (agent, periods) in [("sr", 5), ("rnd", 2)] {
+    for (agent, periods) in [("sr", 5), ("rnd bonus.rnd.learns_from=replay learner.intrinsic_gamma=0", 2)] {
         for [common, rare] in [[0, 2], [2, 0]] {
             let (mut subject, mut states) = (TaskLearner::new(agent, 0.99, 2, 255), [StateRows::default(); 2]);
             for episode in 0..100 {
@@ -109,5 +111,21 @@ fn bonuses_are_lower_in_often_seen_states() {
             let bonus = subject.study(periods, &states).remove(periods - 1).bonus;
             assert!(1.2 * bonus[0] < bonus[1], "{agent}, with cell {common} common: {bonus:?}");
         }
+    }
+}
+
+/// The replay is all of one cell, and the emulators are all in another.
+#[test]
+fn distillation_learns_the_frames_acted_on_and_not_those_replayed() {
+    for size in ["small", "published"] {
+        let agent = format!("rnd bonus.rnd.size={size} learner.intrinsic_gamma=0 learner.optimiser=adam");
+        let mut subject = TaskLearner::new(&agent, 0.99, 2, 255);
+        let [acted_on, other] = [0, 1].map(|cell| (subject.begin(cell), subject.replay.state(0)).1);
+        subject.begin(2);
+        let replayed = subject.replay.state(0);
+        subject.step(0, 0.0, 2, true);
+        subject.study(3, &[acted_on, other]);
+        let bonus = subject.study(1, &[acted_on, replayed]).remove(0).bonus;
+        assert!(10.0 * bonus[0] < bonus[1], "{size}: {bonus:?}");
     }
 }

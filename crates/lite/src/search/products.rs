@@ -7,7 +7,7 @@ use anyhow::{Context, Result, ensure};
 use serde_json::json;
 use srex_atari::{FrameShape, Preprocessing, Rom, StackedEnv, Variant};
 use srex_media::{Picture, Video};
-use srex_runs::{RoomRecord, SearchFolder, Trace, replace_file};
+use srex_runs::{RoomRecord, SEARCH_BEST, SearchFolder, Trace, replace_file};
 use srex_search::{FRAME_SKIP, MAX_FRAMES, Progress, Trajectory};
 use srex_spaces::{PIXELS, STACK};
 
@@ -18,7 +18,7 @@ const STATE_SUFFIX: &str = ".state";
 /// `best.json`.
 pub fn write_best(folder: &Path, Progress { settings, best, .. }: &Progress) -> Result<()> {
     let best = json!({"game": settings.game, "frame_skip": FRAME_SKIP, "score": best.score, "actions": best.actions});
-    replace_file(&folder.join("best.json"), |out| writeln!(out, "{best}"))
+    replace_file(&folder.join(SEARCH_BEST), |out| writeln!(out, "{best}"))
 }
 
 /// The rooms and positions, and `map.svg`, in a game that has rooms.

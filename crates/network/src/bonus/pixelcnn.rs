@@ -41,7 +41,8 @@ struct Shape {
     hidden: i64,
 }
 
-const PUBLISHED: Shape = Shape { side: SIDE / 2, first_window: 7, channels: 16, blocks: 2, block_window: 3, hidden: 64 };
+const PUBLISHED: Shape =
+    Shape { side: SIDE / 2, first_window: 7, channels: 16, blocks: 2, block_window: 3, hidden: 64 };
 const SMALL: Shape = Shape { side: SIDE / 4, first_window: 5, channels: 8, blocks: 1, block_window: 1, hidden: 16 };
 
 /// A convolution that keeps the size, and reads only the first `visible` places of its window, row by row.

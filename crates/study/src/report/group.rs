@@ -15,6 +15,10 @@ use crate::logs::{Ancestry, LoggedRun, nominal};
 const MAIN_PROTOCOL_KEYS: [&str; 2] = ["env.sticky", "env.frame_skip"];
 /// What a label calls the name of a bonus in Python.
 const BONUS: &str = "bonus";
+/// The label of an agent that has learned from restored states always has this setting.
+const TRAINED_WITH: &str = "trained_with";
+/// The keys that may differ among the runs of one row. Each seed may have a search of its own.
+const OF_ONE_RUN: [&str; 5] = ["game", "seed", PYTHON_CODE, "starts.trajectory", "starts.search_frames"];
 
 /// A config, which is the same in all its games.
 #[derive(Clone, Debug, Serialize)]
@@ -49,11 +53,10 @@ pub struct Group {
     copies: Vec<String>,
 }
 
-/// The settings that affect learning, but for the game, the seed and which bonus Python gave.
+/// The settings that affect learning, but for those of one run.
 fn learning_settings(config: &Config) -> impl Iterator<Item = (String, String)> {
     let entries = config.entries().into_iter();
-    let learning = entries
-        .filter(|(key, _)| Config::affects_learning(key) && !["game", "seed", PYTHON_CODE].contains(&key.as_str()));
+    let learning = entries.filter(|(key, _)| Config::affects_learning(key) && !OF_ONE_RUN.contains(&key.as_str()));
     learning.map(|(key, value)| (key, value.to_string().replace('"', "")))
 }
 
@@ -74,6 +77,7 @@ fn settings(run: &LoggedRun) -> BTreeMap<String, String> {
         ("folder", run.family.as_ref().map(|path| path.display().to_string())),
         ("forked_at", fork),
         ("init_at", init),
+        (TRAINED_WITH, run.config.is_trained_with_restores().then(|| "restores".to_owned())),
         ("returns", run.may_be_clipped.then(|| "clipped".to_owned())),
     ];
     settings.extend(others.map(|(key, value)| (key.to_owned(), value.unwrap_or_default())));
@@ -119,7 +123,9 @@ pub fn group(runs: Vec<LoggedRun>, game_title: fn(&str) -> String) -> Vec<Group>
     for (run, settings) in runs.into_iter().zip(&settings) {
         let name = &run.config.name;
         // No built-in name says which bonus Python gave.
-        let is_named = |key: &str| values[&(name.clone(), key)].len() > 1 || (key == BONUS && is_built_in(name));
+        let is_named = |key: &str| {
+            values[&(name.clone(), key)].len() > 1 || key == TRAINED_WITH || (key == BONUS && is_built_in(name))
+        };
         let varying = settings.iter().filter(|(key, _)| is_named(key));
         let varying = varying.filter(|(_, value)| !value.is_empty());
         let label = varying.fold(name.clone(), |label, (key, value)| format!("{label} {key}={value}"));

@@ -46,7 +46,9 @@ pub fn title(label: &str, config: &Config) -> Option<String> {
         return Some(with_details(agent, details));
     }
     for change in named.changes(config) {
-        let shapes_agent = ConfigKind::shapes_agent(&change.key);
+        // The label marks a run that has a search, and each seed may have its own.
+        let is_of_search = ["starts.trajectory", "starts.search_frames"].contains(&change.key.as_str());
+        let shapes_agent = ConfigKind::shapes_agent(&change.key) && !is_of_search;
         let setting = change.new.map(|value| format!("{}={value}", change.key).replace('"', ""));
         details.extend(setting.filter(|setting| shapes_agent && !details.contains(setting)));
     }

@@ -1,0 +1,72 @@
+//! `srex train --starts`: episodes that begin at a search's states, and the mark that their scores carry.
+
+use std::fs;
+use std::path::Path;
+use std::process::Command;
+
+use crate::harness::{json, refuse, srex, succeed};
+use crate::training::{boards, episodes, place, reached, repository, tiny};
+
+/// A kept search, with its frames.
+fn search() -> (std::path::PathBuf, u64) {
+    let folder = repository("results/montezuma_revenge-search-seed2");
+    let summary: serde_json::Value = serde_json::from_slice(&fs::read(folder.join("search.json")).unwrap()).unwrap();
+    (folder, summary["frames"].as_u64().unwrap())
+}
+
+/// Trains for this many frames beyond the search's.
+fn train(run: &Path, frames: u64, starts: Option<&Path>) -> Command {
+    let mut command = tiny(run, &[&format!("frames={}", search().1 + frames), "starts.share=0.5"]);
+    command.args(starts.iter().flat_map(|folder| [Path::new("--starts"), folder]));
+    command
+}
+
+#[test]
+fn a_run_continues_without_its_search_scores_only_true_episodes_and_stays_marked() {
+    let ((home, broken), (folder, search_frames)) = (place(), search());
+    let whole = home.path().join("whole");
+    assert!(succeed(&mut train(&whole, 4000, Some(&folder))).contains("frames, with restores."));
+    succeed(&mut train(&broken, 1500, Some(&folder)));
+    succeed(&mut train(&broken, 4000, None));
+    let weights = |run: &Path| fs::read(run.join("weights.safetensors")).unwrap();
+    assert!(weights(&broken) == weights(&whole) && episodes(&broken) == episodes(&whole));
+
+    // Two of the four emulators play episodes of 250 frames from the game's start, in which nothing is scored.
+    let rows = episodes(&whole);
+    assert_eq!((rows.len() - 1, reached(&whole)), (8, search_frames + 4000));
+    assert!(
+        rows[1..].iter().all(|row| row.split(',').skip(2).take(2).eq(["0", "250"]) && row.contains(",1,1,")),
+        "{rows:?}"
+    );
+    let scalars = boards(&[&whole])[0]["scalars"].take();
+    let values = |tag: &str| Vec::from_iter(scalars[tag].as_array().unwrap().iter().map(|it| it[1].as_f64().unwrap()));
+    assert!(values("starts/success").iter().any(|&share| share > 0.0) && !values("starts/mastered").is_empty());
+
+    let child = home.path().join("child");
+    succeed(tiny(&child, &["frames=400"]).arg("--init").arg(&whole));
+    assert_eq!((episodes(&child).len() - 1, reached(&child)), (0, 400));
+    for run in [&whole, &child] {
+        let evaluated = json(srex().arg("eval").arg(run).args(["--episodes", "1", "--device", "cpu"]));
+        assert_eq!(evaluated["kind"], "policy trained with restores");
+    }
+    assert!(succeed(srex().arg("report").arg(&whole)).contains("trained_with=restores"));
+}
+
+#[test]
+fn a_search_that_does_not_fit_is_refused_before_anything_is_written() {
+    let ((home, run), (folder, _)) = (place(), search());
+    refuse(&mut train(&run, 400, Some(home.path())), &["is not the folder of a search"]);
+    refuse(&mut train(&run, 0, Some(&folder)), &["count toward it"]);
+    refuse(&mut train(&run, 400, None), &["starts.share would have no effect"]);
+    refuse(train(&run, 400, None).args(["--set", "starts.trajectory=5"]), &["--starts DIR"]);
+    for (set, words) in [("game=pong", "the search is of montezuma_revenge"), ("actor.envs=1", "raise actor.envs")] {
+        refuse(train(&run, 400, Some(&folder)).args(["--set", set]), &[words]);
+    }
+    fs::copy(folder.join("search.json"), home.path().join("search.json")).unwrap();
+    for (score, words) in [(0, "scored no points"), (100, "scores 0 in montezuma_revenge")] {
+        fs::write(home.path().join("best.json"), format!(r#"{{"frame_skip": 5, "score": {score}, "actions": [0]}}"#))
+            .unwrap();
+        refuse(&mut train(&run, 400, Some(home.path())), &[words]);
+    }
+    assert!(!run.exists());
+}
