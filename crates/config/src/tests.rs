@@ -170,8 +170,12 @@ fn order_matters_only_between_configs_of_one_kind() {
         for (a, b) in firsts.clone().flat_map(|a| of_kinds[..k].iter().cloned().flatten().map(move |b| (a, b))) {
             // `cpu` is a size as well as a schedule.
             let is_two_sizes = a == "cpu" && built_in_of_kind(Size).any(|size| size == b);
-            let [one, other] = [[a, b], [b, a]].map(|names| resolve(&names, &[]).unwrap());
-            assert!(is_two_sizes || one.differences(&other).is_empty(), "{a} and {b}");
+            match [[a, b], [b, a]].map(|names| resolve(&names, &[])) {
+                [Ok(one), Ok(other)] => assert!(is_two_sizes || one.differences(&other).is_empty(), "{a} and {b}"),
+                // The recipe's replay is too small for so many emulators, as that of `cpu` is.
+                [Err(_), Err(_)] => assert_eq!([a, b], ["fast", "explorer"]),
+                _ => panic!("only one order of {a} and {b} is refused"),
+            }
         }
     }
     let [cpu, halves] = ["cpu", "small+cpu-schedule"].map(|name| resolve(&[name], &[]).unwrap());

@@ -20,6 +20,8 @@ fn learner(name: &str, sets: &[&str]) -> Learner {
     let mut learner = exact_learner(&config);
     learner.store(0, &noise(1, 64)).unwrap();
     learner.centre_inputs();
+    // No decision is made here, so the batch's states stand for those acted on.
+    learner.buffer.batch.acted_on = learner.buffer.batch.frames.shallow_clone();
     learner
 }
 
