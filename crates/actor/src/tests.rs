@@ -152,10 +152,13 @@ fn a_restored_trainer_goes_on_from_the_middle_of_its_schedule() {
 
 #[test]
 fn the_best_episodes_go_on_exactly_with_roots_and_self_imitation() {
-    let parts = ["replay.best_frames=40", "learner.reward_transform=sqrt", "learner.self_imitation=0.9"];
-    let short = ["env.max_episode_frames=80", "replay.capacity=400", "learner.batch=8", "replay.best_share=0.5"];
-    let sets = [&parts[..], &short, &["actor.epsilon_steps=1000", "learner.update_every_steps=50"]].concat();
-    assert_continues_exactly(trainer(&sets), trainer(&sets));
+    let parts = ["replay.best_frames=90", "learner.reward_transform=sqrt", "learner.self_imitation=0.9"];
+    let short = ["env.max_episode_frames=400", "replay.capacity=800", "learner.batch=8", "replay.best_share=0.5"];
+    let config = config(&[&parts[..], &short, &["actor.epsilon_steps=1000", "learner.update_every_steps=50"]].concat());
+    let [first, second] = [(); 2].map(|()| Trainer::new(&config, &rom("demon_attack"), &Device::Cpu).unwrap());
+    let ticks = assert_continues_exactly(first, second);
+    let reported = ticks.iter().find_map(|tick| tick.metrics.as_ref()?.mean("replay/best_score"));
+    assert!(reported.is_some_and(|score| score > 0.0));
 }
 
 /// Returns the ticks after the restore.

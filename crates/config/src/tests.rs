@@ -172,8 +172,8 @@ fn order_matters_only_between_configs_of_one_kind() {
             let is_two_sizes = a == "cpu" && built_in_of_kind(Size).any(|size| size == b);
             match [[a, b], [b, a]].map(|names| resolve(&names, &[])) {
                 [Ok(one), Ok(other)] => assert!(is_two_sizes || one.differences(&other).is_empty(), "{a} and {b}"),
-                // The recipe's replay is too small for so many emulators, as that of `cpu` is.
-                [Err(_), Err(_)] => assert_eq!([a, b], ["fast", "explorer"]),
+                // The recipe's replay is too small for the emulators of `fast`, and that of `smoke` for its best episodes.
+                [Err(_), Err(_)] => assert!(["fast", "smoke"].contains(&a) && b == "explorer", "{a} and {b}"),
                 _ => panic!("only one order of {a} and {b} is refused"),
             }
         }

@@ -10,7 +10,8 @@ use crate::sample::{Row, Sample, Step};
 /// The frames that an episode takes in the ring beyond one for each step.
 const SPARE_FRAMES: usize = 2;
 
-/// Whole episodes of a [`Replay`], up to a number of frames in all. Of equal scores, the newer ranks higher.
+/// Whole episodes of a [`Replay`], up to a number of frames in all. Each score has one, the newest, so that a rare find
+/// is not outweighed by the many episodes that play what the agent knows already.
 pub struct BestEpisodes {
     most_frames: usize,
     /// The best comes first.
@@ -22,20 +23,24 @@ struct Episode {
     score: f64,
     /// The frame that each step was taken from.
     frames: Vec<u64>,
+    /// The steps up to the last that gained points. Those after it have nothing to keep, and are not sampled.
+    gainful: usize,
     /// The oldest frame of its first state.
     oldest: u64,
 }
 
 impl Episode {
-    /// The episode whose last step was taken from the frame `last`, as far back as its steps can be sampled.
+    /// The episode whose last step was taken from the frame `last`, as far back as its steps can be sampled, unless it
+    /// gained no points.
     fn ending_at(replay: &Replay, last: u64) -> Option<Episode> {
         let is_held = (replay.oldest()..replay.arrived()).contains(&last);
         is_held.then(|| replay.slot(last).step()).filter(Step::ends_episode)?;
         let mut frames = Vec::from_iter(replay.backwards(last).take_while(|&frame| replay.slot(frame).ready));
         frames.reverse();
         let oldest = replay.backwards(*frames.first()?).take(STACK).last()?;
-        let score = frames.iter().map(|&frame| f64::from(replay.slot(frame).step().game_reward)).sum();
-        Some(Episode { score, frames, oldest })
+        let mut rewards = frames.iter().map(|&frame| f64::from(replay.slot(frame).step().game_reward));
+        let (score, gainful) = (rewards.clone().sum(), rewards.rposition(|reward| reward > 0.0)? + 1);
+        Some(Episode { score, frames, gainful, oldest })
     }
 
     fn last(&self) -> u64 {
@@ -63,6 +68,7 @@ impl BestEpisodes {
         let Some(episode) = (self.most_frames > 0).then(|| Episode::ending_at(replay, last)).flatten() else { return };
         let rank = self.episodes.partition_point(|kept| kept.score > episode.score);
         if self.episodes[..rank].iter().chain([&episode]).map(Episode::size).sum::<usize>() <= self.most_frames {
+            self.episodes.retain(|kept| kept.score != episode.score);
             self.episodes.insert(rank, episode);
         }
         while self.episodes.iter().map(Episode::size).sum::<usize>() > self.most_frames {
@@ -109,12 +115,12 @@ impl BestEpisodes {
         rows
     }
 
-    /// Draws `count` of their steps, each with the same chance and with replacement; or none if there is no episode.
+    /// Draws `count` of their gainful steps, each with the same chance and with replacement; or none if there is no episode.
     pub fn sample(&self, replay: &Replay, rng: &mut impl Rng, count: usize) -> Vec<Sample> {
-        let steps: u64 = self.episodes.iter().map(|episode| episode.frames.len() as u64).sum();
+        let steps: u64 = self.episodes.iter().map(|episode| episode.gainful as u64).sum();
         let draw = |_| {
             let place = rng.random_range(0..steps) as usize;
-            let frame = self.episodes.iter().flat_map(|episode| &episode.frames).nth(place);
+            let frame = self.episodes.iter().flat_map(|episode| &episode.frames[..episode.gainful]).nth(place);
             replay.get(*frame.expect("there are that many steps")).expect("a best episode's steps are ready")
         };
         (0..if steps == 0 { 0 } else { count }).map(draw).collect()
@@ -129,28 +135,31 @@ mod tests {
     use super::*;
     use crate::Returns;
 
-    /// Plays an episode whose last step gives `score`.
-    fn play(replay: &mut Replay, best: &mut BestEpisodes, steps: u8, score: f32) {
+    /// Plays an episode with these rewards.
+    fn play(replay: &mut Replay, best: &mut BestEpisodes, rewards: &[f32]) {
         replay.begin(0);
-        (1..steps).for_each(|_| replay.step(0, Step::default()));
-        let last = replay.newest_frame(0);
-        replay.step(0, Step { action: steps, game_reward: score, terminated: true, ..Step::default() });
+        let mut last = 0;
+        for (place, &game_reward) in (1..).zip(rewards) {
+            last = replay.newest_frame(0);
+            replay.step(0, Step { game_reward, terminated: place == rewards.len(), ..Step::default() });
+        }
         best.offer(replay, last);
     }
 
     #[test]
-    fn the_highest_scores_stay_and_of_equals_the_newer() {
-        let (mut replay, mut best) = (Replay::new(100, 1, Returns::of_one_step(0.5)), BestEpisodes::new(12));
-        // These take 4, 3, 5, 3 and 13 frames. The fourth pushes the second out, and the last is too long.
-        for (steps, score) in [(2, 300.0), (1, 100.0), (3, 400.0), (1, 100.0), (11, 900.0)] {
-            play(&mut replay, &mut best, steps, score);
-        }
-        assert_eq!((Vec::from_iter(best.scores()), best.ends()), (vec![400.0, 300.0, 100.0], vec![9, 1, 7]));
-        let mut drawn = [0; 11];
-        let samples = best.sample(&replay, &mut Xoshiro256PlusPlus::seed_from_u64(0), 6000);
+    fn the_newest_episode_of_each_high_score_is_sampled_up_to_its_last_gain() {
+        let (mut replay, mut best) = (Replay::new(100, 1, Returns::of_one_step(0.5)), BestEpisodes::new(14));
+        // These begin at the frames 0, 3, 5, 10, 13, 15 and 17. The fourth takes the first's place, the fifth pushes the
+        // second out, the sixth gains nothing, and the last is too long.
+        let episodes: [&[f32]; 7] =
+            [&[0.0, 300.0], &[100.0], &[0.0, 500.0, -100.0, 0.0], &[100.0, 200.0], &[200.0], &[0.0], &[900.0; 13]];
+        episodes.into_iter().for_each(|rewards| play(&mut replay, &mut best, rewards));
+        assert_eq!((Vec::from_iter(best.scores()), best.ends()), (vec![400.0, 300.0, 200.0], vec![13, 11, 8]));
+        let mut drawn = [0; 31];
+        let samples = best.sample(&replay, &mut Xoshiro256PlusPlus::seed_from_u64(0), 5000);
         samples.iter().for_each(|sample| drawn[sample.row() as usize] += 1);
         for (row, count) in drawn.into_iter().enumerate() {
-            let expected = if [0, 1, 5, 6, 7, 9].contains(&row) { 900..1100 } else { 0..1 };
+            let expected = if [5, 6, 10, 11, 13].contains(&row) { 900..1100 } else { 0..1 };
             assert!(expected.contains(&count), "{drawn:?}");
         }
     }

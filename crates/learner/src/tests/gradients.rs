@@ -20,8 +20,6 @@ fn learner(name: &str, sets: &[&str]) -> Learner {
     let mut learner = exact_learner(&config);
     learner.store(0, &noise(1, 64)).unwrap();
     learner.centre_inputs();
-    // No decision is made here, so the batch's states stand for those acted on.
-    learner.buffer.batch.acted_on = learner.buffer.batch.frames.shallow_clone();
     learner
 }
 
@@ -37,6 +35,8 @@ fn updates_apply_the_automatic_gradients_for_every_agent() {
         ("cpu+cts", &["learner.optimiser=rmsprop", "learner.intrinsic_gamma=0.9"]),
     ]) {
         let mut learner = learner(agent, sets);
+        // No decision is made here, so the batch's states stand for those acted on.
+        learner.buffer.batch.acted_on = learner.buffer.batch.frames.shallow_clone();
         for n in 0..3 {
             let (model, specs) = (learner.model(), learner.model().network.specs());
             let copies =
