@@ -19,6 +19,7 @@ pub(crate) struct Sampling {
     batch: usize,
     /// How many of a batch's samples come from the best episodes, once there are any.
     from_best: usize,
+    best_reward: f64,
     /// Whether the sampler has yet to hear of the steps that were there before it.
     is_new: bool,
     /// The batches of this tick whose values the sampler wants.
@@ -35,16 +36,16 @@ impl Sampling {
     pub fn new(config: &Config, learner: &mut Learner, rng: Xoshiro256PlusPlus) -> Result<Sampling> {
         let sampler = sampler::build(config)?;
         sampler.learns_from().map(|name| learner.report_by_sample(name)).transpose()?;
-        let batch = config.learner.batch;
+        let (batch, best_reward) = (config.learner.batch, config.replay.best_reward);
         let from_best = ((batch as f64 * config.replay.best_share).round() as usize).min(batch - 1);
-        Ok(Sampling { sampler, rng, batch, from_best, is_new: true, awaited: Vec::new() })
+        Ok(Sampling { sampler, rng, batch, from_best, best_reward, is_new: true, awaited: Vec::new() })
     }
 
     /// Makes up to `count` updates, and returns how many. None is made while no step can be sampled.
     pub fn update(&mut self, collector: &Collector, learner: &mut Learner, count: u64) -> Result<u64> {
         let Collector { replay, best, .. } = collector;
         for made in 0..count {
-            let of_best = best.sample(replay, &mut self.rng, self.from_best);
+            let of_best = best.sample(replay, &mut self.rng, self.from_best, self.best_reward);
             let Some(mut samples) = self.sampler.sample(replay, &mut self.rng, self.batch - of_best.len()) else {
                 return Ok(made);
             };

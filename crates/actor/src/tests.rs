@@ -103,7 +103,8 @@ fn assert_best_episodes_keep_their_pixels(device: &Device) {
     for _ in 0..1500 {
         copies += usize::from(trainer.tick().unwrap().frames.len() > 80);
         let Collector { best, replay, .. } = &trainer.collector;
-        let Some(sample) = best.sample(replay, &mut Xoshiro256PlusPlus::seed_from_u64(0), 1).pop() else { continue };
+        let rng = &mut Xoshiro256PlusPlus::seed_from_u64(0);
+        let Some(sample) = best.sample(replay, rng, 1, 0.0).pop() else { continue };
         let now = (best.ends(), trainer.learner().pixels(&sample.rows).unwrap(), sample.mc_return);
         // Only a copy has its frames in consecutive rows.
         let is_copy =
@@ -151,8 +152,8 @@ fn a_restored_trainer_goes_on_from_the_middle_of_its_schedule() {
 }
 
 #[test]
-fn the_best_episodes_go_on_exactly_with_roots_and_self_imitation() {
-    let parts = ["replay.best_frames=90", "learner.reward_transform=sqrt", "learner.self_imitation=0.9"];
+fn the_best_episodes_go_on_exactly_with_square_roots() {
+    let parts = ["replay.best_frames=90", "learner.reward_transform=sqrt"];
     let short = ["env.max_episode_frames=400", "replay.capacity=800", "learner.batch=8", "replay.best_share=0.5"];
     let config = config(&[&parts[..], &short, &["actor.epsilon_steps=1000", "learner.update_every_steps=50"]].concat());
     let [first, second] = [(); 2].map(|()| Trainer::new(&config, &rom("demon_attack"), &Device::Cpu).unwrap());

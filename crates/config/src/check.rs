@@ -54,7 +54,7 @@ impl Config {
                 "learner.auxiliary_batch" => (has_sr || has_decoder, "the SR head and the decoder"),
                 "network.tail_channels" => (has_deconvolutions, "the full decoder"),
                 "starts.share" | "starts.mastery" => (self.restarting_envs() > 0, "--starts"),
-                "replay.best_share" => (self.replay.best_frames > 0, "the best episodes"),
+                "replay.best_share" | "replay.best_reward" => (self.replay.best_frames > 0, "the best episodes"),
                 "learner.clip_rewards" => (learner.reward_transform == RewardTransform::None, "untransformed rewards"),
                 "bonus.centred" => (bonus.kind != "none" || !bonus.centred, "a bonus"),
                 "bonus.episodic" => (bonus.kind != "none" || !bonus.episodic, "a bonus"),

@@ -27,8 +27,7 @@ const CHANGED: [(&str, &str); 6] = [
 ];
 
 /// The keys and sections that format 3 added to every config. Their base values turn off what they are for.
-const ADDED: [&str; 5] =
-    ["replay.best_", "learner.self_imitation", "learner.reward_transform", "bonus.normalised", "starts."];
+const ADDED: [&str; 4] = ["replay.best_", "learner.reward_transform", "bonus.normalised", "starts."];
 
 /// Those that it added to a bonus, each with the value that describes the bonus as it was.
 const ADDED_TO_BONUSES: [(&str, &str); 3] =

@@ -71,6 +71,7 @@ section! {
         placement: Placement = "auto", Run;
         best_frames: u64 = 0, Sampler, 0..=1e9;
         best_share: f64 = 0.125, Sampler, 0..=0.5;
+        best_reward: f64 = 0.03, Sampler, 0..=1;
     }
 }
 
@@ -107,7 +108,6 @@ section! {
         tau: f64 = 0.0, Agent, 0..=1;
         n_step: u8 = 1, Agent, 1..=100;
         double_q: bool = false, Agent;
-        self_imitation: f64 = 0.0, Agent, 0..=1;
         reward_transform: RewardTransform = "none", Agent;
         td_penalty: Penalty = "huber", Agent;
         clip_rewards: bool = true, Protocol;
@@ -233,7 +233,7 @@ pub fn allotted_cpus() -> usize {
 impl Config {
     /// Whether steps need a Monte-Carlo return, and so wait in the replay until that is known.
     pub fn has_monte_carlo_returns(&self) -> bool {
-        self.learner.tau > 0.0 || self.learner.self_imitation > 0.0
+        self.learner.tau > 0.0
     }
 
     /// The most steps that an episode can take.

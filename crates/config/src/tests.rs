@@ -213,18 +213,8 @@ fn a_run_of_format_2_keeps_the_distillation_that_it_began_with() {
         "bonus.rnd.learns_from=replay",
     ];
     let meant = resolve(&["cpu+rnd"], &as_then).unwrap();
-    let added = [
-        "best_",
-        "self_imitation",
-        "reward_transform",
-        "normalised",
-        "size",
-        "learns_from",
-        "trajectory",
-        "search_",
-        "share",
-        "mastery",
-    ];
+    let added =
+        ["best_", "reward_transform", "normalised", "size", "learns_from", "trajectory", "search_", "share", "mastery"];
     let text = meant.to_toml().replace("format = 3", "format = 2");
     let lines = Vec::from_iter(text.lines().filter(|line| !added.iter().any(|key| line.starts_with(key))));
     let stored = Config::from_toml(&lines.join("\n")).unwrap();
@@ -238,7 +228,7 @@ fn a_recipe_is_whole_gives_way_to_any_other_config_and_leaves_a_run_as_it_began(
     assert_eq!((&explorer.name[..], explorer.network.encoder), ("explorer", EncoderKind::Small));
     assert_eq!((&swapped.bonus.kind[..], swapped.bonus.beta, &swapped.replay), ("rnd", 0.5, &explorer.replay));
 
-    let earlier = resolve(&["explorer"], &["bonus.kind=cts", "learner.gamma=0.5", "seed=4", "frames=7"]).unwrap();
+    let earlier = resolve(&["explorer"], &["bonus.kind=counts", "learner.gamma=0.5", "seed=4", "frames=7"]).unwrap();
     assert_eq!(earlier.differences(&explorer.clone().continuing(&earlier, &[])), ["seed"]);
     let sets = [format!("learner.gamma={}", explorer.learner.gamma)];
     let asked = explorer.clone().continuing(&earlier, &sets);

@@ -37,12 +37,6 @@ pub fn td_loss(compute: &Compute, input: TdInput, tau: f64, penalty: Penalty, we
     TdLoss { loss, mean: taken.mean(None), errors }
 }
 
-/// What self-imitation advantage learning (Ferret et al. 2021) adds to each target, before α:
-/// clip(max(G, q(s, a)) − max q(s, ·), ±1). `q` is by θ⁻, and `best` is its maximum over the legal actions.
-pub fn self_imitation(q: &Tensor, action: &Tensor, best: &Tensor, mc_return: &Tensor) -> Tensor {
-    ((q * action).sum_dim_intlist(1, false, None).maximum(mc_return) - best).clamp(-1.0, 1.0)
-}
-
 /// The mean squared error of ψ(s) against φ + γ ψ(s′). `discount` is `[B]`, and the others are `[B, F]`. Both ψ and
 /// the gradient are in the compute dtype.
 pub fn sr_loss(compute: &Compute, [psi, phi, psi_next]: [&Tensor; 3], discount: &Tensor, weight: f64) -> Loss {
@@ -85,13 +79,6 @@ mod tests {
 
     fn parts(loss: Loss) -> (f32, Vec<f32>) {
         (to_vec(&loss.value)[0], to_vec(&loss.gradient))
-    }
-
-    #[test]
-    fn self_imitation_pays_for_a_return_above_the_best_value_and_otherwise_widens_the_gap() {
-        let [q, action] = [[1f32, 2.0], [1.0, 0.0]].map(|row| Tensor::from_slice2(&[row; 4]));
-        let term = self_imitation(&q, &action, &q.amax(1, false), &Tensor::from_slice(&[0.5f32, 1.5, 2.5, 9.0]));
-        assert_eq!(to_vec(&term), [-1.0, -0.5, 0.5, 1.0]);
     }
 
     #[test]

@@ -115,15 +115,23 @@ impl BestEpisodes {
         rows
     }
 
-    /// Draws `count` of their gainful steps, each with the same chance and with replacement; or none if there is no episode.
-    pub fn sample(&self, replay: &Replay, rng: &mut impl Rng, count: usize) -> Vec<Sample> {
-        let steps: u64 = self.episodes.iter().map(|episode| episode.gainful as u64).sum();
+    /// Draws `count` of their gainful steps with replacement, or none if there is no episode. Each episode gets half the
+    /// draws that the better ones leave, and the last gets the rest.
+    ///
+    /// The n-step return of a step of the very best is raised by `reward` for each of its steps. That leads the agent
+    /// along it even where, with discounting, a lower score near by would be worth more.
+    pub fn sample(&self, replay: &Replay, rng: &mut impl Rng, count: usize, reward: f64) -> Vec<Sample> {
         let draw = |_| {
-            let place = rng.random_range(0..steps) as usize;
-            let frame = self.episodes.iter().flat_map(|episode| &episode.frames[..episode.gainful]).nth(place);
-            replay.get(*frame.expect("there are that many steps")).expect("a best episode's steps are ready")
+            let rank = (1..self.episodes.len()).take_while(|_| rng.random_bool(0.5)).count();
+            let episode = self.episodes.get(rank)?;
+            let frame = episode.frames[rng.random_range(0..episode.gainful)];
+            let mut sample = replay.get(frame).expect("a best episode's steps are ready");
+            if rank == 0 {
+                sample.n_step.reward += reward * f64::from(sample.n_step.steps);
+            }
+            Some(sample)
         };
-        (0..if steps == 0 { 0 } else { count }).map(draw).collect()
+        (0..count).map_while(draw).collect()
     }
 }
 
@@ -156,10 +164,22 @@ mod tests {
         episodes.into_iter().for_each(|rewards| play(&mut replay, &mut best, rewards));
         assert_eq!((Vec::from_iter(best.scores()), best.ends()), (vec![400.0, 300.0, 200.0], vec![13, 11, 8]));
         let mut drawn = [0; 31];
-        let samples = best.sample(&replay, &mut Xoshiro256PlusPlus::seed_from_u64(0), 5000);
-        samples.iter().for_each(|sample| drawn[sample.row() as usize] += 1);
+        for sample in best.sample(&replay, &mut Xoshiro256PlusPlus::seed_from_u64(0), 8000, 0.25) {
+            drawn[sample.row() as usize] += 1;
+            // Points are clipped to 1, and only the steps of the episode of 400 get more.
+            let expected = match sample.row() {
+                5 => 0.25,
+                6 => 1.25,
+                _ => 1.0,
+            };
+            assert_eq!(sample.n_step.reward, expected);
+        }
         for (row, count) in drawn.into_iter().enumerate() {
-            let expected = if [5, 6, 10, 11, 13].contains(&row) { 900..1100 } else { 0..1 };
+            let expected = match row {
+                5 | 6 | 13 => 1850..2150,
+                10 | 11 => 900..1100,
+                _ => 0..1,
+            };
             assert!(expected.contains(&count), "{drawn:?}");
         }
     }
@@ -194,7 +214,7 @@ mod tests {
             }
             ends.into_iter().for_each(|last| best.offer(&replay, last));
             assert_eq!(best.scores().next().unwrap_or(0.0), highest);
-            for sample in best.sample(&replay, rng, 4) {
+            for sample in best.sample(&replay, rng, 4, 0.0) {
                 let place = sample.step.action;
                 let expected = [3, 2, 1, 0].map(|back| place.saturating_sub(back));
                 assert_eq!(sample.rows.map(|row| pixels[row as usize])[..], [&expected[..], &[place + 1]].concat());

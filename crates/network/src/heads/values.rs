@@ -21,8 +21,6 @@ struct ValueHead {
     parts: Vec<Part>,
     dueling: bool,
     double_q: bool,
-    /// α of self-imitation.
-    self_imitation: f64,
     penalty: Penalty,
     weight: f64,
     mc_discount: ColumnId,
@@ -69,7 +67,6 @@ pub fn build(builder: &mut Builder, config: &Config) -> Option<Box<dyn FusedHead
         parts,
         dueling: config.network.dueling,
         double_q,
-        self_imitation: config.learner.self_imitation,
         penalty,
         weight,
         mc_discount,
@@ -86,13 +83,9 @@ impl FusedHead for ValueHead {
             let online_phi = || encoder.normalise(compute, &encoder.unnormalised(compute, pass.online, &later.input));
             self.q_to_bootstrap(pass, batch, &later.phi, online_phi)
         });
-        let imitation = (self.self_imitation > 0.0).then(|| {
-            let (state, q_next) = (update.by_target(Batch::STATE, None), q_next.clone());
-            update.pass.fork(move |pass| self.imitation(pass, batch, &state.wait().phi, &q_next.wait()[0]))
-        });
         Box::new(move |encoding| {
             let phi = encoding.phi.shallow_clone();
-            Some(update.pass.fork(move |pass| self.backward(pass, batch, &phi, &q_next, imitation.as_ref())))
+            Some(update.pass.fork(move |pass| self.backward(pass, batch, &phi, &q_next)))
         })
     }
 
@@ -120,9 +113,10 @@ impl ValueHead {
         target_phi: &Tensor,
         online_phi: impl Fn() -> Tensor,
     ) -> Vec<Tensor> {
+        let legal = |q: Tensor| batch.action_mask.iter().fold(q, |q, mask| q + mask);
         let parts = self.q_of_parts(pass.compute, pass.target, target_phi);
         let online = self.double_q.then(|| self.q_of_parts(pass.compute, pass.online, &online_phi()));
-        let chooser = legal(batch, total(online.as_ref().unwrap_or(&parts)));
+        let chooser = legal(total(online.as_ref().unwrap_or(&parts)));
         if !self.double_q && parts.len() == 1 {
             return vec![chooser];
         }
@@ -130,30 +124,13 @@ impl ValueHead {
         parts.iter().map(|q| q.gather(1, &best, false)).collect()
     }
 
-    /// The n-step reward and the Monte-Carlo return, each with the term of self-imitation. Any mix of the two then has it once.
-    fn imitation(&self, pass: &Pass, batch: &Batch, target_phi: &Tensor, q_next: &Tensor) -> [Tensor; 2] {
-        let q = self.combine(pass.compute, &self.parts[0].layers.apply(pass.compute, pass.target, target_phi));
-        let whole_return = batch.mc_return.addcmul(&batch[self.mc_discount], &q_next.amax(1, false));
-        let best = legal(batch, q.shallow_clone()).amax(1, false);
-        let term = losses::self_imitation(&q, &batch.action, &best, &whole_return) * self.self_imitation;
-        [&batch.n_step_reward + &term, &batch.mc_return + &term]
-    }
-
     /// Adds the head's gradients to the pass, and returns that of φ. `q_next` holds the values to bootstrap from.
-    fn backward(
-        &self,
-        pass: &Pass,
-        batch: &Batch,
-        phi: &Tensor,
-        q_next: &Forked<Vec<Tensor>>,
-        imitation: Option<&Forked<[Tensor; 2]>>,
-    ) -> Tensor {
-        let (action, mc_discount, importance) = (&batch.action, &batch[self.mc_discount], &batch[self.importance]);
-        let [n_step_reward, mc_return] =
-            imitation.map_or([&batch.n_step_reward, &batch.mc_return], |returns| returns.wait().each_ref());
+    fn backward(&self, pass: &Pass, batch: &Batch, phi: &Tensor, q_next: &Forked<Vec<Tensor>>) -> Tensor {
+        let (Batch { action, mc_return, .. }, mc_discount, importance) =
+            (batch, &batch[self.mc_discount], &batch[self.importance]);
         let learn_part = |(k, part): (usize, &Part)| {
             let own = part.columns.map(|columns| columns.map(|column| &batch[column]));
-            let [reward, discount] = own.unwrap_or([n_step_reward, &batch.n_step_discount]);
+            let [reward, discount] = own.unwrap_or([&batch.n_step_reward, &batch.n_step_discount]);
             let trace = part.layers.forward(pass.compute, pass.online, phi);
             let q = &self.combine(pass.compute, trace.output());
             let input =
@@ -170,11 +147,6 @@ impl ValueHead {
         };
         total(&Vec::from_iter(self.parts.iter().enumerate().map(learn_part)))
     }
-}
-
-/// q with −∞ for each action that the agent may not take.
-fn legal(batch: &Batch, q: Tensor) -> Tensor {
-    batch.action_mask.iter().fold(q, |q, mask| q + mask)
 }
 
 fn total(terms: &[Tensor]) -> Tensor {
