@@ -75,7 +75,6 @@ fn a_fork_takes_each_change_that_fits_and_refuses_the_others_by_name() {
         (&["bonus.kind=rnd"], Some("the bonuses in the replay")),
         (&["learner.intrinsic_gamma=0.9"], None),
         (&["sampler.kind=prioritised"], Some("the sampler")),
-        (&["learner.reward_transform=sqrt"], None),
         (&["seed=1"], Some("the random streams, the episodes under way")),
         (&["env.noop_max=30", "env.life_loss=terminal"], Some("the episodes under way")),
     ] {

@@ -12,7 +12,8 @@ import srex
 
 SHORT = {"actor.envs": 1, "actor.warmup_steps": 10, "env.max_episode_frames": 75}
 # Every built-in config, and then the encoders and norms that none has, and the full size.
-CASES = [(name, TINY) for name in command("config").decode().split() if name != "smoke"] + [
+CASES = [(name, TINY) for name in command("config").decode().split() if name not in ("smoke", "explorer")] + [
+    ("explorer", TINY | {"replay.best_frames": 40}),
     ("sr", TINY | {"network.encoder": "nature"}),
     ("sr", TINY | {"network.norm": "none"}),
     ("cpu+rnd", TINY),

@@ -1,9 +1,11 @@
 """The registered environments, in the libraries that use them."""
 
 import copy
+import gc
 import json
 import pickle
 import sys
+import warnings
 from functools import partial
 from types import ModuleType
 
@@ -33,6 +35,10 @@ import srex
 @pytest.mark.filterwarnings("error")
 @pytest.mark.parametrize("obs_type", [None, "ram"])
 def test_the_checks_of_gymnasium_and_stable_baselines_pass(obs_type):
+    # A file that an earlier test left open warns whenever it is collected.
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", ResourceWarning)
+        gc.collect()
     for check in (check_env, partial(env_checker.check_env, skip_render_check=False)):
         check(gymnasium.make("srex/Breakout-v5", render_mode="rgb_array", obs_type=obs_type).unwrapped)
 
