@@ -7,9 +7,9 @@ use std::process::Command;
 use crate::harness::{json, refuse, srex, succeed};
 use crate::training::{boards, episodes, place, reached, repository, tiny};
 
-/// A kept search, with its frames.
+/// A search of Montezuma's Revenge that scores 5,700, with its frames.
 fn search() -> (std::path::PathBuf, u64) {
-    let folder = repository("results/montezuma_revenge-search-seed2");
+    let folder = repository("tests/fixtures/search-with-rewards");
     let summary: serde_json::Value = serde_json::from_slice(&fs::read(folder.join("search.json")).unwrap()).unwrap();
     (folder, summary["frames"].as_u64().unwrap())
 }

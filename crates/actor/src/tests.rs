@@ -152,8 +152,8 @@ fn a_restored_trainer_goes_on_from_the_middle_of_its_schedule() {
 }
 
 #[test]
-fn the_best_episodes_go_on_exactly_with_square_roots() {
-    let parts = ["replay.best_frames=90", "learner.reward_transform=sqrt"];
+fn the_explorers_parts_go_on_exactly() {
+    let parts = ["replay.best_frames=90", "learner.reward_transform=sqrt", "bonus.kind=first-visits"];
     let short = ["env.max_episode_frames=400", "replay.capacity=800", "learner.batch=8", "replay.best_share=0.5"];
     let config = config(&[&parts[..], &short, &["actor.epsilon_steps=1000", "learner.update_every_steps=50"]].concat());
     let [first, second] = [(); 2].map(|()| Trainer::new(&config, &rom("demon_attack"), &Device::Cpu).unwrap());

@@ -64,7 +64,7 @@ fn mistakes_name_the_key_and_the_fix() {
         ("env.sticky=nan", "env.sticky is NaN"),
         ("env.sticky=0,25", "is not a number"),
         ("network.norm=l3", "expected one of `l2`, `l1`, `layer`, `none`"),
-        ("bonus.kind=rdn", "must be one of: counts, cts, none, pixelcnn, rnd, sr, sr-counts"),
+        ("bonus.kind=rdn", "must be one of: counts, cts, first-visits, none, pixelcnn, rnd, sr, sr-counts"),
         ("exploration.kind=greedy", "Did you mean epsilon_greedy?"),
         ("bonus.rnd.span_updates=5", "set bonus.kind=rnd"),
         ("bonus.rnd.span_update=5", "Did you mean bonus.rnd.span_updates?"),

@@ -1,7 +1,8 @@
 //! Pseudo-counts: how often a frame has in effect been seen. It knows no emulator, network or config.
 //!
 //! [`TileCounts`] counts the small tiles that a frame is made of, [`SuccessorCounts`] also looks at what they lead to,
-//! and [`Cts`] is a density model of the pixels. Each learns the frames that it is given, and says how novel they were.
+//! [`FirstVisits`] counts the places of the sprites in each of the [`Scenes`], and [`Cts`] is a density model of the pixels.
+//! Each learns the frames that it is given, and says how novel they were.
 //!
 //! ```
 //! use srex_spaces::PIXELS;
@@ -14,9 +15,15 @@
 
 mod coarse;
 mod cts;
+mod first_visits;
+mod scenes;
 mod successor;
 mod tiles;
+mod visits;
 
 pub use cts::{Cts, LogProbability};
+pub use first_visits::FirstVisits;
+pub use scenes::{SceneId, Scenes, Shades, View};
 pub use successor::SuccessorCounts;
 pub use tiles::{TILES, TileCounts, Tiles};
+pub use visits::Visits;

@@ -26,7 +26,9 @@ impl Model {
             "counts" => Model::Counts(TileCounts::default()),
             "cts" => Model::Cts(Cts::default()),
             "sr-counts" => Model::SrCounts(SuccessorCounts::new(gamma)),
-            "sr" | "rnd" | "pixelcnn" => bail!("{kind} learns inside srex's agent\nOutside it, use {FIX}."),
+            "sr" | "rnd" | "pixelcnn" | "first-visits" => {
+                bail!("{kind} learns inside srex's agent\nOutside it, use {FIX}.")
+            }
             _ => bail!("no bonus is called {kind:?}\n{}Use {FIX}.", did_you_mean(kind, ["counts", "sr-counts", "cts"])),
         })
     }

@@ -4,13 +4,12 @@
 //! which all cells are new again.
 
 use std::cmp::Reverse;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use rand::Rng;
 use serde::{Deserialize, Serialize};
-use srex_counts::TILES;
+use srex_counts::{View, Visits};
 
-use crate::scenes::{SceneId, View};
 use crate::trajectory::SavedState;
 
 /// What a state takes beside its saved bytes and its cells, with the allocator's share.
@@ -19,9 +18,11 @@ const OVERHEAD_BYTES: usize = 300;
 const STEPS_THAT_DOUBLE: usize = 1000;
 /// The chance of choosing an entry whatever it costs.
 const CHOOSE_ANY: f64 = 0.25;
+/// The random entries among which that one is chosen.
+const DRAWN_FOR_ANY: usize = 4;
 
 /// An archived state.
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 pub struct Entry {
     pub state: SavedState,
     pub view: View,
@@ -37,49 +38,20 @@ impl Entry {
     }
 }
 
-/// The rollouts that have passed through each cell of each scene.
-#[derive(Default, Serialize, Deserialize)]
-pub struct Visits {
-    /// For each scene, a count for each tile and then one for the scene itself.
-    counts: BTreeMap<SceneId, Vec<u32>>,
-    /// Scenes before this one have been forgotten.
-    oldest: SceneId,
-}
-
-impl Visits {
-    /// The count of the view's rarest cell, or of its scene if it has no cells.
-    pub fn of(&self, view: &View) -> u32 {
-        let Some(counts) = self.counts.get(&view.scene) else {
-            return if view.scene < self.oldest { u32::MAX } else { 0 };
-        };
-        view.cells.iter().map(|&cell| counts[usize::from(cell)]).fold(counts[TILES], u32::min)
-    }
-
-    /// Counts one rollout's distinct cells in a scene, and returns how many were new.
-    pub fn add(&mut self, View { scene, cells }: &View) -> u64 {
-        if *scene < self.oldest {
-            return 0;
-        }
-        let counts = self.counts.entry(*scene).or_insert_with(|| vec![0; TILES + 1]);
-        let count = |cell: usize| {
-            counts[cell] = counts[cell].saturating_add(1);
-            u64::from(counts[cell] == 1)
-        };
-        cells.iter().map(|&cell| usize::from(cell)).chain([TILES]).map(count).sum()
-    }
-
-    pub fn forget_before(&mut self, oldest: SceneId) {
-        (self.counts, self.oldest) = (self.counts.split_off(&oldest), oldest);
-    }
-}
-
 /// An entry's place in the queue: its cost as last computed, and its number, so that the newest of equals comes first.
 type Place = (u64, Reverse<u64>);
 
 #[derive(Default, Serialize, Deserialize)]
 pub struct Archive {
-    queue: BTreeMap<Place, Entry>,
+    /// By their numbers, in the order in which they were added.
+    entries: BTreeMap<u64, Entry>,
+    queue: BTreeSet<Place>,
+    /// The rollouts that have passed through each cell.
     pub visits: Visits,
+    /// The cells with any visit.
+    cells: u64,
+    /// The rollouts that have been given to this score.
+    pub rollouts: u64,
     added: u64,
     bytes: usize,
     /// The steps of the first entry.
@@ -88,7 +60,19 @@ pub struct Archive {
 
 impl Archive {
     pub fn len(&self) -> usize {
-        self.queue.len()
+        self.entries.len()
+    }
+
+    /// Counts a rollout's cells in one scene, and returns how many were new.
+    pub fn visit(&mut self, cells: &View) -> u64 {
+        let new = self.visits.add(cells);
+        self.cells += new;
+        new
+    }
+
+    /// How thoroughly it has been searched: the rollouts for each cell.
+    pub fn effort(&self) -> f64 {
+        self.rollouts as f64 / (self.cells + 1) as f64
     }
 
     /// The entry with the lowest cost is chosen. It grows with the visits to the entry's rarest cell, with the times
@@ -104,26 +88,36 @@ impl Archive {
             self.first_steps = entry.steps;
         }
         (self.added, self.bytes) = (self.added + 1, self.bytes + entry.bytes());
-        self.queue.insert((self.cost(&entry), Reverse(self.added)), entry);
+        self.queue.insert((self.cost(&entry), Reverse(self.added)));
+        self.entries.insert(self.added, entry);
         while self.bytes > room && self.queue.len() > 1 {
-            self.bytes -= self.queue.pop_last().map_or(0, |(_, dropped)| dropped.bytes());
+            let dropped = self.queue.pop_last().and_then(|(_, Reverse(number))| self.entries.remove(&number));
+            self.bytes -= dropped.map_or(0, |dropped| dropped.bytes());
         }
+    }
+
+    /// Of a few random entries, the one in the least visited scene. Safe scenes have far more entries than deadly ones.
+    pub fn any(&self, rng: &mut impl Rng) -> &Entry {
+        let last = *self.entries.last_key_value().expect("an archive is made with an entry").0;
+        let drawn = (0..DRAWN_FOR_ANY).filter_map(|_| self.entries.range(rng.random_range(1..=last)..).next());
+        let visits = |entry: &&Entry| self.visits.of_scene(entry.view.scene);
+        drawn.map(|(_, entry)| entry).min_by_key(visits).expect("the last entry ends every range")
     }
 
     /// The entry with the lowest cost, or at times any: the way on may be a hard jump from a well-trodden place.
     pub fn choose(&mut self, rng: &mut impl Rng) -> &Entry {
         if rng.random_bool(CHOOSE_ANY) {
-            return self.queue.values().nth(rng.random_range(0..self.queue.len())).expect("that is within its length");
+            return self.any(rng);
         }
         // Costs only grow, so only those at the front of the queue need computing again.
         loop {
-            let ((known, number), mut entry) = self.queue.pop_first().expect("an archive is made with an entry");
-            let cost = self.cost(&entry);
-            if cost <= known {
-                entry.picks += 1;
-                return self.queue.entry((self.cost(&entry), number)).or_insert(entry);
+            let (known, Reverse(number)) = self.queue.pop_first().expect("an archive is made with an entry");
+            let is_cheapest = self.cost(&self.entries[&number]) <= known;
+            self.entries.entry(number).and_modify(|entry| entry.picks += u32::from(is_cheapest));
+            self.queue.insert((self.cost(&self.entries[&number]), Reverse(number)));
+            if is_cheapest {
+                return &self.entries[&number];
             }
-            self.queue.insert((cost, number), entry);
         }
     }
 }

@@ -4,30 +4,25 @@ use std::collections::BTreeMap;
 
 use rand::Rng;
 use serde::{Deserialize, Serialize};
-use srex_counts::Tiles;
+use srex_counts::{SceneId, Scenes, Shades, View};
 
 use crate::archive::{Archive, Entry};
-use crate::scenes::{Scenes, View, are_alike};
 use crate::trajectory::SavedState;
 
 /// The archives that are kept: those of the highest scores.
 pub const MOST_ARCHIVES: usize = 8;
-/// The chance of passing over an archive for the next lower one. A higher score may be a dead end.
-const PASS_OVER: f64 = 0.25;
-
-/// Some points, with the frame that showed as they were won.
-#[derive(Clone, Serialize, Deserialize)]
-pub struct Reward {
-    pub points: i32,
-    pub tiles: Vec<u16>,
-}
+/// Each archive is searched so many times as thoroughly as the next lower one. A trap has few cells, and so costs little.
+const PREFERENCE: f64 = 5.0;
+/// The share of the highest score's rollouts that a scout gets.
+const SCOUTING: f64 = 0.6;
 
 /// A state to archive.
+#[derive(Serialize, Deserialize)]
 pub struct Find {
     pub state: SavedState,
     pub score: i64,
     pub steps: usize,
-    pub tiles: Tiles,
+    pub frame: Shades,
     /// `None` if it fits no known scene.
     pub view: Option<View>,
 }
@@ -37,28 +32,20 @@ pub struct Start {
     pub state: SavedState,
     pub score: i64,
     pub view: View,
-    /// The visits to its rarest cell.
-    pub visits: u32,
+    /// Whether it is from the scout's archive.
+    pub is_scouting: bool,
 }
 
 #[derive(Default, Serialize, Deserialize)]
 pub struct Dive {
     pub scenes: Scenes,
     archives: BTreeMap<i64, Archive>,
-    /// A reward that this dive must do without.
-    avoided: Option<Reward>,
+    /// A second archive of the highest score, begun afresh from one state. To it, a room is new even if it looks like
+    /// one that the dive knows.
+    scout: Option<Archive>,
 }
 
 impl Dive {
-    /// It must be given a state to `add` before it can `choose` one.
-    pub fn avoiding(avoided: Option<Reward>) -> Dive {
-        Dive { avoided, ..Dive::default() }
-    }
-
-    pub fn avoids(&self, points: i32, tiles: &Tiles) -> bool {
-        self.avoided.as_ref().is_some_and(|reward| reward.points == points && are_alike(&reward.tiles, tiles))
-    }
-
     /// Its highest score.
     pub fn score(&self) -> i64 {
         self.archives.last_key_value().map_or(i64::MIN, |(&score, _)| score)
@@ -69,35 +56,68 @@ impl Dive {
     }
 
     /// The visits with this score to a view's rarest cell.
-    pub fn visits(&self, score: i64, view: &View) -> u32 {
-        self.archives.get(&score).map_or(0, |archive| archive.visits.of(view))
+    pub fn visits(&self, score: i64, view: &View, is_scouting: bool) -> u32 {
+        let scout = self.scout.as_ref().filter(|_| is_scouting && score == self.score());
+        scout.or_else(|| self.archives.get(&score)).map_or(0, |archive| archive.visits.of(view))
     }
 
-    /// Counts a rollout's cells in one scene, and returns how many were new.
-    pub fn visit(&mut self, score: i64, cells: &View) -> u64 {
-        self.archives.get_mut(&score).map_or(0, |archive| archive.visits.add(cells))
+    /// The scout, if it is to hear of what a rollout has found with this score.
+    fn scout_for(&mut self, score: i64, is_scouting: bool) -> Option<&mut Archive> {
+        let is_concerned = is_scouting && score == self.score();
+        self.scout.as_mut().filter(|_| is_concerned)
     }
 
+    /// Whether this is one of the two highest scores, and has yet to be counted in the scene. The highest may be a trap.
+    pub fn is_advance(&self, score: i64, scene: SceneId) -> bool {
+        let mut highest = self.archives.iter().rev().take(2);
+        highest.any(|(&its_score, archive)| its_score == score && archive.visits.of_scene(scene) == 0)
+    }
+
+    /// Counts a rollout's cells in one scene, and returns how many were new to the dive.
+    pub fn visit(&mut self, score: i64, cells: &View, is_scouting: bool) -> u64 {
+        if let Some(scout) = self.scout_for(score, is_scouting) {
+            scout.visit(cells);
+        }
+        self.archives.get_mut(&score).map_or(0, |archive| archive.visit(cells))
+    }
+
+    /// It must have been given a state to `add`.
     pub fn choose(&mut self, rng: &mut impl Rng) -> Start {
-        let passed = (1..self.archives.len()).take_while(|_| rng.random_bool(PASS_OVER)).count();
-        let (&score, archive) = self.archives.iter_mut().nth_back(passed).expect("a dive begins with a state");
-        let Entry { state, view, .. } = archive.choose(rng);
-        let (state, view) = (state.clone(), view.clone());
-        Start { state, score, visits: archive.visits.of(&view), view }
+        let (highest, weights) = (self.score(), std::iter::successors(Some(1.0), |weight| Some(weight * PREFERENCE)));
+        let efforts = self.archives.iter_mut().rev().zip(weights).map(|(it, weight)| (it.1.effort() * weight, it));
+        let (_, (&score, archive)) = efforts.min_by(|a, b| a.0.total_cmp(&b.0)).expect("a dive begins with a state");
+        archive.rollouts += 1;
+        let scout = self.scout.as_mut().filter(|_| score == highest && rng.random_bool(SCOUTING));
+        let is_scouting = scout.is_some();
+        let Entry { state, view, .. } = scout.unwrap_or(archive).choose(rng);
+        Start { state: state.clone(), score, view: view.clone(), is_scouting }
     }
 
-    /// Archives a state, within `room` bytes for each archive. Says whether it has a higher score or a new scene.
-    pub fn add(&mut self, Find { state, score, steps, tiles, view }: Find, room: usize) -> bool {
-        let (known, is_higher) = (view.or_else(|| self.scenes.view(&tiles, None)), score > self.score());
+    /// Begins a new scout: as often as not from one of the last scout's states, and else from any with the highest score.
+    pub fn send_scout(&mut self, rng: &mut impl Rng, room: usize) {
+        let last = self.scout.take().filter(|_| rng.random_bool(0.5));
+        let from = last.as_ref().or(self.archives.values().next_back()).expect("a dive begins with a state").any(rng);
+        self.scout.insert(Archive::default()).add(Entry { picks: 0, ..from.clone() }, room);
+    }
+
+    /// Archives a state, within `room` bytes for each archive.
+    pub fn add(&mut self, Find { state, score, steps, frame, view }: Find, is_scouting: bool, room: usize) {
+        let known = view.or_else(|| self.scenes.view(&frame, None));
         let is_new_scene = known.is_none();
-        let view = known.unwrap_or_else(|| self.scenes.add(&tiles));
-        self.archives.entry(score).or_default().add(Entry { state, view, steps, picks: 0 }, room);
+        let entry = Entry { state, view: known.unwrap_or_else(|| self.scenes.add(frame)), steps, picks: 0 };
+        if score > self.score() {
+            self.scout = None;
+        }
+        if let Some(scout) = self.scout_for(score, is_scouting) {
+            scout.add(entry.clone(), room);
+        }
+        self.archives.entry(score).or_default().add(entry, room);
         if self.archives.len() > MOST_ARCHIVES {
             self.archives.pop_first();
         }
         if is_new_scene {
-            self.archives.values_mut().for_each(|archive| archive.visits.forget_before(self.scenes.oldest()));
+            let archives = self.archives.values_mut().chain(&mut self.scout);
+            archives.for_each(|archive| archive.visits.forget_before(self.scenes.oldest()));
         }
-        is_higher || is_new_scene
     }
 }

@@ -19,9 +19,9 @@
 
 mod archive;
 mod dive;
+mod postponed;
 mod rollout;
 mod rooms;
-mod scenes;
 mod search;
 #[cfg(test)]
 mod tests;

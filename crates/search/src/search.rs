@@ -1,4 +1,4 @@
-//! The rounds of a search, and going back when a dive is stuck.
+//! The rounds of a search, and what it does when a dive is stuck.
 
 use std::sync::Mutex;
 
@@ -8,22 +8,22 @@ use rand_xoshiro::Xoshiro256PlusPlus;
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 use srex_atari::{Env, Game, Rom, Snapshot};
-use srex_counts::Tiles;
+use srex_counts::{Shades, View};
 
-use crate::dive::{Dive, Find, MOST_ARCHIVES, Reward, Start};
+use crate::dive::{Dive, Find, MOST_ARCHIVES, Start};
+use crate::postponed::{Postponed, choose_size};
 use crate::rollout::Rollout;
 use crate::rooms::Rooms;
-use crate::scenes::View;
 use crate::trajectory::{self, SavedState, Trajectory};
 
 /// The rollouts of a round. None sees what another of its round finds, so the threads change no result.
 const ROLLOUTS: usize = 32;
-/// The frames for which a dive may find no higher score and no new scene. A hard jump takes some millions.
-const PATIENCE: u64 = 4_000_000;
+/// The frames without an advance after which a scout is sent, and then the next.
+const SCOUT_FRAMES: u64 = 150_000;
+/// The frames for which a dive may make no advance. A hard jump takes some millions.
+const PATIENCE: u64 = 3_000_000;
 /// The frames for which it may find no new cell, as in a trap.
 const PATIENCE_IN_A_TRAP: u64 = 300_000;
-/// Rewards that follow each other within so many steps are given up together.
-const STEPS_BETWEEN_REWARDS: usize = 20;
 /// The bytes that all but the archived states may take: the program, the emulators, the counts and the rooms.
 const FIXED_MEMORY: u64 = 250_000_000;
 /// The least memory that a search can be kept within.
@@ -48,14 +48,17 @@ pub struct Progress {
     /// The cells visited. A cell counts again with each score and in each dive.
     pub cells: u64,
     pub rooms: Rooms,
-    /// How often it has gone back to begin another dive.
+    /// How often it has begun another dive.
     pub restarts: u64,
     dive: Dive,
-    /// The frames at which the dive last found a higher score or a new scene.
+    postponed: Option<Postponed>,
+    /// The frames at which the last scout was sent.
+    scouted_at: u64,
+    /// The frames at which the dive last [advanced](Dive::is_advance).
     advanced_at: u64,
     /// Those at which it last found a new cell.
     spread_at: u64,
-    /// The restarts since the best score last rose.
+    /// How often it has gone back since the best score last rose.
     failures: u32,
     rng: Xoshiro256PlusPlus,
 }
@@ -78,39 +81,44 @@ impl Progress {
 
     /// The bytes that each archive may take. A quarter is left for the gaps between the allocator's blocks.
     fn room(&self) -> usize {
-        (self.settings.memory.saturating_sub(FIXED_MEMORY) / 4 * 3) as usize / MOST_ARCHIVES
+        (self.settings.memory.saturating_sub(FIXED_MEMORY) / 4 * 3) as usize / (MOST_ARCHIVES + 1)
     }
 
-    fn absorb(&mut self, rollout: Rollout, round_began: u64) {
+    fn absorb(&mut self, rollout: Rollout, is_scouting: bool, round_began: u64) {
         self.frames += rollout.frames;
         rollout.sightings.record(&mut self.rooms, round_began);
-        if let Some(better) = rollout.scored.filter(|scored| scored.beats(&self.best)) {
-            self.failures = if better.score > self.best.score { 0 } else { self.failures };
+        if let Some((better, points)) = rollout.scored.filter(|(scored, _)| scored.beats(&self.best)) {
+            if better.score > self.best.score {
+                self.failures = 0;
+                self.postponed.iter_mut().for_each(|postponed| postponed.hear_of_record(points));
+            }
             self.best = better;
         }
+        if let Some((postponed, find)) = self.postponed.as_mut().zip(rollout.postponed) {
+            postponed.keep(find);
+        }
         for find in rollout.finds {
-            if self.dive.add(find, self.room()) {
-                self.advanced_at = self.frames;
-            }
+            self.dive.add(find, is_scouting, self.room());
         }
         for ((score, scene), cells) in rollout.cells {
-            let new = self.dive.visit(score, &View { scene, cells });
+            if self.dive.is_advance(score, scene) {
+                self.advanced_at = self.frames;
+            }
+            let new = self.dive.visit(score, &View { scene, cells }, is_scouting);
             (self.cells, self.spread_at) = (self.cells + new, if new > 0 { self.frames } else { self.spread_at });
         }
     }
 
-    /// Begins a dive where `env` is, which these actions have led to.
-    fn dive_from(
-        &mut self,
-        env: &Env,
-        Trajectory { score, actions }: Trajectory,
-        avoided: Option<Reward>,
-    ) -> Result<()> {
-        let (state, tiles) = (SavedState::new(&env.snapshot(), &actions)?, Tiles::of(env.observation()));
-        (self.dive, self.advanced_at, self.spread_at) = (Dive::avoiding(avoided), self.frames, self.frames);
-        self.dive.add(Find { state, score, steps: actions.len(), tiles, view: None }, self.room());
-        Ok(())
+    fn dive_from(&mut self, find: Find) {
+        (self.dive, self.advanced_at, self.spread_at) = (Dive::default(), self.frames, self.frames);
+        self.dive.add(find, false, self.room());
     }
+}
+
+/// The state of `env`, which these actions have led to.
+pub(crate) fn found_at(env: &Env, Trajectory { score, actions }: Trajectory) -> Result<Find> {
+    let (state, frame) = (SavedState::new(&env.snapshot(), &actions)?, Shades::of(env.observation()));
+    Ok(Find { state, score, steps: actions.len(), frame, view: None })
 }
 
 /// A search with its emulators and threads.
@@ -133,12 +141,14 @@ impl Search {
             rooms: Rooms::new(),
             restarts: 0,
             dive: Dive::default(),
+            postponed: None,
+            scouted_at: 0,
             advanced_at: 0,
             spread_at: 0,
             failures: 0,
             rng: Xoshiro256PlusPlus::seed_from_u64(settings.seed),
         };
-        progress.dive_from(&trajectory::start(rom)?, Trajectory::default(), None)?;
+        progress.dive_from(found_at(&trajectory::start(rom)?, Trajectory::default())?);
         Search::resume(rom, progress, threads)
     }
 
@@ -163,45 +173,49 @@ impl Search {
         let starts: Vec<(Start, u64)> = (0..ROLLOUTS).map(choose).collect();
         let play = |(start, seed): &(Start, u64)| {
             let mut env = envs[rayon::current_thread_index().unwrap_or(0)].lock().expect("a panic ends the search");
-            Rollout::play(&mut env, &progress.dive, &progress.rooms, start, *seed)
+            Rollout::play(&mut env, &progress.dive, progress.postponed.as_ref(), &progress.rooms, start, *seed)
         };
         let rollouts = threads.install(|| starts.par_iter().with_max_len(1).map(play).collect::<Result<Vec<_>>>())?;
         let began = progress.frames;
-        rollouts.into_iter().for_each(|rollout| progress.absorb(rollout, began));
+        for (rollout, (start, _)) in rollouts.into_iter().zip(&starts) {
+            progress.absorb(rollout, start.is_scouting, began);
+        }
+        if progress.frames - progress.advanced_at.max(progress.scouted_at) > SCOUT_FRAMES {
+            let room = progress.room();
+            progress.dive.send_scout(&mut progress.rng, room);
+            progress.scouted_at = progress.frames;
+        }
         let is_stuck = progress.frames - progress.advanced_at > PATIENCE
             || progress.frames - progress.spread_at > PATIENCE_IN_A_TRAP;
-        if is_stuck && progress.best.score > 0 { self.go_back() } else { Ok(()) }
+        if !is_stuck || progress.best.score <= 0 {
+            return Ok(());
+        }
+        progress.restarts += 1;
+        let from = progress.postponed.as_mut().and_then(Postponed::take);
+        let from = from.map_or_else(|| self.go_back(), Ok)?;
+        self.progress.dive_from(from);
+        Ok(())
     }
 
-    /// Begins a dive before one of the best trajectory's last rewards, which it must then do without: that reward may
-    /// have led into a trap, or have used up a key. Each failure doubles how far back it may go.
-    pub(crate) fn go_back(&mut self) -> Result<()> {
+    /// Puts off the rewards of another size, and gives a state of the best trajectory from before some of them.
+    pub(crate) fn go_back(&mut self) -> Result<Find> {
         let (progress, env) = (&mut self.progress, self.envs[0].get_mut().expect("a panic ends the search"));
         let best = progress.best.clone();
-        let mut replay = |steps: usize| -> Result<Vec<(usize, Reward)>> {
+        let mut replay = |steps: usize| -> Result<Vec<(usize, i32)>> {
             env.restore(&self.first)?;
             let mut rewards = Vec::new();
             for (step, action) in (1..=steps).zip(best.steps()) {
                 let outcome = env.step(action?)?;
                 progress.frames += u64::from(outcome.frames);
-                if outcome.reward != 0 {
-                    rewards.push((
-                        step,
-                        Reward { points: outcome.reward, tiles: Tiles::of(env.observation()).0.to_vec() },
-                    ));
-                }
+                rewards.extend((outcome.reward != 0).then_some((step, outcome.reward)));
             }
             Ok(rewards)
         };
         let rewards = replay(best.actions.len())?;
-        let mut bursts = Vec::from_iter(rewards.chunk_by(|a, b| b.0 - a.0 <= STEPS_BETWEEN_REWARDS));
-        let reach = bursts.len().min(2usize.saturating_pow(progress.failures));
-        ensure!(reach > 0, "the best trajectory does not replay");
-        bursts.truncate(bursts.len() - progress.rng.random_range(0..reach));
-        let avoided = bursts.pop().map(|burst| burst[0].1.clone());
-        let steps = bursts.last().map_or(0, |burst| burst[burst.len() - 1].0);
-        let score = replay(steps)?.iter().map(|(_, reward)| i64::from(reward.points)).sum();
-        (progress.restarts, progress.failures) = (progress.restarts + 1, progress.failures + 1);
-        progress.dive_from(env, Trajectory { score, actions: best.actions[..steps].to_vec() }, avoided)
+        let (points, steps) = choose_size(&rewards, progress.failures, &mut progress.rng)?;
+        let score = replay(steps)?.iter().map(|&(_, points)| i64::from(points)).sum();
+        progress.failures += 1;
+        progress.postponed = Some(Postponed::of_size(points));
+        found_at(env, Trajectory { score, actions: best.actions[..steps].to_vec() })
     }
 }

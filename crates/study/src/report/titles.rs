@@ -3,7 +3,7 @@
 use srex_config::{Config, ConfigKind, built_in_names, built_in_of_kind, is_recipe};
 
 /// Each built-in agent's title, and what tells it from another of that title.
-const AGENTS: [(&str, &str, &str); 13] = [
+const AGENTS: [(&str, &str, &str); 14] = [
     ("sr", "DQN_e^MMC+SR", ""),
     ("sr-l1", "DQN_e^MMC+SR", "L1"),
     ("text", "DQN_e^MMC+SR", "as in the text"),
@@ -15,6 +15,7 @@ const AGENTS: [(&str, &str, &str); 13] = [
     ("rnd", "DQN_e^MMC+RND", ""),
     ("counts", "DQN^MMC+counts", ""),
     ("sr-counts", "DQN^MMC+SR-counts", ""),
+    ("first-visits", "DQN^MMC+first-visits", ""),
     ("cts", "DQN^MMC+CTS", ""),
     ("pixelcnn", "DQN^MMC+PixelCNN", ""),
 ];

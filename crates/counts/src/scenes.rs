@@ -1,0 +1,120 @@
+//! Telling the background of a frame from what moves on it.
+//!
+//! A *scene* is a frame that differed in many tiles from all those before it, as the first of each room does. Any other
+//! frame belongs to a scene, and its *cells* are the tiles in which it differs from that. So the player in one place of
+//! two rooms is in two cells, while an enemy's moves make no new ones once it has been everywhere that it goes.
+
+use std::collections::VecDeque;
+
+use serde::{Deserialize, Serialize};
+use srex_spaces::{Frame, SIDE};
+
+use crate::tiles::TILES;
+
+/// The pixels along a tile's side.
+const TILE: usize = 4;
+/// Two tiles differ if the sums of their pixels differ by this much. A green player shows against a green forest.
+const LEAST_CHANGE: u16 = 24;
+/// The oldest scene is forgotten when there are more than this.
+const MOST_SCENES: usize = 512;
+/// The tiles in which a frame may differ from its scene: about what three sprites cover in both.
+const MOST_CELLS: u16 = 44;
+
+/// A frame as the sum of each tile's pixels, row by row.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Shades(Vec<u16>);
+
+impl Shades {
+    pub fn of(frame: &Frame) -> Shades {
+        let mut shades = Vec::with_capacity(TILES);
+        for lines in frame.as_chunks::<{ TILE * SIDE }>().0 {
+            let columns: [u16; SIDE] = std::array::from_fn(|x| (0..TILE).map(|y| u16::from(lines[y * SIDE + x])).sum());
+            shades.extend(columns.as_chunks::<TILE>().0.iter().map(|columns| columns.iter().sum::<u16>()));
+        }
+        Shades(shades)
+    }
+
+    /// Whether the two differ, tile by tile.
+    fn differences(&self, other: &Shades) -> impl Iterator<Item = bool> {
+        self.0.iter().zip(&other.0).map(|(one, &other)| one.abs_diff(other) >= LEAST_CHANGE)
+    }
+
+    /// The number of tiles in which they differ.
+    pub fn distance(&self, other: &Shades) -> u16 {
+        self.differences(other).map(u16::from).sum()
+    }
+}
+
+/// Scenes are numbered in the order in which they were found.
+pub type SceneId = u64;
+
+/// A frame as its scene and its cells.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct View {
+    pub scene: SceneId,
+    pub cells: Vec<u16>,
+}
+
+#[derive(Default, Serialize, Deserialize)]
+pub struct Scenes {
+    known: VecDeque<Shades>,
+    forgotten: u64,
+}
+
+impl Scenes {
+    /// The number of the oldest scene that is still known.
+    pub fn oldest(&self) -> SceneId {
+        self.forgotten
+    }
+
+    /// How many there have been.
+    pub fn found(&self) -> u64 {
+        self.forgotten + self.known.len() as u64
+    }
+
+    /// The frame in the `likely` scene if it fits that, and else in the nearest. `None` if it fits no scene.
+    pub fn view(&self, frame: &Shades, likely: Option<SceneId>) -> Option<View> {
+        let fits = |&index: &usize| self.known.get(index).is_some_and(|scene| scene.distance(frame) <= MOST_CELLS);
+        let nearest = || (0..self.known.len()).min_by_key(|&index| self.known[index].distance(frame)).filter(fits);
+        let index =
+            likely.and_then(|id| Some(id.checked_sub(self.forgotten)? as usize)).filter(fits).or_else(nearest)?;
+        let tiles = (0..).zip(self.known[index].differences(frame));
+        let cells = tiles.filter_map(|(tile, differs)| differs.then_some(tile)).collect();
+        Some(View { scene: self.forgotten + index as u64, cells })
+    }
+
+    /// Makes the frame a scene, and views it.
+    pub fn add(&mut self, frame: Shades) -> View {
+        if self.known.len() >= MOST_SCENES {
+            self.known.pop_front();
+            self.forgotten += 1;
+        }
+        self.known.push_back(frame);
+        View { scene: self.found() - 1, cells: Vec::new() }
+    }
+}
+
+#[cfg(test)]
+pub(crate) mod tests {
+    use super::*;
+
+    /// A black frame with one pixel of this grey in each of these tiles.
+    pub fn frame(tiles: impl IntoIterator<Item = usize>, grey: u8) -> Frame {
+        let mut frame = [0; SIDE * SIDE];
+        tiles.into_iter().for_each(|tile| frame[(tile / 21 * 4 + 3) * SIDE + tile % 21 * 4 + 2] = grey);
+        frame
+    }
+
+    #[test]
+    fn a_frame_is_the_tiles_in_which_it_differs_from_its_scene() {
+        let last = |count: usize| Shades::of(&frame(TILES - count..TILES, 24));
+        let view = |scene, cells: &[u16]| View { scene, cells: cells.to_vec() };
+        let mut scenes = Scenes::default();
+        assert_eq!((scenes.view(&last(0), None), scenes.add(last(0))), (None, view(0, &[])));
+        assert_eq!(scenes.view(&last(2), None), Some(view(0, &[439, 440])));
+        assert_eq!(scenes.view(&Shades::of(&frame(0..TILES, 23)), None), Some(view(0, &[])));
+        assert_eq!((scenes.view(&last(45), Some(0)), scenes.add(last(45))), (None, view(1, &[])));
+        // This one fits both. It stays in the scene that it was in, though the other is nearer.
+        assert_eq!([Some(0), None].map(|likely| scenes.view(&last(44), likely).unwrap().scene), [0, 1]);
+    }
+}

@@ -1,0 +1,93 @@
+//! Putting off the rewards of one size. A reward may use something up, as a door uses a key, that a better one needs.
+
+use anyhow::{Context, Result};
+use rand::Rng;
+use rand::seq::IndexedRandom;
+use serde::{Deserialize, Serialize};
+use srex_counts::Shades;
+
+use crate::dive::Find;
+
+/// Two rewards count as one if their frames differ in no more tiles than this. Those of two rooms differ in more.
+const SAME_PLACE: u16 = 80;
+/// The rewards that are remembered. Any more are given up.
+const MOST_REWARDS: usize = 64;
+/// The rewards that may be taken after all, since the search's best score last rose by another.
+const MOST_TAKEN: u32 = 2;
+/// Rewards that follow each other within so many steps are one *burst*, whose size is that of the first.
+const STEPS_BETWEEN_REWARDS: usize = 20;
+/// The bursts that a search may go back over at first, and the failures in a row that double them.
+const FIRST_REACH: usize = 16;
+const FAILURES_THAT_DOUBLE: u32 = 4;
+
+/// Chooses the points to put off, and the step of a trajectory to go back to. `rewards` has the step and the points of each.
+///
+/// Small rewards are the likeliest, since they cost least to do without. The game's first reward can have used nothing up,
+/// so its size is chosen only if there is no other.
+pub fn choose_size(rewards: &[(usize, i32)], failures: u32, rng: &mut impl Rng) -> Result<(i32, usize)> {
+    let bursts = Vec::from_iter(rewards.chunk_by(|a, b| b.0 - a.0 <= STEPS_BETWEEN_REWARDS));
+    let reach = FIRST_REACH.saturating_mul(2usize.saturating_pow(failures / FAILURES_THAT_DOUBLE));
+    let out_of_reach = bursts.len().saturating_sub(reach);
+    let sizes = Vec::from_iter(bursts[out_of_reach..].iter().map(|burst| burst[0].1));
+    let weight = |&points: &i32| if points == rewards[0].1 { 0.0 } else { 1.0 / f64::from(points.unsigned_abs()) };
+    let chosen = sizes.choose_weighted(rng, weight).ok().or(sizes.first());
+    let &points = chosen.context("the best trajectory does not replay")?;
+    let kept = out_of_reach + sizes.iter().take_while(|&&size| size != points).count();
+    Ok((points, bursts[..kept].last().map_or(0, |burst| burst[burst.len() - 1].0)))
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Postponed {
+    points: i32,
+    /// In the order in which they were first met.
+    rewards: Vec<Reward>,
+    taken: u32,
+    /// The score that the last one taken led to. From that score nothing is put off, since a door may lead to another.
+    free_score: Option<i64>,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Reward {
+    /// The frame that showed when it was first met.
+    frame: Shades,
+    /// The best state just after it, of those found since a reward was last taken.
+    won: Option<Find>,
+}
+
+impl Postponed {
+    pub fn of_size(points: i32) -> Postponed {
+        Postponed { points, rewards: Vec::new(), taken: 0, free_score: None }
+    }
+
+    /// Whether these points are put off, in a state with this score.
+    pub fn covers(&self, points: i32, score: i64) -> bool {
+        points == self.points && self.free_score != Some(score)
+    }
+
+    /// Keeps the state just after a reward that is put off.
+    pub fn keep(&mut self, find: Find) {
+        let has_room = self.rewards.len() < MOST_REWARDS;
+        match self.rewards.iter_mut().find(|reward| reward.frame.distance(&find.frame) <= SAME_PLACE) {
+            Some(Reward { won: Some(won), .. }) if (won.score, find.steps) >= (find.score, won.steps) => {}
+            Some(reward) => reward.won = Some(find),
+            None if has_room => self.rewards.push(Reward { frame: find.frame.clone(), won: Some(find) }),
+            None => {}
+        }
+    }
+
+    /// The state after the reward that was met last, and so is likely to lie deepest in the game. `None` if there is no
+    /// such state, or if taking these rewards has led to nothing.
+    pub fn take(&mut self) -> Option<Find> {
+        let won = self.rewards.iter_mut().filter_map(|reward| reward.won.take()).last();
+        let won = won.filter(|_| self.taken < MOST_TAKEN)?;
+        (self.taken, self.free_score) = (self.taken + 1, Some(won.score));
+        Some(won)
+    }
+
+    /// Hears that a reward of these points has raised the search's best score.
+    pub fn hear_of_record(&mut self, points: i32) {
+        if points != self.points {
+            self.taken = 0;
+        }
+    }
+}
