@@ -48,7 +48,8 @@ impl Trainer {
             config: config.clone(),
             rom: rom.clone(),
             policy: Policy::new(config, legal_actions, acting)?,
-            collector: Collector::new(pool, replay, &learner)?.keeping_best(config.replay.best_frames.try_into()?),
+            collector: Collector::new(pool, replay, &learner)?
+                .keeping_best(config.replay.best_frames.try_into()?, config.replay.withhold_detours),
             bonus: BonusChain::new(config, None)?,
             sampling: Sampling::new(config, &mut learner, sampling)?,
             learner,

@@ -10,6 +10,7 @@ use srex_replay::{BestEpisodes, Replay, StateRows, Step, StoredReplay};
 use srex_spaces::SharedFrame;
 
 use crate::checkpointed::Checkpointed;
+use crate::detours::Detours;
 use crate::part::{Changes, Part, afresh};
 use crate::returns::returns;
 use crate::starts::Starts;
@@ -37,6 +38,8 @@ pub struct Collector {
     pub(crate) pool: Pool,
     pub(crate) replay: Replay,
     pub(crate) best: BestEpisodes,
+    /// With this, the replay gets no points for a detour.
+    pub(crate) detours: Option<Detours>,
     pub(crate) starts: Option<Starts>,
     actions: Vec<Action>,
     acted_on: Vec<SharedFrame>,
@@ -53,6 +56,7 @@ impl Collector {
             pool,
             replay,
             best: BestEpisodes::new(0),
+            detours: None,
             starts: None,
             actions: Vec::new(),
             acted_on: Vec::new(),
@@ -60,9 +64,10 @@ impl Collector {
         })
     }
 
-    /// Keeps the episodes with the highest scores in the replay, up to this many frames of them.
-    pub(crate) fn keeping_best(self, frames: usize) -> Collector {
-        Collector { best: BestEpisodes::new(frames), ..self }
+    /// Keeps the episodes with the highest scores in the replay, up to this many frames of them, and perhaps
+    /// withholds the points of [detours](Detours).
+    pub(crate) fn keeping_best(self, frames: usize, withholds_detours: bool) -> Collector {
+        Collector { best: BestEpisodes::new(frames), detours: withholds_detours.then(Detours::default), ..self }
     }
 
     pub fn replay(&self) -> &Replay {
@@ -117,7 +122,7 @@ impl Collector {
         bonuses: impl FnOnce(&[Transition], Features) -> Result<Vec<f32>>,
     ) -> Result<Vec<(Transition<'_>, Step)>> {
         self.pool.recv()?;
-        let Collector { pool, replay, best, starts, actions, acted_on, staged } = self;
+        let Collector { pool, replay, best, detours, starts, actions, acted_on, staged } = self;
         starts.iter_mut().try_for_each(|starts| starts.follow(pool))?;
         let transition = |(env, &action): (usize, &Action)| Transition {
             action,
@@ -135,13 +140,16 @@ impl Collector {
         let bonuses = bonuses(&transitions, &features)?;
         assert_eq!(bonuses.len(), transitions.len(), "each transition has one bonus");
         let (first, start) = (replay.arrived(), frames.len());
+        let from_game_start = transitions.len() - starts.as_ref().map_or(0, Starts::envs);
         let (mut steps, mut ends) = (Vec::with_capacity(transitions.len()), Vec::new());
         for (env, (transition, bonus)) in transitions.into_iter().zip(bonuses).enumerate() {
             let Outcome { reward, end, .. } = transition.outcome;
             // To the replay, a life that ends the return is an episode. The next begins with this one's last frame.
             let terminated = end == Some(End::Terminated) || pool.life_ended_return(env);
             let truncated = end == Some(End::Truncated) && !terminated;
-            let (action, game_reward) = (transition.action.index(), reward as f32);
+            let is_detour =
+                env < from_game_start && detours.as_mut().is_some_and(|it| it.follow(env, reward, end.is_some()));
+            let (action, game_reward) = (transition.action.index(), if is_detour { 0.0 } else { reward as f32 });
             let step = Step { action, game_reward, bonus, terminated, truncated };
             ends.extend(step.ends_episode().then(|| replay.newest_frame(env)));
             replay.step(env, step);
@@ -178,18 +186,28 @@ pub(crate) struct CollectorState {
     /// As [`BestEpisodes::ends`] gives them.
     #[serde(default)]
     pub best: Vec<u64>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub detours: Option<Detours>,
 }
 
 impl Part for Collector {
     fn state(&self) -> Result<Vec<u8>> {
-        CollectorState { emulators: self.pool.snapshot(), replay: self.replay.store(), best: self.best.ends() }.save()
+        CollectorState {
+            emulators: self.pool.snapshot(),
+            replay: self.replay.store(),
+            best: self.best.ends(),
+            detours: self.detours.clone(),
+        }
+        .save()
     }
 
     fn take_over(&mut self, state: &[u8], changes: &Changes) -> Result<Vec<&'static str>> {
-        let CollectorState { emulators, replay, best } = rmp_serde::from_slice(state)?;
+        let CollectorState { emulators, replay, best, detours } = rmp_serde::from_slice(state)?;
         self.best.take_ends();
         self.replay.restore(replay)?;
+        self.detours = self.detours.take().map(|fresh| detours.unwrap_or(fresh));
         if changes.end_episodes() {
+            self.detours.iter_mut().for_each(Detours::abandon_episodes);
             self.replay.abandon_episodes();
         } else {
             self.pool.restore(&emulators)?;

@@ -21,6 +21,7 @@ mod bonus;
 mod bonus_chain;
 mod checkpointed;
 mod collector;
+mod detours;
 mod distinct_frames;
 mod evaluate;
 mod exploration;

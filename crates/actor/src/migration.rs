@@ -113,7 +113,13 @@ impl EarlierTrainerState {
         ];
         let parts = [
             PolicyState { rules: self.exploration, rng: acting }.save()?,
-            CollectorState { emulators: self.emulators, replay: replay.migrate(config)?, best: Vec::new() }.save()?,
+            CollectorState {
+                emulators: self.emulators,
+                replay: replay.migrate(config)?,
+                best: Vec::new(),
+                detours: None,
+            }
+            .save()?,
             BonusState { source: self.host_bonus, stages: stages.into(), added: None }.save()?,
             SamplingState { sampler: None, rng: sampling }.save()?,
             ledger.save()?,

@@ -151,9 +151,30 @@ fn a_restored_trainer_goes_on_from_the_middle_of_its_schedule() {
     assert_continues_exactly(trainer(&sets), trainer(&sets));
 }
 
+/// The rocks of Asteroids are worth 20, 50 and 100, and random play hits them in any order.
+#[test]
+fn a_detour_is_stored_with_no_points_and_an_episode_has_at_most_one() {
+    let [plain, withheld] = ["replay.withhold_detours=false", "replay.withhold_detours=true"].map(|set| {
+        let config = config(&[set, "env.max_episode_frames=1000", "replay.capacity=4000", "actor.warmup_steps=1M"]);
+        let mut trainer = Trainer::new(&config, &rom("asteroids"), &Device::Cpu).unwrap();
+        (0..800).for_each(|_| drop(trainer.tick().unwrap()));
+        let replay = trainer.collector.replay();
+        Vec::from_iter((0..replay.arrived()).filter_map(|frame| Some(replay.get(frame)?.step)))
+    });
+    let changed = Vec::from_iter(plain.iter().zip(&withheld).filter(|(a, b)| a != b));
+    assert!(changed.iter().all(|(a, b)| a.game_reward > 0.0 && b.game_reward == 0.0));
+    let episodes = plain.iter().filter(|step| step.ends_episode()).count();
+    assert!(plain.len() == withheld.len() && (1..episodes).contains(&changed.len()), "{changed:?} in {episodes}");
+}
+
 #[test]
 fn the_explorers_parts_go_on_exactly() {
-    let parts = ["replay.best_frames=90", "learner.reward_transform=sqrt", "bonus.kind=first-visits"];
+    let parts = [
+        "replay.best_frames=90",
+        "replay.withhold_detours=true",
+        "learner.reward_transform=sqrt",
+        "bonus.kind=first-visits",
+    ];
     let short = ["env.max_episode_frames=400", "replay.capacity=800", "learner.batch=8", "replay.best_share=0.5"];
     let config = config(&[&parts[..], &short, &["actor.epsilon_steps=1000", "learner.update_every_steps=50"]].concat());
     let [first, second] = [(); 2].map(|()| Trainer::new(&config, &rom("demon_attack"), &Device::Cpu).unwrap());

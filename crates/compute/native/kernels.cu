@@ -501,8 +501,9 @@ KERNEL rmsprop(Parameters all, const float* scale, float rate, float fresh, floa
 }
 
 // `*steps` counts this step too.
-KERNEL adam(Parameters all, const float* scale, const float* steps, float rate, float fresh_mean, float fresh_square,
-            float epsilon) {
+KERNEL adam(Parameters all, const float* scale, const float* steps, float rate, float steady_steps, float fresh_mean,
+            float fresh_square, float epsilon) {
+    if (*steps > steady_steps) rate *= steady_steps / *steps;
     const float mean_weight = -expm1f(*steps * log1pf(-fresh_mean)), square_weight = -expm1f(*steps * log1pf(-fresh_square));
     step_parameters(all, scale, AdamRule{rate / mean_weight, fresh_mean, fresh_square, 1 / square_weight, epsilon});
 }

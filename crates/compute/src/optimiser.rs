@@ -17,8 +17,9 @@ const FIELDS: usize = 8;
 pub enum Rule<'a> {
     /// Centred, as TensorFlow 1 defines it: θ ← θ − rate · g / √(max(v − m², 0) + ε).
     RmsProp { rate: f64, decay: f64, epsilon: f64 },
-    /// θ ← θ − rate · m̂ / (√v̂ + ε). `steps` holds the number of steps, this one included.
-    Adam { rate: f64, betas: [f64; 2], epsilon: f64, steps: &'a Tensor },
+    /// θ ← θ − rate · m̂ / (√v̂ + ε). `steps` holds the number of steps, this one included. After `steady_steps`,
+    /// the rate is multiplied by their share of all.
+    Adam { rate: f64, steady_steps: f64, betas: [f64; 2], epsilon: f64, steps: &'a Tensor },
 }
 
 /// A master weight with its gradient and the optimiser's two averages.
@@ -41,8 +42,9 @@ impl Compute {
         };
         let (name, constants) = match rule {
             Rule::RmsProp { rate, decay, epsilon } => (c"rmsprop", vec![Real(rate), Real(1.0 - decay), Real(epsilon)]),
-            Rule::Adam { rate, betas: [first, second], epsilon, steps } => {
-                (c"adam", vec![Data(steps, Float), Real(rate), Real(1.0 - first), Real(1.0 - second), Real(epsilon)])
+            Rule::Adam { rate, steady_steps, betas: [first, second], epsilon, steps } => {
+                let numbers = [rate, steady_steps, 1.0 - first, 1.0 - second, epsilon].map(Real);
+                (c"adam", [Data(steps, Float)].into_iter().chain(numbers).collect())
             }
         };
         for group in parameters.chunks(PARAMETERS_IN_A_LAUNCH) {
@@ -76,10 +78,11 @@ fn plain_step(Parameter { gradient, weight, mean, square, copy }: Parameter, sca
             average([decay; 2]);
             gradient * rate / ((square - mean.square()).clamp_min(0.0) + epsilon).sqrt()
         }
-        Rule::Adam { rate, betas, epsilon, steps } => {
+        Rule::Adam { rate, steady_steps, betas, epsilon, steps } => {
             average(betas);
             let [mean_weight, square_weight] = betas.map(|beta| -(steps * beta.ln()).expm1());
-            mean / mean_weight * rate / ((square / square_weight).sqrt() + epsilon)
+            let decay = (steps.reciprocal() * steady_steps).clamp_max(1.0);
+            mean / mean_weight * rate * decay / ((square / square_weight).sqrt() + epsilon)
         }
     };
     if let Some(copy) = copy {

@@ -79,7 +79,7 @@ fn outputs(c: &Compute) -> Vec<(String, Tensor)> {
     let (steps, scale) =
         (Tensor::full([1], 3.0, (master_dtype, c.device())), Tensor::full([1], 0.5, (master_dtype, c.device())));
     let rmsprop = Rule::RmsProp { rate: 0.1, decay: 0.95, epsilon: 0.01 };
-    let adam = Rule::Adam { rate: 0.1, betas: [0.9, 0.999], epsilon: 0.01, steps: &steps };
+    let adam = Rule::Adam { rate: 0.1, steady_steps: 1.5, betas: [0.9, 0.999], epsilon: 0.01, steps: &steps };
     for (rule, scale) in [(rmsprop, None), (adam, Some(&scale))] {
         // More tensors than one launch takes.
         let large = [(70_000, compute_dtype), (70_000, master_dtype), (18, master_dtype), (3001, compute_dtype)];
@@ -160,15 +160,20 @@ fn rmsprop_is_tensorflows() {
 }
 
 #[test]
-fn adam_corrects_its_averages() {
+fn adam_corrects_its_averages_and_lowers_its_rate() {
     for kernels in [Kernels::Plain, Kernels::Fused] {
         let c = compute(&Device::Cpu, Kind::Float, kernels, 1);
         let [weight, mean, square] = [0f32; 3].map(|start| Tensor::from_slice(&[start]));
         // The corrected averages are 2 and 4 after the first gradient, and then −2 and 12 after the second.
-        for (steps, g, expected) in [(1f32, 2f32, -2.0 / 3.0), (2.0, -4.0, -2.0 / 3.0 + 2.0 / (12f64.sqrt() + 1.0))] {
+        // The second step has 1.5 / 2 of the rate.
+        for (steps, g, expected) in [(1f32, 2f32, -2.0 / 3.0), (2.0, -4.0, -2.0 / 3.0 + 1.5 / (12f64.sqrt() + 1.0))] {
             let (steps, gradient) = (&Tensor::from_slice(&[steps]), &Tensor::from_slice(&[g]));
             let parameter = Parameter { gradient, weight: &weight, mean: &mean, square: &square, copy: None };
-            c.apply_gradients(&[parameter], None, Rule::Adam { rate: 1.0, betas: [0.5; 2], epsilon: 1.0, steps });
+            c.apply_gradients(
+                &[parameter],
+                None,
+                Rule::Adam { rate: 1.0, steady_steps: 1.5, betas: [0.5; 2], epsilon: 1.0, steps },
+            );
             assert!((weight.double_value(&[0]) - expected).abs() < 1e-6, "{kernels:?}: {weight}");
         }
     }

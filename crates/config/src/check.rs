@@ -49,7 +49,9 @@ impl Config {
                 "learner.rmsprop_decay" | "learner.rmsprop_epsilon" => {
                     (learner.optimiser == OptimiserKind::RmsProp, "RMSProp")
                 }
-                "learner.adam_epsilon" => (learner.optimiser == OptimiserKind::Adam, "Adam"),
+                "learner.adam_epsilon" | "learner.decay_after_updates" => {
+                    (learner.optimiser == OptimiserKind::Adam, "Adam")
+                }
                 "learner.sr_feature" => (has_sr, "the SR head"),
                 "learner.auxiliary_batch" => (has_sr || has_decoder, "the SR head and the decoder"),
                 "network.tail_channels" => (has_deconvolutions, "the full decoder"),

@@ -29,7 +29,10 @@ const CHANGED: [(&str, &str); 6] = [
 /// The keys and sections that format 3 added to every config. Their base values turn off what they are for.
 const ADDED: [&str; 4] = ["replay.best_", "learner.reward_transform", "bonus.normalised", "starts."];
 
-/// Those that it added to a bonus, each with the value that describes the bonus as it was.
+/// The keys that a stored config of format 3 may lack too.
+const OPTIONAL: [&str; 2] = ["learner.decay_after_updates", "replay.withhold_detours"];
+
+/// Those that format 3 added to a bonus, each with the value that describes the bonus as it was.
 const ADDED_TO_BONUSES: [(&str, &str); 3] =
     [("bonus.rnd.size", "'published'"), ("bonus.rnd.learns_from", "'replay'"), ("bonus.pixelcnn.size", "'published'")];
 
@@ -58,10 +61,11 @@ pub(crate) fn migrate(mut entries: Entries, is_stored: bool) -> Result<Entries> 
             entries.splice(..0, defaults_of_format_1());
         }
     }
-    if number < 3 && is_stored {
+    if is_stored {
+        let added = Vec::from_iter(ADDED.iter().filter(|_| number < 3).chain(&OPTIONAL));
         entries.splice(
             ..0,
-            BASE.entries.iter().filter(|(key, _)| ADDED.iter().any(|start| key.starts_with(start))).cloned(),
+            BASE.entries.iter().filter(|(key, _)| added.iter().any(|start| key.starts_with(*start))).cloned(),
         );
     }
     let bonus = entries.iter().rfind(|(key, _)| key == "bonus.kind").and_then(|(_, kind)| kind.as_str());

@@ -72,6 +72,7 @@ section! {
         best_frames: u64 = 0, Sampler, 0..=1e9;
         best_share: f64 = 0.125, Sampler, 0..=0.5;
         best_reward: f64 = 0.03, Sampler, 0..=1;
+        withhold_detours: bool = false, Sampler;
     }
 }
 
@@ -122,6 +123,8 @@ section! {
         /// The base has the thesis's 0.01, over 32² because the loss is a mean and not a sum.
         rmsprop_epsilon: f64 = 9.765625e-6, Schedule, 1e-30..=1e6;
         adam_epsilon: f64 = 1e-5, Schedule, 1e-30..=1e6;
+        /// 0 is never.
+        decay_after_updates: u64 = 0, Schedule, 0..=1e7;
         max_gradient_norm: f64 = 0.0, Schedule, 0..=1e38;
         precision: Precision = "auto", Run;
         fused: bool = true, Run;

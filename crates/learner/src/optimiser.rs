@@ -17,7 +17,7 @@ pub struct Optimiser {
     settings: srex_config::LearnerConfig,
     /// For each trained parameter, as in `AVERAGES`.
     averages: Vec<Option<[Tensor; 2]>>,
-    /// Adam's count of steps. It stops growing at 2²⁴, long after it has ceased to matter.
+    /// Adam's count of steps. It stops growing at 2²⁴, and so the rate decays no further.
     steps: Option<Tensor>,
 }
 
@@ -45,7 +45,9 @@ impl Optimiser {
         let rule = match &self.steps {
             Some(steps) => {
                 let _ = steps.shallow_clone().g_add_scalar_(1.0);
-                Rule::Adam { rate, betas: ADAM_BETAS, epsilon: self.settings.adam_epsilon, steps }
+                let steady_steps =
+                    Some(self.settings.decay_after_updates).filter(|&it| it > 0).map_or(f64::INFINITY, |it| it as f64);
+                Rule::Adam { rate, steady_steps, betas: ADAM_BETAS, epsilon: self.settings.adam_epsilon, steps }
             }
             None => Rule::RmsProp { rate, decay: self.settings.rmsprop_decay, epsilon: self.settings.rmsprop_epsilon },
         };

@@ -17,21 +17,24 @@ const MOST_TAKEN: u32 = 2;
 /// Rewards that follow each other within so many steps are one *burst*, whose size is that of the first.
 const STEPS_BETWEEN_REWARDS: usize = 20;
 /// The bursts that a search may go back over at first, and the failures in a row that double them.
-const FIRST_REACH: usize = 16;
+const FIRST_REACH: usize = 32;
 const FAILURES_THAT_DOUBLE: u32 = 4;
 
 /// Chooses the points to put off, and the step of a trajectory to go back to. `rewards` has the step and the points of each.
 ///
-/// Small rewards are the likeliest, since they cost least to do without. The game's first reward can have used nothing up,
-/// so its size is chosen only if there is no other.
+/// Rewards that compete for something come more than once, and small ones cost least to do without. So the choice is the
+/// smallest size that is repeated, but after every third failure that of any burst, with a chance inverse to its points.
+/// The game's first reward can have used nothing up, so its size is chosen only if there is no other.
 pub fn choose_size(rewards: &[(usize, i32)], failures: u32, rng: &mut impl Rng) -> Result<(i32, usize)> {
     let bursts = Vec::from_iter(rewards.chunk_by(|a, b| b.0 - a.0 <= STEPS_BETWEEN_REWARDS));
     let reach = FIRST_REACH.saturating_mul(2usize.saturating_pow(failures / FAILURES_THAT_DOUBLE));
     let out_of_reach = bursts.len().saturating_sub(reach);
     let sizes = Vec::from_iter(bursts[out_of_reach..].iter().map(|burst| burst[0].1));
-    let weight = |&points: &i32| if points == rewards[0].1 { 0.0 } else { 1.0 / f64::from(points.unsigned_abs()) };
-    let chosen = sizes.choose_weighted(rng, weight).ok().or(sizes.first());
-    let &points = chosen.context("the best trajectory does not replay")?;
+    let others = Vec::from_iter(sizes.iter().copied().filter(|&size| size != rewards[0].1));
+    let is_repeated = |&size: &&i32| others.iter().filter(|&other| other == size).count() > 1;
+    let smallest = others.iter().filter(is_repeated).min().filter(|_| failures % 3 != 2);
+    let drawn = others.choose_weighted(rng, |size| 1.0 / f64::from(size.unsigned_abs())).ok();
+    let &points = smallest.or(drawn).or(sizes.first()).context("the best trajectory does not replay")?;
     let kept = out_of_reach + sizes.iter().take_while(|&&size| size != points).count();
     Ok((points, bursts[..kept].last().map_or(0, |burst| burst[burst.len() - 1].0)))
 }

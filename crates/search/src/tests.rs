@@ -101,13 +101,14 @@ fn small_rewards_are_put_off_most_often_and_the_first_size_only_if_it_is_alone()
     // A key, a door, two jewels in one burst, a key and a door.
     let rewards = [(50, 100), (100, 300), (200, 1000), (210, 1000), (300, 100), (400, 300)];
     let mut rng = rng();
-    let chosen = Vec::from_iter((0..2300).map(|_| choose_size(&rewards, 0, &mut rng).unwrap()));
+    assert!((0..50).all(|k| choose_size(&rewards, k % 2, &mut rng).unwrap() == (300, 50)));
+    let chosen = Vec::from_iter((0..2300).map(|_| choose_size(&rewards, 2, &mut rng).unwrap()));
     let [doors, jewels] = [(300, 50), (1000, 100)].map(|choice| chosen.iter().filter(|&&it| it == choice).count());
     assert!(doors + jewels == 2300 && (250..350).contains(&jewels), "{doors}, {jewels}");
-    // Of 40 bursts of one size it goes back over 16, and over twice as many after every four failures.
-    let pellets = Vec::from_iter((1..=40).map(|k| (100 * k, 10)));
+    // Of 80 bursts of one size it goes back over 32, and over twice as many after every four failures.
+    let pellets = Vec::from_iter((1..=80).map(|k| (100 * k, 10)));
     let chosen = [0, 3, 4, 8, u32::MAX].map(|failures| choose_size(&pellets, failures, &mut rng).unwrap());
-    assert_eq!(chosen, [(10, 2400), (10, 2400), (10, 800), (10, 0), (10, 0)]);
+    assert_eq!(chosen, [(10, 4800), (10, 4800), (10, 1600), (10, 0), (10, 0)]);
 }
 
 #[test]

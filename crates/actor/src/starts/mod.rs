@@ -70,6 +70,11 @@ impl Starts {
         Ok(starts)
     }
 
+    /// How many of the pool's last emulators are its own.
+    pub fn envs(&self) -> usize {
+        self.saved.attempts.len()
+    }
+
     pub fn saved(&self) -> &SavedStarts {
         &self.saved
     }

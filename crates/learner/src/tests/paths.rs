@@ -14,8 +14,13 @@ const FOR_BF16: &[&str] = &["network.channels=16", "network.features=32", "learn
 /// The narrowest network whose layers can be computed by patches.
 const FOR_PATCHES: &[&str] = &["network.channels=32", "learner.optimiser=rmsprop"];
 /// The parts of an update that no built-in agent has.
-const EXTRAS: &[&str] =
-    &["learner.optimiser=adam", "learner.n_step=3", "learner.max_gradient_norm=1", "learner.intrinsic_gamma=0.9"];
+const EXTRAS: &[&str] = &[
+    "learner.optimiser=adam",
+    "learner.decay_after_updates=1",
+    "learner.n_step=3",
+    "learner.max_gradient_norm=1",
+    "learner.intrinsic_gamma=0.9",
+];
 
 struct Subject {
     learner: Learner,
