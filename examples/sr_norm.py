@@ -17,7 +17,7 @@ from numpy.typing import NDArray
 
 import srex
 
-PLAYER = Path(__file__).parents[1] / "checkpoints" / "montezuma_revenge-cpu+cts.safetensors"
+PLAYER = Path(__file__).parents[1] / "checkpoints" / "montezuma_revenge-explorer.safetensors"
 ROOM, X, Y, LIVES = 3, 42, 43, 58  # Addresses in the console's RAM.
 ENVS, EPSILON, KEEP_EVERY, CELL = 16, 0.1, 3, 4
 VISITS = [0, 1, 100, 1_000, 10_000]  # The least of each column.

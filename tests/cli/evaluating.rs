@@ -14,11 +14,11 @@ fn eval(weights: &Path, episodes: &str) -> Command {
     command
 }
 
-/// Random play almost never gets the key, which is worth 100.
+/// The first room's key and a door are worth 400.
 #[test]
 fn the_agent_in_the_repository_leaves_the_first_room() {
-    let found = json(&mut eval(&repository("checkpoints/montezuma_revenge-cpu+cts.safetensors"), "4"));
-    assert!(found["mean"].as_f64() > Some(100.0), "{found}");
+    let found = json(&mut eval(&repository("checkpoints/montezuma_revenge-explorer.safetensors"), "4"));
+    assert!(found["mean"].as_f64() > Some(400.0), "{found}");
 }
 
 #[test]
