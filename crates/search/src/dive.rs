@@ -2,12 +2,14 @@
 
 use std::collections::BTreeMap;
 
+use anyhow::Result;
 use rand::Rng;
 use serde::{Deserialize, Serialize};
+use srex_atari::Env;
 use srex_counts::{SceneId, Scenes, Shades, View};
 
 use crate::archive::{Archive, Entry};
-use crate::trajectory::SavedState;
+use crate::trajectory::{SavedState, Trajectory};
 
 /// The archives that are kept: those of the highest scores.
 pub const MOST_ARCHIVES: usize = 8;
@@ -25,6 +27,14 @@ pub struct Find {
     pub frame: Shades,
     /// `None` if it fits no known scene.
     pub view: Option<View>,
+}
+
+impl Find {
+    /// The state of `env`, which these actions have led to.
+    pub fn at(env: &Env, Trajectory { score, actions }: Trajectory) -> Result<Find> {
+        let (state, frame) = (SavedState::new(&env.snapshot(), &actions)?, Shades::of(env.observation()));
+        Ok(Find { state, score, steps: actions.len(), frame, view: None })
+    }
 }
 
 /// Where a rollout begins.

@@ -88,11 +88,11 @@ impl Rollout {
                 (rollout.scored, fewest) =
                     (Some((Trajectory { score, actions: actions.clone() }, outcome.reward)), u32::MAX);
             }
-            let candidate =
-                |view| Candidate { snapshot: env.snapshot(), score, steps: actions.len(), frame: frame.clone(), view };
             let is_lost = env.lives() < lives || outcome.reward < 0 || outcome.end.is_some();
             if is_lost || is_put_off {
-                rollout.postponed = (!is_lost).then(|| candidate(None).saved(&actions)).transpose()?;
+                if !is_lost {
+                    rollout.postponed = Some(Find::at(env, Trajectory { score, actions: actions.clone() })?);
+                }
                 candidates.retain(|candidate| candidate.steps + DOOMED_STEPS <= actions.len());
                 passed.truncate((passed.len() + 1).saturating_sub(DOOMED_STEPS));
                 break;
@@ -103,7 +103,7 @@ impl Rollout {
             let known_scene = view.as_ref().map(|view| view.scene);
             if visits <= fewest {
                 fewest = visits;
-                candidates.push(candidate(view));
+                candidates.push(Candidate { snapshot: env.snapshot(), score, steps: actions.len(), frame, view });
             }
             let Some(known_scene) = known_scene else { break };
             scene = known_scene;

@@ -8,13 +8,13 @@ use rand_xoshiro::Xoshiro256PlusPlus;
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 use srex_atari::{Env, Game, Rom, Snapshot};
-use srex_counts::{Shades, View};
+use srex_counts::View;
 
 use crate::dive::{Dive, Find, MOST_ARCHIVES, Start};
 use crate::postponed::{Postponed, choose_size};
 use crate::rollout::Rollout;
 use crate::rooms::Rooms;
-use crate::trajectory::{self, SavedState, Trajectory};
+use crate::trajectory::{self, Trajectory};
 
 /// The rollouts of a round. None sees what another of its round finds, so the threads change no result.
 const ROLLOUTS: usize = 32;
@@ -115,12 +115,6 @@ impl Progress {
     }
 }
 
-/// The state of `env`, which these actions have led to.
-pub(crate) fn found_at(env: &Env, Trajectory { score, actions }: Trajectory) -> Result<Find> {
-    let (state, frame) = (SavedState::new(&env.snapshot(), &actions)?, Shades::of(env.observation()));
-    Ok(Find { state, score, steps: actions.len(), frame, view: None })
-}
-
 /// A search with its emulators and threads.
 pub struct Search {
     progress: Progress,
@@ -148,7 +142,7 @@ impl Search {
             failures: 0,
             rng: Xoshiro256PlusPlus::seed_from_u64(settings.seed),
         };
-        progress.dive_from(found_at(&trajectory::start(rom)?, Trajectory::default())?);
+        progress.dive_from(Find::at(&trajectory::start(rom)?, Trajectory::default())?);
         Search::resume(rom, progress, threads)
     }
 
@@ -197,7 +191,7 @@ impl Search {
         Ok(())
     }
 
-    /// Puts off the rewards of another size, and gives a state of the best trajectory from before some of them.
+    /// Chooses the rewards to put off, and gives a state of the best trajectory from before some of them.
     pub(crate) fn go_back(&mut self) -> Result<Find> {
         let (progress, env) = (&mut self.progress, self.envs[0].get_mut().expect("a panic ends the search"));
         let best = progress.best.clone();
@@ -216,6 +210,6 @@ impl Search {
         let score = replay(steps)?.iter().map(|&(_, points)| i64::from(points)).sum();
         progress.failures += 1;
         progress.postponed = Some(Postponed::of_size(points));
-        found_at(env, Trajectory { score, actions: best.actions[..steps].to_vec() })
+        Find::at(env, Trajectory { score, actions: best.actions[..steps].to_vec() })
     }
 }

@@ -146,7 +146,7 @@ fn going_back_gives_a_state_of_the_best_trajectory_from_which_no_reward_of_that_
     let before = Trajectory { score: 0, actions: best.actions[..won[0].0 - 1].to_vec() };
     let mut dive = Dive::default();
     before.play(&rom(), |played, _| env.restore(&played.snapshot()).unwrap()).unwrap();
-    dive.add(crate::search::found_at(&env, before).unwrap(), false, ROOM);
+    dive.add(Find::at(&env, before).unwrap(), false, ROOM);
     let (start, pellets) = (dive.choose(&mut rng()), Postponed::of_size(10));
     let rollouts = (0..8).map(|seed| Rollout::play(&mut env, &dive, Some(&pellets), &Rooms::new(), &start, seed));
     let rollouts = Vec::from_iter(rollouts.map(Result::unwrap));
