@@ -151,7 +151,7 @@ impl Collector {
                 env < from_game_start && detours.as_mut().is_some_and(|it| it.follow(env, reward, end.is_some()));
             let (action, game_reward) = (transition.action.index(), if is_detour { 0.0 } else { reward as f32 });
             let step = Step { action, game_reward, bonus, terminated, truncated };
-            ends.extend(step.ends_episode().then(|| replay.newest_frame(env)));
+            ends.extend((step.ends_episode() && env < from_game_start).then(|| replay.newest_frame(env)));
             replay.step(env, step);
             frames.push(pool.share_final_observation(env));
             if step.ends_episode() {

@@ -11,6 +11,10 @@ pub struct Action(u8);
 impl Action {
     pub const NOOP: Action = Action(0);
     pub const FIRE: Action = Action(1);
+    pub const UP: Action = Action(2);
+    pub const RIGHT: Action = Action(3);
+    pub const LEFT: Action = Action(4);
+    pub const DOWN: Action = Action(5);
 
     pub const fn new(index: u8) -> Option<Action> {
         if (index as usize) < ACTIONS { Some(Action(index)) } else { None }

@@ -16,7 +16,8 @@ use crate::score::reward_at_the_counters_end;
 use crate::{Action, CoreInUse, EmulatorState, End, Game, Observation, Outcome, Ram, Rom};
 
 /// The width of every screen.
-pub(crate) const WIDTH: usize = 160;
+/// The pixels in a row of the screen.
+pub const WIDTH: usize = 160;
 
 /// Which implementation of the console runs. Both give the same results.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]

@@ -158,6 +158,11 @@ impl Env {
         self.emulator.screen_rgb()
     }
 
+    /// The last frame as each pixel's place in the palette, row by row.
+    pub fn palette_indices(&self) -> &[u8] {
+        self.emulator.screen()
+    }
+
     /// The actions that ALE deems to have an effect in this game.
     pub fn minimal_actions(&self) -> Vec<Action> {
         self.emulator.minimal_actions()

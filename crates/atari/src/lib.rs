@@ -37,7 +37,7 @@ mod vector_env;
 
 pub use action::Action;
 pub use core_in_use::CoreInUse;
-pub use emulator::{Core, Emulator, Screen, Variant};
+pub use emulator::{Core, Emulator, Screen, Variant, WIDTH};
 pub use env::{Env, Protocol};
 pub use game::{Game, Position, game_id, game_title};
 pub use observe::FrameShape;

@@ -30,7 +30,8 @@ const CHANGED: [(&str, &str); 6] = [
 const ADDED: [&str; 4] = ["replay.best_", "learner.reward_transform", "bonus.normalised", "starts."];
 
 /// The keys that a stored config of format 3 may lack too.
-const OPTIONAL: [&str; 2] = ["learner.decay_after_updates", "replay.withhold_detours"];
+const OPTIONAL: [&str; 4] =
+    ["actor.decay_after_steps", "learner.advantage_learning", "learner.decay_after_updates", "replay.withhold_detours"];
 
 /// Those that format 3 added to a bonus, each with the value that describes the bonus as it was.
 const ADDED_TO_BONUSES: [(&str, &str); 3] =

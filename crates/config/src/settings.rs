@@ -62,6 +62,8 @@ section! {
         epsilon_start: f64 = 1.0, Schedule, 0..=1;
         epsilon_end: f64 = 0.1, Schedule, 0..=1;
         epsilon_steps: Steps = 1_000_000, Schedule;
+        /// 0 is never.
+        decay_after_steps: Steps = 0, Schedule, 0..=1e15;
     }
 }
 
@@ -109,6 +111,7 @@ section! {
         tau: f64 = 0.0, Agent, 0..=1;
         n_step: u8 = 1, Agent, 1..=100;
         double_q: bool = false, Agent;
+        advantage_learning: f64 = 0.0, Agent, 0..=0.99;
         reward_transform: RewardTransform = "none", Agent;
         td_penalty: Penalty = "huber", Agent;
         clip_rewards: bool = true, Protocol;
@@ -276,10 +279,12 @@ impl Config {
 impl ActorConfig {
     /// ε after `steps` steps of training.
     pub fn epsilon(&self, steps: Steps) -> f64 {
+        let share_of = |part: Steps, whole: Steps| part.0 as f64 / whole.0 as f64;
+        let decays = self.decay_after_steps.0 > 0 && steps > self.decay_after_steps;
+        let kept = if decays { share_of(self.decay_after_steps, steps) } else { 1.0 };
         if steps >= self.epsilon_steps {
-            return self.epsilon_end;
+            return self.epsilon_end * kept;
         }
-        let progress = steps.0 as f64 / self.epsilon_steps.0 as f64;
-        self.epsilon_start + (self.epsilon_end - self.epsilon_start) * progress
+        (self.epsilon_start + (self.epsilon_end - self.epsilon_start) * share_of(steps, self.epsilon_steps)) * kept
     }
 }

@@ -86,9 +86,11 @@ fn only_settings_that_affect_learning_are_differences() {
 }
 
 #[test]
-fn epsilon_falls_linearly_then_stays() {
+fn epsilon_falls_linearly_then_stays_or_decays() {
     let actor = resolve(&[], &["actor.epsilon_steps=1000"]).unwrap().actor;
     assert_eq!([0, 500, 1000, 5000].map(|steps| actor.epsilon(Steps(steps))), [1.0, 0.55, 0.1, 0.1]);
+    let actor = resolve(&[], &["actor.epsilon_steps=1000", "actor.decay_after_steps=2k"]).unwrap().actor;
+    assert_eq!([500, 2000, 4000, 8000].map(|steps| actor.epsilon(Steps(steps))), [0.55, 0.1, 0.05, 0.025]);
 }
 
 #[test]

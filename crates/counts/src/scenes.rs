@@ -18,7 +18,7 @@ const LEAST_CHANGE: u16 = 24;
 /// The oldest scene is forgotten when there are more than this.
 const MOST_SCENES: usize = 512;
 /// The tiles in which a frame may differ from its scene: about what three sprites cover in both.
-const MOST_CELLS: u16 = 44;
+pub const MOST_CELLS: u16 = 44;
 
 /// A frame as the sum of each tile's pixels, row by row.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -74,13 +74,24 @@ impl Scenes {
 
     /// The frame in the `likely` scene if it fits that, and else in the nearest. `None` if it fits no scene.
     pub fn view(&self, frame: &Shades, likely: Option<SceneId>) -> Option<View> {
-        let fits = |&index: &usize| self.known.get(index).is_some_and(|scene| scene.distance(frame) <= MOST_CELLS);
-        let nearest = || (0..self.known.len()).min_by_key(|&index| self.known[index].distance(frame)).filter(fits);
-        let index =
-            likely.and_then(|id| Some(id.checked_sub(self.forgotten)? as usize)).filter(fits).or_else(nearest)?;
-        let tiles = (0..).zip(self.known[index].differences(frame));
-        let cells = tiles.filter_map(|(tile, differs)| differs.then_some(tile)).collect();
-        Some(View { scene: self.forgotten + index as u64, cells })
+        self.view_among(self.oldest()..self.found(), frame, likely, MOST_CELLS)
+    }
+
+    /// The same, where the nearest is one of these scenes, and a frame fits if it has no more than `most_cells`.
+    pub fn view_among(
+        &self,
+        scenes: impl Iterator<Item = SceneId>,
+        frame: &Shades,
+        likely: Option<SceneId>,
+        most_cells: u16,
+    ) -> Option<View> {
+        let known = |id: SceneId| Some((id, self.known.get(id.checked_sub(self.forgotten)? as usize)?));
+        let distance = |(_, scene): &(SceneId, &Shades)| scene.distance(frame);
+        let fits = |scene: &(SceneId, &Shades)| distance(scene) <= most_cells;
+        let nearest = || scenes.filter_map(known).min_by_key(distance).filter(fits);
+        let (scene, shades) = likely.and_then(known).filter(fits).or_else(nearest)?;
+        let cells = (0..).zip(shades.differences(frame)).filter_map(|(tile, differs)| differs.then_some(tile));
+        Some(View { scene, cells: cells.collect() })
     }
 
     /// Makes the frame a scene, and views it.

@@ -9,7 +9,7 @@ use crate::tiles::TILES;
 
 #[derive(Default, Serialize, Deserialize)]
 pub struct Visits {
-    /// For each scene, a count for each tile and then one for the scene itself.
+    /// For each scene, a count for each tile and then one for the scene itself. Any other cells come after that.
     counts: BTreeMap<SceneId, Vec<u32>>,
     /// Scenes before this one have been forgotten.
     oldest: SceneId,
@@ -21,7 +21,7 @@ impl Visits {
         let Some(counts) = self.counts.get(&view.scene) else {
             return if view.scene < self.oldest { u32::MAX } else { 0 };
         };
-        view.cells.iter().map(|&cell| counts[usize::from(cell)]).fold(counts[TILES], u32::min)
+        view.cells.iter().map(|&cell| counts.get(usize::from(cell)).copied().unwrap_or(0)).fold(counts[TILES], u32::min)
     }
 
     /// Counts a visit to a scene and to some distinct cells of it, and returns how many of these were new.
@@ -29,7 +29,8 @@ impl Visits {
         if *scene < self.oldest {
             return 0;
         }
-        let counts = self.counts.entry(*scene).or_insert_with(|| vec![0; TILES + 1]);
+        let counts = self.counts.entry(*scene).or_default();
+        counts.resize(cells.iter().map(|&cell| usize::from(cell) + 1).fold(counts.len().max(TILES + 1), usize::max), 0);
         let count = |cell: usize| {
             counts[cell] = counts[cell].saturating_add(1);
             u64::from(counts[cell] == 1)

@@ -1,6 +1,8 @@
 //! The episodes with the highest scores. They stay in the ring for as long as they are among the best: just before
 //! one would be overwritten, it is added again.
 
+use std::ops::Range;
+
 use rand::Rng;
 use srex_spaces::STACK;
 
@@ -9,9 +11,16 @@ use crate::sample::{Row, Sample, Step};
 
 /// The frames that an episode takes in the ring beyond one for each step.
 const SPARE_FRAMES: usize = 2;
+/// An episode's *novelty* is the most bonus that it earned in so many steps running, after its last gain.
+const NOVEL_STEPS: usize = 64;
+/// The steps that are sampled for it: those, and the way to them.
+const FRONTIER_STEPS: usize = 200;
+/// A kept episode's novelty counts for half when this many frames have come after it.
+const HALF_LIFE: f64 = 50_000.0;
 
-/// Whole episodes of a [`Replay`], up to a number of frames in all. Each score has one, the newest, so that a rare find
-/// is not outweighed by the many episodes that play what the agent knows already.
+/// Whole episodes of a [`Replay`], up to a number of frames in all. Each score has one, so that a rare find is not
+/// outweighed by the many episodes that play what the agent knows already. It is the one that has lately gone on to the most
+/// novel place, and with no bonus the newest.
 pub struct BestEpisodes {
     most_frames: usize,
     /// The best comes first.
@@ -23,8 +32,11 @@ struct Episode {
     score: f64,
     /// The frame that each step was taken from.
     frames: Vec<u64>,
-    /// The steps up to the last that gained points. Those after it have nothing to keep, and are not sampled.
+    /// The steps up to the last that gained points.
     gainful: usize,
+    novelty: f64,
+    /// The later steps that lead to its novelty. The rest have nothing to keep, and are not sampled.
+    frontier: Range<usize>,
     /// The oldest frame of its first state.
     oldest: u64,
 }
@@ -40,7 +52,22 @@ impl Episode {
         let oldest = replay.backwards(*frames.first()?).take(STACK).last()?;
         let mut rewards = frames.iter().map(|&frame| f64::from(replay.slot(frame).step().game_reward));
         let (score, gainful) = (rewards.clone().sum(), rewards.rposition(|reward| reward > 0.0)? + 1);
-        Some(Episode { score, frames, gainful, oldest })
+        let bonuses = Vec::from_iter(frames[gainful..].iter().map(|&frame| f64::from(replay.slot(frame).step().bonus)));
+        let (mut sum, mut novelty, mut end) = (0.0, 0.0, gainful);
+        for (step, bonus) in bonuses.iter().enumerate() {
+            sum += bonus - step.checked_sub(NOVEL_STEPS).map_or(0.0, |earlier| bonuses[earlier]);
+            if sum > novelty {
+                (novelty, end) = (sum, gainful + step + 1);
+            }
+        }
+        let frontier = end.saturating_sub(FRONTIER_STEPS).max(gainful)..end;
+        Some(Episode { score, frames, gainful, novelty, frontier, oldest })
+    }
+
+    /// Whether it stays in place of a later episode with its score.
+    fn outlasts(&self, later: &Episode) -> bool {
+        let age = later.last().saturating_sub(self.last()) as f64;
+        self.score == later.score && self.novelty * (-age / HALF_LIFE).exp2() > later.novelty
     }
 
     fn last(&self) -> u64 {
@@ -66,6 +93,9 @@ impl BestEpisodes {
     /// Considers the episode that has just ended with a step from the frame `last`.
     pub fn offer(&mut self, replay: &Replay, last: u64) {
         let Some(episode) = (self.most_frames > 0).then(|| Episode::ending_at(replay, last)).flatten() else { return };
+        if self.episodes.iter().any(|kept| kept.outlasts(&episode)) {
+            return;
+        }
         let rank = self.episodes.partition_point(|kept| kept.score > episode.score);
         if self.episodes[..rank].iter().chain([&episode]).map(Episode::size).sum::<usize>() <= self.most_frames {
             self.episodes.retain(|kept| kept.score != episode.score);
@@ -115,18 +145,20 @@ impl BestEpisodes {
         rows
     }
 
-    /// Draws `count` of their gainful steps with replacement, or none if there is no episode. Each episode gets half the
+    /// Draws `count` of their gainful and frontier steps with replacement, or none if there is no episode. Each episode gets half the
     /// draws that the better ones leave, and the last gets the rest.
     ///
-    /// The n-step return of a step of the very best is raised by `reward` for each of its steps. That leads the agent
+    /// The n-step return of a gainful step of the very best is raised by `reward` for each of its steps. That leads the agent
     /// along it even where, with discounting, a lower score near by would be worth more.
     pub fn sample(&self, replay: &Replay, rng: &mut impl Rng, count: usize, reward: f64) -> Vec<Sample> {
         let draw = |_| {
             let rank = (1..self.episodes.len()).take_while(|_| rng.random_bool(0.5)).count();
             let episode = self.episodes.get(rank)?;
-            let frame = episode.frames[rng.random_range(0..episode.gainful)];
+            let drawn = rng.random_range(0..episode.gainful + episode.frontier.len());
+            let frame =
+                episode.frames[drawn.checked_sub(episode.gainful).map_or(drawn, |k| episode.frontier.start + k)];
             let mut sample = replay.get(frame).expect("a best episode's steps are ready");
-            if rank == 0 {
+            if rank == 0 && drawn < episode.gainful {
                 sample.n_step.reward += reward * f64::from(sample.n_step.steps);
             }
             Some(sample)
@@ -137,6 +169,8 @@ impl BestEpisodes {
 
 #[cfg(test)]
 mod tests {
+    use std::collections::BTreeSet;
+
     use rand::SeedableRng;
     use rand_xoshiro::Xoshiro256PlusPlus;
 
@@ -182,6 +216,33 @@ mod tests {
             };
             assert!(expected.contains(&count), "{drawn:?}");
         }
+    }
+
+    #[test]
+    fn of_equal_scores_the_episode_that_lately_went_furthest_is_sampled_on_to_its_frontier() {
+        let (mut replay, mut best) = (Replay::new(200_000, 1, Returns::of_one_step(0.5)), BestEpisodes::new(2000));
+        // The second step gains, and these steps are paid a bonus of 1.
+        let mut play = |steps: usize, paid: &[usize]| {
+            replay.begin(0);
+            let first = replay.newest_frame(0);
+            for step in 0..steps {
+                let [game_reward, bonus] = [step == 1, paid.contains(&step)].map(f32::from);
+                replay.step(0, Step { game_reward, bonus, terminated: step == steps - 1, ..Step::default() });
+            }
+            best.offer(&replay, first + steps as u64 - 1);
+            let samples = best.sample(&replay, &mut Xoshiro256PlusPlus::seed_from_u64(0), 5000, 8.0);
+            let steps = |rewarded: bool| {
+                let of_kind = samples.iter().filter(|it| (it.n_step.reward >= 8.0) == rewarded);
+                Vec::from_iter(BTreeSet::from_iter(of_kind.map(|it| u64::from(it.row()))))
+            };
+            (steps(true), steps(false))
+        };
+        // Its novelty is 3, in the steps from 400 to 463. What comes before the gain, or further apart, does not add to it.
+        let (gainful, frontier) = play(1000, &[0, 1, 2, 3, 400, 430, 463, 600, 630, 664]);
+        assert_eq!((gainful, frontier), (vec![0, 1], Vec::from_iter(264..464)));
+        // A novelty of 2 is more than what is left of 3 after 50,000 log₂ 1.5 frames, or 29.2 such episodes.
+        assert_eq!((1..).find(|_| play(1000, &[5, 6]).0 != [0, 1]), Some(30));
+        assert_eq!(play(1000, &[5, 6, 7]).1, Vec::from_iter(31_033..31_039));
     }
 
     /// Three emulators play episodes of random lengths, and each frame has a number of its own for pixels.

@@ -10,7 +10,8 @@ use rand::Rng;
 use serde::{Deserialize, Serialize};
 use srex_counts::{View, Visits};
 
-use crate::trajectory::SavedState;
+use crate::player::Screen;
+use crate::walk::SavedState;
 
 /// What a state takes beside its saved bytes and its cells, with the allocator's share.
 const OVERHEAD_BYTES: usize = 300;
@@ -25,6 +26,7 @@ const DRAWN_FOR_ANY: usize = 4;
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Entry {
     pub state: SavedState,
+    pub screen: Screen,
     pub view: View,
     /// From the game's start.
     pub steps: usize,
@@ -48,6 +50,8 @@ pub struct Archive {
     queue: BTreeSet<Place>,
     /// The rollouts that have passed through each cell.
     pub visits: Visits,
+    /// Those that any entry has been in.
+    pub screens: BTreeSet<Screen>,
     /// The cells with any visit.
     cells: u64,
     /// The rollouts that have been given to this score.
@@ -87,6 +91,7 @@ impl Archive {
         if self.added == 0 {
             self.first_steps = entry.steps;
         }
+        self.screens.insert(entry.screen);
         (self.added, self.bytes) = (self.added + 1, self.bytes + entry.bytes());
         self.queue.insert((self.cost(&entry), Reverse(self.added)));
         self.entries.insert(self.added, entry);

@@ -19,13 +19,16 @@
 
 mod archive;
 mod dive;
+mod player;
 mod postponed;
 mod rollout;
 mod rooms;
+mod routes;
 mod search;
 #[cfg(test)]
 mod tests;
 mod trajectory;
+mod walk;
 
 pub use rooms::{Room, Rooms};
 pub use search::{LEAST_MEMORY, Progress, Search, Settings};

@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 use srex_counts::Shades;
 
 use crate::dive::Find;
+use crate::player::Screen;
 
 /// Two rewards count as one if their frames differ in no more tiles than this. Those of two rooms differ in more.
 const SAME_PLACE: u16 = 80;
@@ -51,6 +52,7 @@ pub struct Postponed {
 
 #[derive(Serialize, Deserialize)]
 struct Reward {
+    screen: Screen,
     /// The frame that showed when it was first met.
     frame: Shades,
     /// The best state just after it, of those found since a reward was last taken.
@@ -70,18 +72,22 @@ impl Postponed {
     /// Keeps the state just after a reward that is put off.
     pub fn keep(&mut self, find: Find) {
         let has_room = self.rewards.len() < MOST_REWARDS;
-        match self.rewards.iter_mut().find(|reward| reward.frame.distance(&find.frame) <= SAME_PLACE) {
+        let is_same = |it: &&mut Reward| it.screen == find.at.screen && it.frame.distance(&find.frame) <= SAME_PLACE;
+        match self.rewards.iter_mut().find(is_same) {
             Some(Reward { won: Some(won), .. }) if (won.score, find.steps) >= (find.score, won.steps) => {}
             Some(reward) => reward.won = Some(find),
-            None if has_room => self.rewards.push(Reward { frame: find.frame.clone(), won: Some(find) }),
+            None if has_room => {
+                self.rewards.push(Reward { screen: find.at.screen, frame: find.frame.clone(), won: Some(find) })
+            }
             None => {}
         }
     }
 
-    /// The state after the reward that was met last, and so is likely to lie deepest in the game. `None` if there is no
-    /// such state, or if taking these rewards has led to nothing.
+    /// The state after the reward that lies deepest in the game: the most screens from the first, and of those the one that
+    /// was met last. `None` if there is no such state, or if taking these rewards has led to nothing.
     pub fn take(&mut self) -> Option<Find> {
-        let won = self.rewards.iter_mut().filter_map(|reward| reward.won.take()).last();
+        let depth = |find: &Find| find.at.screen.map(i32::unsigned_abs).iter().sum::<u32>();
+        let won = self.rewards.iter_mut().filter_map(|reward| reward.won.take()).max_by_key(depth);
         let won = won.filter(|_| self.taken < MOST_TAKEN)?;
         (self.taken, self.free_score) = (self.taken + 1, Some(won.score));
         Some(won)

@@ -11,17 +11,18 @@ use srex_atari::{Env, Game, Rom, Snapshot};
 use srex_counts::View;
 
 use crate::dive::{Dive, Find, MOST_ARCHIVES, Start};
+use crate::player::Player;
 use crate::postponed::{Postponed, choose_size};
-use crate::rollout::Rollout;
+use crate::rollout::{Known, Rollout};
 use crate::rooms::Rooms;
+use crate::routes::Routes;
 use crate::trajectory::{self, Trajectory};
+use crate::walk::Walk;
 
 /// The rollouts of a round. None sees what another of its round finds, so the threads change no result.
 const ROLLOUTS: usize = 32;
-/// The frames without an advance after which a scout is sent, and then the next.
-const SCOUT_FRAMES: u64 = 150_000;
 /// The frames for which a dive may make no advance. A hard jump takes some millions.
-const PATIENCE: u64 = 3_000_000;
+const PATIENCE: u64 = 2_000_000;
 /// The frames for which it may find no new cell, as in a trap.
 const PATIENCE_IN_A_TRAP: u64 = 300_000;
 /// The bytes that all but the archived states may take: the program, the emulators, the counts and the rooms.
@@ -50,10 +51,11 @@ pub struct Progress {
     pub rooms: Rooms,
     /// How often it has begun another dive.
     pub restarts: u64,
+    /// `None` if none was found. The game is then all one screen.
+    player: Option<Player>,
+    routes: Routes,
     dive: Dive,
     postponed: Option<Postponed>,
-    /// The frames at which the last scout was sent.
-    scouted_at: u64,
     /// The frames at which the dive last [advanced](Dive::is_advance).
     advanced_at: u64,
     /// Those at which it last found a new cell.
@@ -71,7 +73,7 @@ impl Progress {
 
     /// The scenes that the dive under way has found.
     pub fn scenes(&self) -> u64 {
-        self.dive.scenes.found()
+        self.dive.scenes()
     }
 
     /// The states in the archives.
@@ -81,10 +83,10 @@ impl Progress {
 
     /// The bytes that each archive may take. A quarter is left for the gaps between the allocator's blocks.
     fn room(&self) -> usize {
-        (self.settings.memory.saturating_sub(FIXED_MEMORY) / 4 * 3) as usize / (MOST_ARCHIVES + 1)
+        (self.settings.memory.saturating_sub(FIXED_MEMORY) / 4 * 3) as usize / MOST_ARCHIVES
     }
 
-    fn absorb(&mut self, rollout: Rollout, is_scouting: bool, round_began: u64) {
+    fn absorb(&mut self, rollout: Rollout, round_began: u64) {
         self.frames += rollout.frames;
         rollout.sightings.record(&mut self.rooms, round_began);
         if let Some((better, points)) = rollout.scored.filter(|(scored, _)| scored.beats(&self.best)) {
@@ -97,21 +99,22 @@ impl Progress {
         if let Some((postponed, find)) = self.postponed.as_mut().zip(rollout.postponed) {
             postponed.keep(find);
         }
+        rollout.routes.into_iter().for_each(|route| self.routes.add(route));
         for find in rollout.finds {
-            self.dive.add(find, is_scouting, self.room());
+            self.dive.add(find, self.room());
         }
         for ((score, scene), cells) in rollout.cells {
             if self.dive.is_advance(score, scene) {
                 self.advanced_at = self.frames;
             }
-            let new = self.dive.visit(score, &View { scene, cells }, is_scouting);
+            let new = self.dive.visit(score, &View { scene, cells });
             (self.cells, self.spread_at) = (self.cells + new, if new > 0 { self.frames } else { self.spread_at });
         }
     }
 
     fn dive_from(&mut self, find: Find) {
         (self.dive, self.advanced_at, self.spread_at) = (Dive::default(), self.frames, self.frames);
-        self.dive.add(find, false, self.room());
+        self.dive.add(find, self.room());
     }
 }
 
@@ -127,22 +130,25 @@ pub struct Search {
 
 impl Search {
     pub fn new(rom: &Rom, settings: Settings, threads: usize) -> Result<Search> {
+        let (mut env, mut frames) = (trajectory::start(rom)?, 0);
+        let player = Player::find(&mut env, &mut frames)?;
         let mut progress = Progress {
             settings,
-            frames: 0,
+            frames,
             best: Trajectory::default(),
             cells: 0,
             rooms: Rooms::new(),
             restarts: 0,
+            player,
+            routes: Routes::default(),
             dive: Dive::default(),
             postponed: None,
-            scouted_at: 0,
             advanced_at: 0,
             spread_at: 0,
             failures: 0,
             rng: Xoshiro256PlusPlus::seed_from_u64(settings.seed),
         };
-        progress.dive_from(Find::at(&trajectory::start(rom)?, Trajectory::default())?);
+        progress.dive_from(Find::at(&env, &Walk::default())?);
         Search::resume(rom, progress, threads)
     }
 
@@ -165,20 +171,15 @@ impl Search {
         let Search { progress, envs, threads, .. } = self;
         let choose = |_| (progress.dive.choose(&mut progress.rng), progress.rng.random());
         let starts: Vec<(Start, u64)> = (0..ROLLOUTS).map(choose).collect();
+        let Progress { player, dive, routes, postponed, rooms, .. } = &*progress;
+        let known = Known { player: *player, dive, routes, postponed: postponed.as_ref(), rooms };
         let play = |(start, seed): &(Start, u64)| {
             let mut env = envs[rayon::current_thread_index().unwrap_or(0)].lock().expect("a panic ends the search");
-            Rollout::play(&mut env, &progress.dive, progress.postponed.as_ref(), &progress.rooms, start, *seed)
+            Rollout::play(&mut env, known, start, *seed)
         };
         let rollouts = threads.install(|| starts.par_iter().with_max_len(1).map(play).collect::<Result<Vec<_>>>())?;
         let began = progress.frames;
-        for (rollout, (start, _)) in rollouts.into_iter().zip(&starts) {
-            progress.absorb(rollout, start.is_scouting, began);
-        }
-        if progress.frames - progress.advanced_at.max(progress.scouted_at) > SCOUT_FRAMES {
-            let room = progress.room();
-            progress.dive.send_scout(&mut progress.rng, room);
-            progress.scouted_at = progress.frames;
-        }
+        rollouts.into_iter().for_each(|rollout| progress.absorb(rollout, began));
         let is_stuck = progress.frames - progress.advanced_at > PATIENCE
             || progress.frames - progress.spread_at > PATIENCE_IN_A_TRAP;
         if !is_stuck || progress.best.score <= 0 {
@@ -195,21 +196,21 @@ impl Search {
     pub(crate) fn go_back(&mut self) -> Result<Find> {
         let (progress, env) = (&mut self.progress, self.envs[0].get_mut().expect("a panic ends the search"));
         let best = progress.best.clone();
-        let mut replay = |steps: usize| -> Result<Vec<(usize, i32)>> {
+        let mut replay = |steps: usize| -> Result<(Walk, Vec<(usize, i32)>)> {
             env.restore(&self.first)?;
-            let mut rewards = Vec::new();
+            let (mut walk, mut rewards) = (Walk::default(), Vec::new());
             for (step, action) in (1..=steps).zip(best.steps()) {
-                let outcome = env.step(action?)?;
+                let (outcome, _) = walk.step(env, progress.player, action?)?;
                 progress.frames += u64::from(outcome.frames);
                 rewards.extend((outcome.reward != 0).then_some((step, outcome.reward)));
             }
-            Ok(rewards)
+            Ok((walk, rewards))
         };
-        let rewards = replay(best.actions.len())?;
+        let (_, rewards) = replay(best.actions.len())?;
         let (points, steps) = choose_size(&rewards, progress.failures, &mut progress.rng)?;
-        let score = replay(steps)?.iter().map(|&(_, points)| i64::from(points)).sum();
+        let (walk, _) = replay(steps)?;
         progress.failures += 1;
         progress.postponed = Some(Postponed::of_size(points));
-        Find::at(env, Trajectory { score, actions: best.actions[..steps].to_vec() })
+        Find::at(env, &walk)
     }
 }

@@ -1,13 +1,18 @@
+use std::collections::BTreeSet;
+
 use rand::SeedableRng;
 use rand_xoshiro::Xoshiro256PlusPlus;
-use srex_atari::{Game, Rom};
+use srex_atari::{Action, Env, Game, Rom};
 use srex_counts::{Shades, View};
 
 use crate::archive::{Archive, Entry};
 use crate::dive::{Dive, Find};
+use crate::player::{Player, Whereabouts};
 use crate::postponed::{Postponed, choose_size};
-use crate::rollout::Rollout;
-use crate::trajectory::{SavedState, start};
+use crate::rollout::{Known, Rollout};
+use crate::routes::{Landmark, Route, Routes};
+use crate::trajectory::start;
+use crate::walk::{SavedState, Walk};
 use crate::{Rooms, Search, Settings, Trajectory};
 
 const ROOM: usize = 1 << 30;
@@ -18,8 +23,8 @@ fn rng() -> Xoshiro256PlusPlus {
 
 /// The game's first state, made out to have this score and these steps, and a frame that is all of one grey.
 fn find(score: i64, steps: usize, grey: u8) -> Find {
-    let state = SavedState::new(&start(&rom()).unwrap().snapshot(), &[]).unwrap();
-    Find { state, score, steps, frame: Shades::of(&[grey; 84 * 84]), view: None }
+    let state = SavedState::new(&start(&rom()).unwrap().snapshot(), &Walk::default()).unwrap();
+    Find { state, score, steps, at: Whereabouts::default(), frame: Shades::of(&[grey; 84 * 84]), view: None }
 }
 
 fn rom() -> Rom {
@@ -49,11 +54,11 @@ fn view(scene: u64, cells: &[u16]) -> View {
 
 #[test]
 fn a_full_archive_drops_its_commonest_states() {
-    let state = SavedState::new(&start(&rom()).unwrap().snapshot(), &[]).unwrap();
+    let state = SavedState::new(&start(&rom()).unwrap().snapshot(), &Walk::default()).unwrap();
     let (mut archive, room) = (Archive::default(), 2 * state.bytes() + 1000);
     for (cell, visits) in [(0, 5), (1, 900), (2, 0), (3, 70)] {
         (0..visits).for_each(|_| _ = archive.visit(&view(0, &[cell])));
-        archive.add(Entry { state: state.clone(), view: view(0, &[cell]), steps: 0, picks: 0 }, room);
+        archive.add(Entry { state: state.clone(), screen: [0, 0], view: view(0, &[cell]), steps: 0, picks: 0 }, room);
     }
     let mut rng = rng();
     let chosen = Vec::from_iter((0..70).map(|_| archive.choose(&mut rng).view.cells[0]));
@@ -75,25 +80,11 @@ fn a_higher_score_with_few_cells_gets_few_rollouts() {
     let (mut dive, mut rng) = (Dive::default(), rng());
     // With its scene, and the one that every archive is granted, they have 200 cells and 10.
     for (score, cells) in [(100, 198), (200, 8)] {
-        dive.add(find(score, 0, 0), false, ROOM);
-        dive.visit(score, &view(0, &Vec::from_iter(0..cells)), false);
+        dive.add(Find { view: Some(view(0, &[cells])), ..find(score, 0, 0) }, ROOM);
+        dive.visit(score, &view(0, &Vec::from_iter(0..cells)));
     }
     // Five times the effort on a twentieth of the cells is one rollout to the other's four.
-    assert_eq!((0..500).filter(|_| dive.choose(&mut rng).score == 200).count(), 100);
-}
-
-#[test]
-fn a_scout_finds_known_cells_new_and_tells_the_dive_of_its_own() {
-    let (mut dive, mut rng) = (Dive::default(), rng());
-    dive.add(find(0, 0, 0), false, ROOM);
-    (0..9).for_each(|_| _ = dive.visit(0, &view(0, &[7]), false));
-    dive.send_scout(&mut rng, ROOM);
-    let visits = |dive: &Dive| [false, true].map(|is_scouting| dive.visits(0, &view(0, &[7]), is_scouting));
-    assert_eq!(visits(&dive), [9, 0]);
-    assert_eq!((dive.visit(0, &view(0, &[7, 8]), true), visits(&dive)), (1, [10, 1]));
-    assert!((500..700).contains(&(0..1000).filter(|_| dive.choose(&mut rng).is_scouting).count()));
-    dive.add(find(100, 0, 0), true, ROOM);
-    assert!((0..20).all(|_| !dive.choose(&mut rng).is_scouting));
+    assert_eq!((0..500).filter(|_| dive.choose(&mut rng).view.cells == [8]).count(), 100);
 }
 
 #[test]
@@ -112,7 +103,7 @@ fn small_rewards_are_put_off_most_often_and_the_first_size_only_if_it_is_alone()
 }
 
 #[test]
-fn the_reward_that_was_met_last_is_taken_from_its_best_state() {
+fn the_deepest_reward_is_taken_from_its_best_state() {
     let mut postponed = Postponed::of_size(300);
     let mut take_after = |finds: &[(i64, usize, u8)]| {
         finds.iter().for_each(|&(score, steps, grey)| postponed.keep(find(score, steps, grey)));
@@ -129,6 +120,11 @@ fn the_reward_that_was_met_last_is_taken_from_its_best_state() {
         postponed.keep(find(1300, 1, 0));
         assert_eq!(postponed.take().is_some(), may_take);
     }
+    // Rooms that look alike are told apart by their screens, and the furthest comes before the one that was met last.
+    for (score, screen) in [(1400, [-2, 1]), (1500, [0, 2])] {
+        postponed.keep(Find { at: Whereabouts { screen, pixel: None }, ..find(score, 1, 0) });
+    }
+    assert_eq!(postponed.take().unwrap().score, 1400);
 }
 
 #[test]
@@ -139,17 +135,111 @@ fn going_back_gives_a_state_of_the_best_trajectory_from_which_no_reward_of_that_
     assert_eq!(won.iter().map(|it| it.1).sum::<i64>(), best.score);
     assert_eq!(won.iter().filter(|it| it.0 < from.steps).map(|it| it.1).sum::<i64>(), from.score);
     let mut env = start(&rom()).unwrap();
-    assert!(from.score < best.score && best.actions.starts_with(&from.state.restore(&mut env).unwrap()));
+    assert!(
+        from.score < best.score && best.actions.starts_with(&from.state.restore(&mut env).unwrap().trajectory.actions)
+    );
     assert_eq!(search.progress().frames, frames + 5 * (best.actions.len() + from.steps) as u64);
 
     // Just before the first pellet, which is worth 10.
-    let before = Trajectory { score: 0, actions: best.actions[..won[0].0 - 1].to_vec() };
-    let mut dive = Dive::default();
-    before.play(&rom(), |played, _| env.restore(&played.snapshot()).unwrap()).unwrap();
-    dive.add(Find::at(&env, before).unwrap(), false, ROOM);
-    let (start, pellets) = (dive.choose(&mut rng()), Postponed::of_size(10));
-    let rollouts = (0..8).map(|seed| Rollout::play(&mut env, &dive, Some(&pellets), &Rooms::new(), &start, seed));
-    let rollouts = Vec::from_iter(rollouts.map(Result::unwrap));
+    let (mut env, mut before, mut dive) = (start(&rom()).unwrap(), Walk::default(), Dive::default());
+    best.steps().take(won[0].0 - 1).for_each(|action| _ = before.step(&mut env, None, action.unwrap()).unwrap());
+    dive.add(Find::at(&env, &before).unwrap(), ROOM);
+    let (pellets, routes) = (Postponed::of_size(10), Routes::default());
+    let rollouts = roll_out(&mut env, None, dive, &routes, Some(&pellets), 8);
     assert!(rollouts.iter().flat_map(|rollout| &rollout.finds).all(|find| find.score == 0));
     assert!(rollouts.iter().filter_map(|rollout| rollout.postponed.as_ref()).any(|find| find.score == 10));
+}
+
+/// Rollouts from one of the dive's states.
+fn roll_out(
+    env: &mut Env,
+    player: Option<Player>,
+    mut dive: Dive,
+    routes: &Routes,
+    postponed: Option<&Postponed>,
+    count: u64,
+) -> Vec<Rollout> {
+    let start = dive.choose(&mut rng());
+    let known = Known { player, dive: &dive, routes, postponed, rooms: &Rooms::new() };
+    (0..count).map(|seed| Rollout::play(env, known, &start, seed).unwrap()).collect()
+}
+
+/// A game at its start, with its player.
+fn begin(game: &str) -> (Env, Option<Player>) {
+    let mut env = start(&Rom::find(Game::parse(game).unwrap(), &[]).unwrap()).unwrap();
+    let player = Player::find(&mut env, &mut 0).unwrap();
+    (env, player)
+}
+
+/// The game numbers its rooms along each floor of a pyramid, and 1, 5, 11 and 19 are those in the middle.
+#[test]
+fn screens_are_the_rooms_of_montezumas_revenge_even_in_the_dark() {
+    let path = concat!(env!("CARGO_MANIFEST_DIR"), "/../../tests/fixtures/search-with-rewards/best.json");
+    let found: serde_json::Value = serde_json::from_slice(&std::fs::read(path).unwrap()).unwrap();
+    let actions: Vec<Action> = serde_json::from_value(found["actions"].clone()).unwrap();
+    let ((mut env, player), mut walk, mut seen) = (begin("montezuma_revenge"), Walk::default(), Vec::new());
+    for action in actions {
+        walk.step(&mut env, player, action).unwrap();
+        seen.push((env.game().position(env.ram()).unwrap().room, walk.at.screen));
+    }
+    // The RAM names a room a step before the screen shows it.
+    let stayed = BTreeSet::from_iter(seen.windows(2).filter(|pair| pair[0].0 == pair[1].0).map(|pair| pair[1]));
+    for &(room, [x, y]) in &stayed {
+        assert_eq!([1, 5, 11, 19][y as usize] + x, i32::from(room), "{stayed:?}");
+    }
+    assert!(stayed.contains(&(22, [3, 3])) && stayed.contains(&(23, [4, 3])), "{stayed:?}");
+}
+
+#[test]
+fn a_route_is_joined_where_it_passes_and_the_shortest_is_kept() {
+    let (mut routes, mut rng, [left, right]) = (Routes::default(), rng(), [[-1, 0], [1, 0]].map(Landmark::Screen));
+    // Each step's action is its number.
+    let route = |ends, xs: &[u8]| Route { screen: [0, 0], ends, steps: xs.iter().map(|&x| [x, 50]).zip(0..).collect() };
+    for xs in [&[10, 20, 30, 20, 30, 40][..], &[10, 20, 10, 20, 30], &[10, 20, 30, 40, 50, 60, 70]] {
+        routes.add(route([left, right], xs));
+    }
+    let mut joined = |screen, at, wanted| {
+        BTreeSet::from_iter((0..30).map(|_| routes.join(screen, at, |end| end == wanted, &mut rng)))
+    };
+    assert_eq!(joined([0, 0], [22, 48], right), [vec![1, 2, 3, 4], vec![3, 4]].into());
+    for (screen, at, wanted) in [([0, 0], [23, 50], right), ([0, 0], [20, 50], left), ([0, 1], [20, 50], right)] {
+        assert_eq!(joined(screen, at, wanted), [vec![]].into());
+    }
+}
+
+#[test]
+fn a_route_leads_rollouts_to_a_screen_until_their_score_has_been_there() {
+    let ((mut env, player), mut walk, mut routes) = (begin("pitfall"), Walk::default(), Routes::default());
+    // The way back to the left edge takes longer than most rollouts hold an action for.
+    let mut step = |env: &mut Env, action| (walk.step(env, player, action).unwrap().1, Find::at(env, &walk).unwrap());
+    (0..20).for_each(|_| _ = step(&mut env, Action::RIGHT));
+    let first = rmp_serde::to_vec(&step(&mut env, Action::NOOP).1).unwrap();
+    let (route, beyond) = std::iter::repeat_with(|| step(&mut env, Action::LEFT)).find(|it| it.0.is_some()).unwrap();
+    let route = route.unwrap();
+    assert_eq!((route.screen, route.ends[1]), ([0, 0], Landmark::Screen([-1, 0])));
+    routes.add(route);
+    let mut crossings = |routes: &Routes, known: Option<Find>| {
+        let mut dive = Dive::default();
+        dive.add(rmp_serde::from_slice(&first).unwrap(), ROOM);
+        // With no room, the later state is dropped again.
+        known.into_iter().for_each(|find| dive.add(Find { steps: 1 << 20, ..find }, 0));
+        roll_out(&mut env, player, dive, routes, None, 60).iter().filter(|rollout| !rollout.routes.is_empty()).count()
+    };
+    let [unknown, wanted, reached] =
+        [crossings(&Routes::default(), None), crossings(&routes, None), crossings(&routes, Some(beyond))];
+    assert!(wanted > 2 * unknown && wanted > 2 * reached, "{unknown}, {wanted}, {reached}");
+}
+
+/// A player who falls into a pit there is gone for 30 steps before a life is taken.
+#[test]
+fn a_rollout_waits_out_a_slow_death_and_archives_none_of_it() {
+    let ((mut env, player), mut walk, mut dive) = (begin("pitfall"), Walk::default(), Dive::default());
+    (0..11).for_each(|_| _ = walk.step(&mut env, player, Action::LEFT).unwrap());
+    dive.add(Find::at(&env, &walk).unwrap(), ROOM);
+    let rollouts = roll_out(&mut env, player, dive, &Routes::default(), None, 150);
+    for find in rollouts.iter().flat_map(|rollout| &rollout.finds) {
+        find.state.restore(&mut env).unwrap();
+        assert!(player.unwrap().follow(Whereabouts::default(), env.palette_indices()).pixel.is_some());
+    }
+    assert!(rollouts.iter().filter(|rollout| rollout.frames > 250).count() >= 5);
 }

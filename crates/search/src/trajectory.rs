@@ -2,8 +2,7 @@
 
 use anyhow::{Context, Result, ensure};
 use serde::{Deserialize, Serialize};
-use serde_bytes::ByteBuf;
-use srex_atari::{Action, Env, Outcome, Protocol, Rom, Snapshot};
+use srex_atari::{Action, Env, Outcome, Protocol, Rom};
 
 /// The frames that each action is held for, as in training.
 pub const FRAME_SKIP: u32 = 5;
@@ -55,28 +54,4 @@ pub(crate) fn start(rom: &Rom) -> Result<Env> {
     let mut env = Env::new(rom, &protocol, 0)?;
     env.reset()?;
     Ok(env)
-}
-
-/// An emulator's state with the actions that led to it, compressed from 75 kB to about 3.
-#[derive(Clone, Serialize, Deserialize)]
-pub(crate) struct SavedState(ByteBuf);
-
-impl SavedState {
-    pub fn new(snapshot: &Snapshot, actions: &[u8]) -> Result<SavedState> {
-        let plain = rmp_serde::to_vec(&(snapshot, serde_bytes::Bytes::new(actions)))?;
-        Ok(SavedState(zstd::bulk::compress(&plain, 1)?.as_slice().to_vec().into()))
-    }
-
-    /// Puts an environment into this state, and returns the actions.
-    pub fn restore(&self, env: &mut Env) -> Result<Vec<u8>> {
-        const MOST_BYTES: usize = 1 << 18;
-        let plain = zstd::bulk::decompress(&self.0, MOST_BYTES)?;
-        let (snapshot, actions): (Snapshot, ByteBuf) = rmp_serde::from_slice(&plain)?;
-        env.restore(&snapshot)?;
-        Ok(actions.into_vec())
-    }
-
-    pub fn bytes(&self) -> usize {
-        self.0.len()
-    }
 }

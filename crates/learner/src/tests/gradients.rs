@@ -113,9 +113,9 @@ fn an_n_step_target_bootstraps_from_its_last_state_and_the_sr_from_the_next() {
 #[test]
 fn the_td_target_takes_the_legal_action_that_the_right_network_prefers() {
     // With no weights into q, each network's values are its biases. θ⁻ prefers actions 3, 2, 1 and θ prefers 0, 1, 2.
-    let target = |double_q: bool, legal: &[u8]| {
-        let sets =
-            ["learner.gamma=1", "learner.tau=0", "learner.td_penalty=squared", &format!("learner.double_q={double_q}")];
+    // Action 17 is taken, and is worth 0.
+    let target = |set: &str, legal: &[u8]| {
+        let sets = ["learner.gamma=1", "learner.tau=0", "learner.td_penalty=squared", set];
         let mut learner = learner("mmc", &sets);
         let mut weights = learner.model().weights().unwrap();
         for (prefix, values) in [("", [9.0, 8.0, 7.0, 6.0]), ("target.", [1.0, 2.0, 3.0, 4.0])] {
@@ -130,8 +130,10 @@ fn the_td_target_takes_the_legal_action_that_the_right_network_prefers() {
         (metrics.mean("loss/td").unwrap().sqrt(), decisions.greedy(0))
     };
     let all = Vec::from_iter(0..18);
-    assert_eq!([target(false, &all), target(true, &all)], [(4.0, 0), (1.0, 0)]);
-    assert_eq!([target(false, &[1, 2, 17]), target(true, &[1, 2, 17])], [(3.0, 1), (2.0, 1)]);
+    let sets = ["learner.double_q=false", "learner.double_q=true", "learner.advantage_learning=0.25"];
+    // The last targets are 4 + (0 − 9) / 4 and 3 + (0 − 8) / 4.
+    assert_eq!(sets.map(|set| target(set, &all)), [(4.0, 0), (1.0, 0), (1.75, 0)]);
+    assert_eq!(sets.map(|set| target(set, &[1, 2, 17])), [(3.0, 1), (2.0, 1), (1.0, 1)]);
 }
 
 #[test]

@@ -18,6 +18,7 @@ const EXTRAS: &[&str] = &[
     "learner.optimiser=adam",
     "learner.decay_after_updates=1",
     "learner.n_step=3",
+    "learner.advantage_learning=0.5",
     "learner.max_gradient_norm=1",
     "learner.intrinsic_gamma=0.9",
 ];

@@ -21,6 +21,8 @@ struct ValueHead {
     parts: Vec<Part>,
     dueling: bool,
     double_q: bool,
+    /// The share of an action's advantage over the greedy one, which is never positive, that is added to its reward.
+    advantage_learning: f64,
     penalty: Penalty,
     weight: f64,
     mc_discount: ColumnId,
@@ -67,6 +69,7 @@ pub fn build(builder: &mut Builder, config: &Config) -> Option<Box<dyn FusedHead
         parts,
         dueling: config.network.dueling,
         double_q,
+        advantage_learning: config.learner.advantage_learning,
         penalty,
         weight,
         mc_discount,
@@ -113,10 +116,9 @@ impl ValueHead {
         target_phi: &Tensor,
         online_phi: impl Fn() -> Tensor,
     ) -> Vec<Tensor> {
-        let legal = |q: Tensor| batch.action_mask.iter().fold(q, |q, mask| q + mask);
         let parts = self.q_of_parts(pass.compute, pass.target, target_phi);
         let online = self.double_q.then(|| self.q_of_parts(pass.compute, pass.online, &online_phi()));
-        let chooser = legal(total(online.as_ref().unwrap_or(&parts)));
+        let chooser = legal(batch, total(online.as_ref().unwrap_or(&parts)));
         if !self.double_q && parts.len() == 1 {
             return vec![chooser];
         }
@@ -128,11 +130,16 @@ impl ValueHead {
     fn backward(&self, pass: &Pass, batch: &Batch, phi: &Tensor, q_next: &Forked<Vec<Tensor>>) -> Tensor {
         let (Batch { action, mc_return, .. }, mc_discount, importance) =
             (batch, &batch[self.mc_discount], &batch[self.importance]);
+        let traces = Vec::from_iter(self.parts.iter().map(|part| part.layers.forward(pass.compute, pass.online, phi)));
+        let values = Vec::from_iter(traces.iter().map(|trace| self.combine(pass.compute, trace.output())));
+        let greedy = (self.advantage_learning > 0.0).then(|| legal(batch, total(&values)).argmax(1, true));
         let learn_part = |(k, part): (usize, &Part)| {
             let own = part.columns.map(|columns| columns.map(|column| &batch[column]));
             let [reward, discount] = own.unwrap_or([&batch.n_step_reward, &batch.n_step_discount]);
-            let trace = part.layers.forward(pass.compute, pass.online, phi);
-            let q = &self.combine(pass.compute, trace.output());
+            let (trace, q) = (&traces[k], &values[k]);
+            let advantage = |best| (q * action).sum_dim_intlist(1, false, None) - q.gather(1, best, false).squeeze_dim(1);
+            let widened = greedy.as_ref().map(|best| reward + advantage(best) * self.advantage_learning);
+            let reward = widened.as_ref().unwrap_or(reward);
             let input =
                 TdInput { q, action, q_next: &q_next.wait()[k], reward, discount, mc_return, mc_discount, importance };
             let TdLoss { loss, mean, errors } =
@@ -143,10 +150,15 @@ impl ValueHead {
                 pass.report(TD_ERROR, errors);
             }
             let doutput = if self.dueling { pass.compute.dueling_backward(&loss.gradient) } else { loss.gradient };
-            part.layers.backward(pass, &trace, doutput)
+            part.layers.backward(pass, trace, doutput)
         };
         total(&Vec::from_iter(self.parts.iter().enumerate().map(learn_part)))
     }
+}
+
+/// `q`, with the actions that the agent may not take far below the rest.
+fn legal(batch: &Batch, q: Tensor) -> Tensor {
+    batch.action_mask.iter().fold(q, |q, mask| q + mask)
 }
 
 fn total(terms: &[Tensor]) -> Tensor {

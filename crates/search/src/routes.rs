@@ -1,0 +1,65 @@
+//! The ways across each screen that the search has found. A hard jump takes millions of frames to find by chance, and is
+//! needed again with every score and in every dive.
+
+use std::collections::BTreeMap;
+
+use rand::Rng;
+use rand::seq::{IndexedRandom, IteratorRandom};
+use serde::{Deserialize, Serialize};
+
+use crate::player::{Pixel, Screen};
+
+/// Any more routes are not kept.
+const MOST_ROUTES: usize = 4096;
+/// A route is joined from no more pixels away than this.
+const NEAR: u8 = 2;
+
+/// Where a route begins or ends.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub enum Landmark {
+    /// The way from this screen, or to it.
+    Screen(Screen),
+    /// A reward of these points.
+    Reward(i32),
+}
+
+/// A way across a screen.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Route {
+    pub screen: Screen,
+    pub ends: [Landmark; 2],
+    /// Where the player was before each step, and the action.
+    pub steps: Vec<(Pixel, u8)>,
+}
+
+/// For each screen, the shortest route between each two landmarks.
+#[derive(Default, Serialize, Deserialize)]
+pub struct Routes {
+    known: BTreeMap<Screen, BTreeMap<[Landmark; 2], Vec<(Pixel, u8)>>>,
+    count: usize,
+}
+
+impl Routes {
+    pub fn add(&mut self, Route { screen, ends, steps }: Route) {
+        match self.known.get_mut(&screen).and_then(|routes| routes.get_mut(&ends)) {
+            Some(known) if known.len() > steps.len() => *known = steps,
+            None if self.count < MOST_ROUTES => {
+                self.count += 1;
+                self.known.entry(screen).or_default().insert(ends, steps);
+            }
+            _ => {}
+        }
+    }
+
+    /// The rest of a random route that passes this pixel and leads to a landmark that `is_wanted`. It is empty if there is
+    /// none. Where the route passes more than once, it is joined at the last time as often as not.
+    pub fn join(&self, screen: Screen, at: Pixel, is_wanted: impl Fn(Landmark) -> bool, rng: &mut impl Rng) -> Vec<u8> {
+        let is_near = |&(pixel, _): &(Pixel, u8)| (0..2).all(|axis| pixel[axis].abs_diff(at[axis]) <= NEAR);
+        let routes = self.known.get(&screen).into_iter().flatten();
+        let passing = routes.filter(|([_, end], steps)| is_wanted(*end) && steps.iter().any(is_near));
+        let Some((_, steps)) = passing.choose(rng) else { return Vec::new() };
+        let joins = Vec::from_iter((0..steps.len()).filter(|&step| is_near(&steps[step])));
+        let join = if rng.random_bool(0.5) { joins.last() } else { joins.choose(rng) };
+        steps[*join.expect("the route passes")..].iter().map(|&(_, action)| action).collect()
+    }
+}

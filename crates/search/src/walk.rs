@@ -1,0 +1,67 @@
+//! A trajectory as it is being played, with where it has led the player, and how it is saved in an archive.
+
+use std::collections::VecDeque;
+
+use anyhow::Result;
+use serde::{Deserialize, Serialize};
+use serde_bytes::ByteBuf;
+use srex_atari::{Action, Env, Outcome, Snapshot};
+
+use crate::player::{Pixel, Player, Whereabouts};
+use crate::routes::{Landmark, Route};
+use crate::trajectory::Trajectory;
+
+/// A longer route is kept without its beginning.
+const LONGEST_ROUTE: usize = 400;
+
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub struct Walk {
+    pub trajectory: Trajectory,
+    pub at: Whereabouts,
+    /// The last landmark, and the steps since.
+    landmark: Option<Landmark>,
+    since: VecDeque<(Pixel, u8)>,
+}
+
+impl Walk {
+    /// Takes a step in `env`. If that comes to a landmark, the result has the route from the one before.
+    pub fn step(&mut self, env: &mut Env, player: Option<Player>, action: Action) -> Result<(Outcome, Option<Route>)> {
+        let (outcome, before) = (env.step(action)?, self.at);
+        self.trajectory.actions.push(action.index());
+        self.trajectory.score += i64::from(outcome.reward);
+        self.at = player.map_or(before, |player| player.follow(before, env.palette_indices()));
+        self.since.extend(before.pixel.map(|pixel| (pixel, action.index())));
+        self.since.drain(..self.since.len().saturating_sub(LONGEST_ROUTE));
+        let [reached, left] = match self.at.screen != before.screen {
+            true => [self.at.screen, before.screen].map(Landmark::Screen),
+            false if outcome.reward > 0 => [Landmark::Reward(outcome.reward); 2],
+            false => return Ok((outcome, None)),
+        };
+        let (first, steps) =
+            (self.landmark.replace(left).unwrap_or(Landmark::Reward(0)), std::mem::take(&mut self.since));
+        Ok((outcome, Some(Route { screen: before.screen, ends: [first, reached], steps: steps.into() })))
+    }
+}
+
+/// An emulator's state with the walk that led to it, compressed from 75 kB to about 3.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct SavedState(ByteBuf);
+
+impl SavedState {
+    pub fn new(snapshot: &Snapshot, walk: &Walk) -> Result<SavedState> {
+        let plain = rmp_serde::to_vec(&(snapshot, walk))?;
+        Ok(SavedState(zstd::bulk::compress(&plain, 1)?.as_slice().to_vec().into()))
+    }
+
+    /// Puts an environment into this state.
+    pub fn restore(&self, env: &mut Env) -> Result<Walk> {
+        const MOST_BYTES: usize = 1 << 18;
+        let (snapshot, walk): (Snapshot, Walk) = rmp_serde::from_slice(&zstd::bulk::decompress(&self.0, MOST_BYTES)?)?;
+        env.restore(&snapshot)?;
+        Ok(walk)
+    }
+
+    pub fn bytes(&self) -> usize {
+        self.0.len()
+    }
+}
