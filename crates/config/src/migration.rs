@@ -27,11 +27,16 @@ const CHANGED: [(&str, &str); 6] = [
 ];
 
 /// The keys and sections that format 3 added to every config. Their base values turn off what they are for.
-const ADDED: [&str; 4] = ["replay.best_", "learner.reward_transform", "bonus.normalised", "starts."];
-
-/// The keys that a stored config of format 3 may lack too.
-const OPTIONAL: [&str; 4] =
-    ["actor.decay_after_steps", "learner.advantage_learning", "learner.decay_after_updates", "replay.withhold_detours"];
+const ADDED: [&str; 8] = [
+    "actor.decay_after_steps",
+    "replay.best_",
+    "replay.withhold_detours",
+    "learner.reward_transform",
+    "learner.advantage_learning",
+    "learner.decay_after_updates",
+    "bonus.normalised",
+    "starts.",
+];
 
 /// Those that format 3 added to a bonus, each with the value that describes the bonus as it was.
 const ADDED_TO_BONUSES: [(&str, &str); 3] =
@@ -62,12 +67,9 @@ pub(crate) fn migrate(mut entries: Entries, is_stored: bool) -> Result<Entries> 
             entries.splice(..0, defaults_of_format_1());
         }
     }
-    if is_stored {
-        let added = Vec::from_iter(ADDED.iter().filter(|_| number < 3).chain(&OPTIONAL));
-        entries.splice(
-            ..0,
-            BASE.entries.iter().filter(|(key, _)| added.iter().any(|start| key.starts_with(*start))).cloned(),
-        );
+    if is_stored && number < 3 {
+        let is_added = |(key, _): &&(String, Value)| ADDED.iter().any(|start| key.starts_with(start));
+        entries.splice(..0, BASE.entries.iter().filter(is_added).cloned());
     }
     let bonus = entries.iter().rfind(|(key, _)| key == "bonus.kind").and_then(|(_, kind)| kind.as_str());
     if let Some(prefix) = bonus.filter(|_| number < 3 && is_dated).map(|kind| format!("bonus.{kind}.")) {
