@@ -104,7 +104,7 @@ impl RunProgress {
         if let Ok(left) = Duration::try_from_secs_f64(config.frames.0.saturating_sub(stats.frames.0) as f64 / speed) {
             line += &format!(", {} frames/s, {} left", HumanCount(speed as u64), HumanDuration(left));
         }
-        line += &format!(", ε {:.2}", trainer.epsilon());
+        line += &format!(", ε {:.3}", trainer.epsilon());
         line + &stats.score().map(|score| format!(", score {score:.1}")).unwrap_or_default()
     }
 }

@@ -145,11 +145,11 @@ impl BestEpisodes {
         rows
     }
 
-    /// Draws `count` of their gainful and frontier steps with replacement, or none if there is no episode. Each episode gets half the
-    /// draws that the better ones leave, and the last gets the rest.
+    /// Draws `count` of their gainful and frontier steps with replacement, or none if there is no episode. Each episode
+    /// gets half the draws that the better ones leave, and the last gets the rest.
     ///
-    /// The n-step return of a gainful step of the very best is raised by `reward` for each of its steps. That leads the agent
-    /// along it even where, with discounting, a lower score near by would be worth more.
+    /// The n-step return of a gainful step of the very best is raised by `reward` for each of its steps. That leads
+    /// the agent along it even where, with discounting, a lower score near by would be worth more.
     pub fn sample(&self, replay: &Replay, rng: &mut impl Rng, count: usize, reward: f64) -> Vec<Sample> {
         let draw = |_| {
             let rank = (1..self.episodes.len()).take_while(|_| rng.random_bool(0.5)).count();

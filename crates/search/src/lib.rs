@@ -1,8 +1,9 @@
 //! Search for a high score by restoring the emulator's state, in the manner of Go-Explore (Ecoffet et al. 2021). It knows
 //! no network, no files and no particular game. docs/search.md describes the method.
 //!
-//! A [`Search`] goes on in rounds. Each restores some rarely visited states from an archive, plays random actions from
-//! them, and archives what is rare again. Its [`Progress`] holds the best [`Trajectory`], and is all that must be saved.
+//! A [`Search`] goes on in rounds. Each restores some rarely visited states from an archive, plays random actions or a
+//! known route from them, and archives what is rare again. Its [`Progress`] holds the best [`Trajectory`], and is all that
+//! must be saved.
 //!
 //! ```
 //! use srex_atari::{Game, Rom};

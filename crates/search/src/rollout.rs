@@ -21,8 +21,8 @@ use crate::walk::Walk;
 const STEPS: usize = 40;
 /// The steps for which a random action is held, on average. Each rollout has one of these.
 const MEAN_HOLDS: [u32; 3] = [3, 8, 24];
-/// The states so few of the player's moves before a setback are likely to be past saving. They are not archived, and their cells stay unvisited, so
-/// that a rollout which gets there safely finds them new.
+/// The states so few of the player's moves before a setback are likely to be past saving. They are not archived, and
+/// their cells stay unvisited, so that a rollout which gets there safely finds them new.
 const DOOMED_MOVES: usize = 5;
 /// The chance of looking for a route to a screen that the score has not been in, and that of looking for one to a reward
 /// too. That may have been taken already.

@@ -14,6 +14,9 @@ const MOST_ROUTES: usize = 4096;
 /// A route is joined from no more pixels away than this.
 const NEAR: u8 = 2;
 
+/// Where the player was before each step, and the action.
+type Steps = Vec<(Pixel, u8)>;
+
 /// Where a route begins or ends.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub enum Landmark {
@@ -28,14 +31,13 @@ pub enum Landmark {
 pub struct Route {
     pub screen: Screen,
     pub ends: [Landmark; 2],
-    /// Where the player was before each step, and the action.
-    pub steps: Vec<(Pixel, u8)>,
+    pub steps: Steps,
 }
 
 /// For each screen, the shortest route between each two landmarks.
 #[derive(Default, Serialize, Deserialize)]
 pub struct Routes {
-    known: BTreeMap<Screen, BTreeMap<[Landmark; 2], Vec<(Pixel, u8)>>>,
+    known: BTreeMap<Screen, BTreeMap<[Landmark; 2], Steps>>,
     count: usize,
 }
 
