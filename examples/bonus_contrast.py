@@ -40,12 +40,15 @@ def main() -> None:
         parser.error("that folder has no traces")
     visits = earlier_visits(np.concatenate([trace["ram"] for trace in traces]))
     judged = np.arange(len(visits)) >= len(visits) // 2
+    is_rare, is_common = judged & (visits < RARE), judged & (visits >= COMMON)
+    if not (is_rare.any() and is_common.any()):
+        parser.error("the second half of these traces lacks a rare or a common place: record more episodes")
     bonuses = {kind: srex.Bonus(kind, 1) for kind in ("cts", "counts")}
     bonuses |= {f"sr-counts, γ = {gamma}": srex.Bonus("sr-counts", 1, gamma=gamma) for gamma in (0.5, 0.9)}
     print(f"{len(visits)} steps. The mean bonus in rare places, that in common ones, and their ratio:")
     for name, bonus in bonuses.items():
         paid = np.concatenate([bonus(frame[None]) for trace in traces for frame in trace["observation"]])
-        rare, common = paid[judged & (visits < RARE)].mean(), paid[judged & (visits >= COMMON)].mean()
+        rare, common = paid[is_rare].mean(), paid[is_common].mean()
         print(f"{rare:6.3f} {common:6.3f} {rare / common:6.1f}   {name}")
 
 

@@ -56,7 +56,7 @@ def test_the_sr_norm(monkeypatch, capsys):
 
 def test_the_contrast_of_bonuses(monkeypatch, capsys):
     weights = ROOT / "checkpoints" / "montezuma_revenge-explorer.safetensors"
-    command = [sys.executable, "-m", "srex", "eval", weights, "--episodes", "4", "--trace", "traces/"]
+    command = [sys.executable, "-m", "srex", "eval", weights, "--episodes", "12", "--trace", "traces/"]
     subprocess.run(command, check=True)
     run_example("bonus_contrast.py", "traces", monkeypatch)
     ratios = {line[23:]: float(line.split()[2]) for line in capsys.readouterr().out.splitlines()[1:]}
