@@ -137,7 +137,8 @@ impl ValueHead {
             let own = part.columns.map(|columns| columns.map(|column| &batch[column]));
             let [reward, discount] = own.unwrap_or([&batch.n_step_reward, &batch.n_step_discount]);
             let (trace, q) = (&traces[k], &values[k]);
-            let advantage = |best| (q * action).sum_dim_intlist(1, false, None) - q.gather(1, best, false).squeeze_dim(1);
+            let advantage =
+                |best| (q * action).sum_dim_intlist(1, false, None) - q.gather(1, best, false).squeeze_dim(1);
             let widened = greedy.as_ref().map(|best| reward + advantage(best) * self.advantage_learning);
             let reward = widened.as_ref().unwrap_or(reward);
             let input =
