@@ -70,3 +70,12 @@ fn a_search_that_does_not_fit_is_refused_before_anything_is_written() {
     }
     assert!(!run.exists());
 }
+
+#[test]
+fn an_attempt_that_scores_is_not_among_the_best_episodes() {
+    let ((_home, run), (folder, _)) = (place(), search());
+    succeed(train(&run, 4000, Some(&folder)).args(["--set", "replay.best_frames=90", "--set", "replay.capacity=2000"]));
+    let scalars = boards(&[&run])[0]["scalars"].take();
+    assert!(scalars["starts/success"].as_array().unwrap().iter().any(|it| it[1].as_f64() > Some(0.0)));
+    assert!(scalars["replay/best_score"].is_null(), "{}", scalars["replay/best_score"]);
+}
