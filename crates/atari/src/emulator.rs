@@ -16,7 +16,6 @@ use crate::score::reward_at_the_counters_end;
 use crate::{Action, CoreInUse, EmulatorState, End, Game, Observation, Outcome, Ram, Rom};
 
 /// The width of every screen.
-/// The pixels in a row of the screen.
 pub const WIDTH: usize = 160;
 
 /// Which implementation of the console runs. Both give the same results.

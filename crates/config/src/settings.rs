@@ -280,11 +280,11 @@ impl ActorConfig {
     /// ε after `steps` steps of training.
     pub fn epsilon(&self, steps: Steps) -> f64 {
         let share_of = |part: Steps, whole: Steps| part.0 as f64 / whole.0 as f64;
+        let scheduled = match steps < self.epsilon_steps {
+            true => self.epsilon_start + (self.epsilon_end - self.epsilon_start) * share_of(steps, self.epsilon_steps),
+            false => self.epsilon_end,
+        };
         let decays = self.decay_after_steps.0 > 0 && steps > self.decay_after_steps;
-        let kept = if decays { share_of(self.decay_after_steps, steps) } else { 1.0 };
-        if steps >= self.epsilon_steps {
-            return self.epsilon_end * kept;
-        }
-        (self.epsilon_start + (self.epsilon_end - self.epsilon_start) * share_of(steps, self.epsilon_steps)) * kept
+        if decays { scheduled * share_of(self.decay_after_steps, steps) } else { scheduled }
     }
 }

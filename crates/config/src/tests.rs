@@ -215,10 +215,21 @@ fn a_run_of_format_2_keeps_the_distillation_that_it_began_with() {
         "bonus.rnd.learns_from=replay",
     ];
     let meant = resolve(&["cpu+rnd"], &as_then).unwrap();
-    let added =
-        ["best_", "reward_transform", "normalised", "size", "learns_from", "trajectory", "search_", "share", "mastery"];
+    let added = [
+        "best_",
+        "reward_transform",
+        "normalised",
+        "size",
+        "learns_from",
+        "trajectory",
+        "search_",
+        "share",
+        "mastery",
+        "decay_after",
+        "withhold_detours",
+        "advantage_learning",
+    ];
     let text = meant.to_toml().replace("format = 3", "format = 2");
-    let added = [&added[..], &["decay_after", "withhold_detours", "advantage_learning"]].concat();
     let lines = Vec::from_iter(text.lines().filter(|line| !added.iter().any(|key| line.starts_with(key))));
     let stored = Config::from_toml(&lines.join("\n")).unwrap();
     assert_eq!(stored, meant);
