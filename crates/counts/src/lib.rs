@@ -1,7 +1,7 @@
 //! Pseudo-counts: how often a frame has in effect been seen. It knows no emulator, network or config.
 //!
 //! [`TileCounts`] counts the small tiles that a frame is made of, [`SuccessorCounts`] also looks at what they lead to,
-//! [`FirstVisits`] counts the places of the sprites in each of the [`Scenes`], and [`Cts`] is a density model of the pixels.
+//! [`SuccessorCells`] counts the places of the sprites in each of the [`Scenes`], and [`Cts`] is a density model of the pixels.
 //! Each learns the frames that it is given, and says how novel they were.
 //!
 //! ```
@@ -13,16 +13,16 @@
 //! assert!(bonuses[0] < 0.25 && bonuses[1] > 9.0);
 //! ```
 
+mod cells;
 mod coarse;
 mod cts;
-mod first_visits;
 mod scenes;
 mod successor;
 mod tiles;
 mod visits;
 
+pub use cells::{CellRule, CellVisit, SuccessorCells};
 pub use cts::{Cts, LogProbability};
-pub use first_visits::FirstVisits;
 pub use scenes::{MOST_CELLS, SceneId, Scenes, Shades, View};
 pub use successor::SuccessorCounts;
 pub use tiles::{TILES, TileCounts, Tiles};

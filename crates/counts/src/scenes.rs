@@ -15,14 +15,20 @@ use crate::tiles::TILES;
 const TILE: usize = 4;
 /// Two tiles differ if the sums of their pixels differ by this much. A green player shows against a green forest.
 const LEAST_CHANGE: u16 = 24;
-/// The oldest scene is forgotten when there are more than this.
-const MOST_SCENES: usize = 512;
+/// The scenes that are kept.
+pub(crate) const MOST_SCENES: usize = 512;
 /// The tiles in which a frame may differ from its scene: about what three sprites cover in both.
 pub const MOST_CELLS: u16 = 44;
 
 /// A frame as the sum of each tile's pixels, row by row.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Shades(Vec<u16>);
+
+/// Whether two runs of tiles differ, tile by tile.
+#[inline(always)]
+fn differences(one: &[u16], other: &[u16]) -> impl Iterator<Item = bool> {
+    one.iter().zip(other).map(|(one, &other)| one.abs_diff(other) >= LEAST_CHANGE)
+}
 
 impl Shades {
     pub fn of(frame: &Frame) -> Shades {
@@ -34,14 +40,24 @@ impl Shades {
         Shades(shades)
     }
 
-    /// Whether the two differ, tile by tile.
-    fn differences(&self, other: &Shades) -> impl Iterator<Item = bool> {
-        self.0.iter().zip(&other.0).map(|(one, &other)| one.abs_diff(other) >= LEAST_CHANGE)
-    }
-
     /// The number of tiles in which they differ.
     pub fn distance(&self, other: &Shades) -> u16 {
-        self.differences(other).map(u16::from).sum()
+        self.distance_within(other, u16::MAX).expect("there are fewer tiles than that")
+    }
+
+    /// The same, unless it is over `most`. Most scenes are far from a frame, which a part of their tiles shows.
+    #[inline(always)]
+    fn distance_within(&self, other: &Shades, most: u16) -> Option<u16> {
+        let [(parts, rest), (other_parts, other_rest)] = [self, other].map(|tiles| tiles.0.as_chunks::<64>());
+        let mut distance = 0;
+        // The top and the bottom of a screen change least, so the count starts in its middle.
+        for part in [3, 2, 4, 1, 5, 0] {
+            distance += differences(&parts[part], &other_parts[part]).map(u16::from).sum::<u16>();
+            if distance > most {
+                return None;
+            }
+        }
+        Some(distance + differences(rest, other_rest).map(u16::from).sum::<u16>()).filter(|&it| it <= most)
     }
 }
 
@@ -85,18 +101,29 @@ impl Scenes {
         likely: Option<SceneId>,
         most_cells: u16,
     ) -> Option<View> {
-        let known = |id: SceneId| Some((id, self.known.get(id.checked_sub(self.forgotten)? as usize)?));
-        let distance = |(_, scene): &(SceneId, &Shades)| scene.distance(frame);
-        let fits = |scene: &(SceneId, &Shades)| distance(scene) <= most_cells;
-        let nearest = || scenes.filter_map(known).min_by_key(distance).filter(fits);
-        let (scene, shades) = likely.and_then(known).filter(fits).or_else(nearest)?;
-        let cells = (0..).zip(shades.differences(frame)).filter_map(|(tile, differs)| differs.then_some(tile));
+        let fitting = |id: SceneId| {
+            let scene = self.known.get(id.checked_sub(self.forgotten)? as usize)?;
+            Some((scene.distance_within(frame, most_cells)?, id, scene))
+        };
+        let nearest = || scenes.filter_map(fitting).min_by_key(|&(distance, ..)| distance);
+        let (_, scene, shades) = likely.and_then(fitting).or_else(nearest)?;
+        let cells = (0..).zip(differences(&shades.0, &frame.0)).filter_map(|(tile, differs)| differs.then_some(tile));
         Some(View { scene, cells: cells.collect() })
     }
 
-    /// Makes the frame a scene, and views it.
+    pub fn is_full(&self) -> bool {
+        self.known.len() >= MOST_SCENES
+    }
+
+    /// Makes the frame a scene in place of a known one, whose number it takes, and views it.
+    pub fn replace(&mut self, scene: SceneId, frame: Shades) -> View {
+        self.known[(scene - self.forgotten) as usize] = frame;
+        View { scene, cells: Vec::new() }
+    }
+
+    /// Makes the frame a scene, and views it. If there is no room, the oldest is forgotten.
     pub fn add(&mut self, frame: Shades) -> View {
-        if self.known.len() >= MOST_SCENES {
+        if self.is_full() {
             self.known.pop_front();
             self.forgotten += 1;
         }

@@ -1,18 +1,11 @@
-//! A count of the places that the sprites have been in, which is paid once between two rewards.
+//! A count of the places that the sprites have been in: `sr-cells` with no discount, as its step size falls to 0.
 
 use anyhow::Result;
 use srex_config::Config;
-use srex_counts::FirstVisits;
+use srex_counts::SuccessorCells;
 
-use super::interface::{HostBonus, HostBonusInput};
+use super::interface::HostBonus;
 
 pub fn build(_: &Config) -> Result<Box<dyn HostBonus>> {
-    Ok(Box::new(FirstVisits::default()))
-}
-
-impl HostBonus for FirstVisits {
-    fn rewards(&mut self, input: HostBonusInput) -> Result<Vec<f32>> {
-        let steps = input.transitions.iter().zip(input.first).enumerate();
-        Ok(steps.map(|(env, (step, &first))| self.learn(env, step.frame, first || step.outcome.reward != 0)).collect())
-    }
+    Ok(Box::new(SuccessorCells::default()))
 }

@@ -10,7 +10,7 @@ pub use self::interface::{HostBonus, HostBonusInput};
 
 type Build = fn(&Config) -> Result<Box<dyn HostBonus>>;
 
-registry!(BONUSES: Build = [counts, cts, first_visits, sr_counts]);
+registry!(BONUSES: Build = [counts, cts, first_visits, sr_cells, sr_counts]);
 
 /// Builds the bonus that `bonus.kind` names, if it is one of these. A file's name has `_` for any `-`.
 pub fn build(config: &Config) -> Result<Option<Box<dyn HostBonus>>> {
