@@ -10,10 +10,8 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from srex._native import read_weights
+from srex._native import encoder_shape, read_weights
 
-# The stride and the padding of each convolution.
-ENCODERS = {"thesis": [(2, 0), (2, 2), (2, 2)], "nature": [(4, 0), (2, 0), (1, 0)], "small": [(3, 0), (2, 0)]}
 STATE_SHAPE = (4, 84, 84)
 SMALLEST_NORM = 1e-6
 Weights = Mapping[str, Tensor]
@@ -41,33 +39,39 @@ class _Flatten(nn.Module):
         return maps.permute(0, 2, 3, 1).flatten(1)
 
 
-def _convolutions(encoder: str, weights: Weights, slope: float = 0.0) -> list[nn.Module]:
+def _shape(encoder: object, network: Mapping[str, Any]) -> Any:
+    """The input and the convolutions of a value of `network.encoder`."""
+    return json.loads(encoder_shape(json.dumps(encoder), network["channels"]))
+
+
+def _convolutions(shape: Any, weights: Weights, slope: float = 0.0) -> list[nn.Module]:
     layers = []
-    for number, (stride, padding) in enumerate(ENCODERS[encoder], 1):
-        outputs, inputs, size, _ = weights[f"conv{number}.weight"].shape
-        layers.append(
-            _filled(nn.Conv2d(inputs, outputs, size, stride, padding, device="meta"), f"conv{number}", weights)
-        )
-        layers.append(nn.LeakyReLU(slope) if slope else nn.ReLU())
+    for number, layer in enumerate(shape["convolutions"], 1):
+        sizes = weights[f"conv{number}.weight"].shape[1], layer["channels"], layer["kernel"]
+        convolution = nn.Conv2d(*sizes, layer["stride"], layer["padding"], device="meta")
+        layers += [_filled(convolution, f"conv{number}", weights), nn.LeakyReLU(slope) if slope else nn.ReLU()]
     return [*layers, _Flatten()]
 
 
 class _Input(nn.Module):
-    """Scales grey levels. The small encoder takes the newest two frames at half size, less their mean."""
+    """Scales the newest frames' grey levels. With a mean frame, they are halved and centred on it."""
 
     mean: Tensor | None
 
-    def __init__(self, mean: Tensor | None) -> None:
+    def __init__(self, frames: int, mean: Tensor | None) -> None:
         super().__init__()
+        self.frames = frames
         self.register_buffer("mean", mean)
 
     def forward(self, pixels: Tensor) -> Tensor:
-        return pixels / 255 if self.mean is None else (F.avg_pool2d(pixels[:, 2:], 2) - self.mean) / 32
+        newest = pixels[:, -self.frames :]
+        return newest / 255 if self.mean is None else (F.avg_pool2d(newest, 2) - self.mean) / 32
 
 
 def _encoder(network: Mapping[str, Any], weights: Weights, mean: Tensor | None) -> nn.Sequential:
     """From grey levels to the features before their normalisation."""
-    layers = [_Input(mean), *_convolutions(network["encoder"], weights), _linear("features", weights)]
+    shape = _shape(network["encoder"], network)
+    layers = [_Input(shape["input"]["frames"], mean), *_convolutions(shape, weights), _linear("features", weights)]
     if network["norm"] == "layer":
         layers.append(_filled(nn.LayerNorm(network["features"], device="meta"), "layer_norm", weights))
     return nn.Sequential(*layers, nn.ReLU())
@@ -84,13 +88,14 @@ class _Distillation(nn.Module):
     pixel_square: Tensor
     error_mean: Tensor
 
-    def __init__(self, weights: Weights) -> None:
+    def __init__(self, network: Mapping[str, Any], weights: Weights) -> None:
         super().__init__()
         for name in ("pixel_mean", "pixel_square", "error_mean"):
             self.register_buffer(name, weights[name])
         fixed, predictor = _under("fixed.", weights), _under("predictor.", weights)
         self.halved = "conv3.weight" not in fixed
-        encoder, hidden = ("small", ["dense1"]) if self.halved else ("nature", ["dense1", "dense2"])
+        name, hidden = ("small", ["dense1"]) if self.halved else ("nature", ["dense1", "dense2"])
+        encoder = _shape(name, network)
         self.fixed = nn.Sequential(*_convolutions(encoder, fixed, 0.2), _linear("out", fixed)).requires_grad_(False)
         dense = [layer for name in hidden for layer in (_linear(name, predictor), nn.ReLU())]
         self.predictor = nn.Sequential(*_convolutions(encoder, predictor, 0.2), *dense, _linear("out", predictor))
@@ -115,7 +120,7 @@ class Agent(nn.Module):
         self.values = _linear("q", weights)
         self.intrinsic_values = _linear("q_intrinsic", weights) if "q_intrinsic.weight" in weights else None
         self.successor = _successor(weights) if "sr1.weight" in weights else None
-        self.distillation = _Distillation(_under("rnd.", weights)) if bonus == "rnd" else None
+        self.distillation = _Distillation(network, _under("rnd.", weights)) if bonus == "rnd" else None
         self.target_psi = None
         if bonus == "sr":
             target = _under("target.", weights) or {name: tensor.clone() for name, tensor in weights.items()}
@@ -127,6 +132,8 @@ class Agent(nn.Module):
 
     def q(self, states: Tensor) -> Tensor:
         """The values [N, 18] of the actions, numbered as in ALE."""
+        if (form := self.config["values"]["kind"]) != "scalar":
+            raise ValueError(f"this agent's values.kind is {form!r}\nCompute q from agent.values(agent.phi(states)).")
         phi = self.phi(states)
         out: Tensor = self.values(phi)
         if self.intrinsic_values is not None:

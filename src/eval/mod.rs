@@ -124,7 +124,7 @@ impl Args {
         let idle =
             (first.is_some() && watched > 1).then(|| TrainedAgent::load(weights, &self.sets, device, &mut |_| ()));
         let (idle, mut bonuses) = (idle.transpose()?, BTreeMap::from([(0, first)]));
-        let TrainedAgent { mut model, config, frames, changes } = agent;
+        let TrainedAgent { mut model, config, frames, changes, .. } = agent;
         let rom = srex_experiment::find_rom(Game::parse(&config.game)?, self.rom.as_deref())?;
         notice(format_args!("Playing {} with weights trained for {frames} frames, on {device}.", config.game));
         let (&Args { seed, epsilon, episodes, .. }, protocol) = (self, srex_actor::protocol(&config.env));

@@ -149,8 +149,13 @@ impl Args {
             if !pass.as_ref().is_err_and(anyhow::Error::is::<Interrupted>) {
                 pass?;
             }
-            WeightsFile { arrays: pretrainer.model().weights()?, config: config.to_toml(), frames: pretrainer.frames }
-                .write(&file)?;
+            WeightsFile {
+                arrays: pretrainer.model().weights()?,
+                config: config.to_toml(),
+                frames: pretrainer.frames,
+                bonus: None,
+            }
+            .write(&file)?;
             if stop.reason().is_some() {
                 break;
             }

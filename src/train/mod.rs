@@ -19,8 +19,8 @@ use crate::settings::Settings;
 use progress::RunProgress;
 use watchdog::{Watchdog, stopped_while_starting};
 
-/// The thesis's agent at the size that learns on a CPU.
-const WITHOUT_GPU: &str = "cpu";
+/// The agent with the thesis's parts that learns on a CPU.
+const WITHOUT_GPU: &str = "cpu+sr-cells";
 
 /// Train an agent on an Atari game, or continue a run
 #[derive(clap::Args)]

@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 use anyhow::Result;
 use indicatif::{HumanCount, HumanDuration, ProgressBar, ProgressStyle};
 use srex_compute::{Gpu, NoGpu};
-use srex_config::{EncoderKind, Frames};
+use srex_config::Frames;
 use srex_experiment::Session;
 use srex_input::format_count;
 use srex_learner::SyntheticLearner;
@@ -17,6 +17,8 @@ use srex_lite::progress::LINE_EVERY;
 const BAR_EVERY: Duration = Duration::from_millis(200);
 /// A run with fewer updates to go ends too soon for an estimate to be worth its time.
 const UPDATES_WORTH_ESTIMATING: u64 = 1000;
+/// The most numbers that the convolutions of a small network give for one state.
+const SMALL_NETWORK_OUTPUTS: i64 = 10_000;
 const LONG_RUN: Duration = Duration::from_secs(6 * 3600);
 /// The largest batch, and the most emulators, that the estimate times. The time of more is taken to be in proportion.
 const LARGEST_TIMED: usize = 256;
@@ -123,8 +125,8 @@ fn announce_cpu(Session { config, trainer, .. }: &Session, asked: DeviceChoice) 
     }
     let steps = (config.frames.0 - trainer.stats().frames.0) / u64::from(config.env.frame_skip);
     let updates = steps / config.learner.update_every_steps.0;
-    // The small network learns so fast that emulation counts too, and its progress soon shows the time left.
-    if updates >= UPDATES_WORTH_ESTIMATING && config.network.encoder != EncoderKind::Small {
+    // A small network learns so fast that emulation counts too, and its progress soon shows the time left.
+    if updates >= UPDATES_WORTH_ESTIMATING && config.encoder().outputs().sum::<i64>() > SMALL_NETWORK_OUTPUTS {
         notice("Timing an update, to estimate how long this will take.");
         let mut timed = config.clone();
         timed.learner.batch = config.learner.batch.min(LARGEST_TIMED);

@@ -142,12 +142,27 @@ fn runs_of_formats_1_and_2_are_evaluated_and_continued() {
     assert_is_evaluated_and_continued("tests/fixtures/run-2", "1,0\n");
 }
 
-fn assert_is_evaluated_and_continued(fixture: &str, first_room: &str) {
-    let ((_guard, copy), (_other_guard, fresh), fixture) = (place(), place(), repository(fixture));
-    for (path, bytes) in files(&fixture) {
-        let path = copy.join(path.strip_prefix(&fixture).unwrap());
+fn copy_of(fixture: &Path) -> (tempfile::TempDir, std::path::PathBuf) {
+    let (guard, copy) = place();
+    for (path, bytes) in files(fixture) {
+        let path = copy.join(path.strip_prefix(fixture).unwrap());
         fs::create_dir_all(path.parent().unwrap()).and_then(|()| fs::write(path, bytes)).unwrap();
     }
+    (guard, copy)
+}
+
+/// Its last episode, which scored 180, has set the record and is the best.
+#[test]
+fn a_run_of_format_3_keeps_its_best_episodes() {
+    let (_guard, copy) = copy_of(&repository("tests/fixtures/run-3-best"));
+    succeed(srex().args(["train", "--device", "cpu", "--frames", "4400", "--run-dir"]).arg(&copy));
+    let best = boards(&[&copy])[0]["scalars"]["replay/best_score"].take();
+    assert_eq!(best.as_array().unwrap().last().unwrap().clone(), serde_json::json!([4400, 180.0]));
+}
+
+fn assert_is_evaluated_and_continued(fixture: &str, first_room: &str) {
+    let fixture = repository(fixture);
+    let ((_guard, copy), (_other_guard, fresh)) = (copy_of(&fixture), place());
     assert_eq!(json(srex().arg("eval").arg(&copy).args(["--episodes", "1"]))["trained_frames"], 1100);
 
     // The fixture plays at random, so its games do not depend on the rounding of the CPU that made it.

@@ -89,7 +89,7 @@ fn a_wrong_start_names_the_mistake_and_leaves_nothing() {
         (&["--config", "typo.toml"], 2, "Did you mean learner.learning_rate?"),
         (&["--config", "huge.toml"], 2, "larger than the limit of 64.0 kB"),
         (&["--config", "absent.toml"], 2, "cannot read the config absent.toml"),
-        (&["--set", "bonus.kind=icm"], 2, "cts, first-visits, none, pixelcnn, rnd, sr, sr-counts"),
+        (&["--set", "bonus.kind=icm"], 2, "cts, first-visits, none, pixelcnn, rnd, sr, sr-cells, sr-counts"),
         (&["--set", "replay.capacity=100"], 2, "too small for 4 unfinished episodes"),
         (&["--frames", "lots"], 2, "is not a count"),
         (&["--device", "tpu"], 2, "auto, cpu, cuda or cuda:N"),

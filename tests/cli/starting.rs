@@ -111,9 +111,11 @@ fn the_largest_integers_run_or_are_refused() {
 fn with_no_gpu_and_no_config_the_small_agent_trains_and_a_named_config_is_never_swapped() {
     let home = tempfile::tempdir().unwrap();
     let narrow = "--set network.channels=16 --set network.features=16 --set replay.capacity=20k --set actor.envs=2";
-    for (arguments, name, is_chosen) in
-        [("--run-dir a", "cpu", true), ("--run-dir a", "cpu", false), ("--config sr", "fast+sr", false)]
-    {
+    for (arguments, name, is_chosen) in [
+        ("--run-dir a", "cpu+sr-cells", true),
+        ("--run-dir a", "cpu+sr-cells", false),
+        ("--config sr", "fast+sr", false),
+    ] {
         let mut command = srex();
         command.current_dir(&home).env("CUDA_VISIBLE_DEVICES", "").args(["train", "--time-limit", "0"]);
         let said = run(command.args(arguments.split(' ').chain(narrow.split(' ')))).stderr;

@@ -11,11 +11,13 @@ from support import ROOT, TINY, command, page_code
 import srex
 
 SHORT = {"actor.envs": 1, "actor.warmup_steps": 10, "env.max_episode_frames": 75}
+LIST = [{"frames": 3, "side": 42}, {"channels": 8, "kernel": 5, "stride": 3, "padding": 2}]
 # Every built-in config, and then the encoders and norms that none has, and the full size.
 CASES = [(name, TINY) for name in command("config").decode().split() if name not in ("smoke", "explorer")] + [
     ("explorer", TINY | {"replay.best_frames": 40}),
     ("sr", TINY | {"network.encoder": "nature"}),
     ("sr", TINY | {"network.norm": "none"}),
+    ("mmc", {"network.features": 16, "network.encoder": LIST}),
     ("cpu+rnd", TINY),
     ("cpu+cts", TINY | {"learner.intrinsic_gamma": 0.9}),
     ("sr", {}),
@@ -55,7 +57,8 @@ def test_a_traces_pseudo_counts_are_those_of_the_runs_own_model():
     later = load_file("run/weights.safetensors.trace")["bonus"]
     # Every episode's first steps look alike, and are familiar only to the model that has seen more episodes.
     assert 0 < later[1:4].min() and later[1:4].max() < trace["bonus"][1:4].min() / 2
-    assert "bonus" not in load_file("copy.safetensors.trace")
+    # The model travels with the weights.
+    assert torch.equal(load_file("copy.safetensors.trace")["bonus"], later)
 
 
 def test_it_is_a_plain_module():

@@ -15,14 +15,14 @@ from support import play, train, weights
 
 import srex
 
-KINDS = ["counts", "cts"]
+KINDS = ["counts", "cts", "sr-counts", "first-visits", "sr-cells"]
 SHORT = {"max_num_frames_per_episode": 40, "noop_max": 0, "repeat_action_probability": 0}
 
 
 @pytest.mark.parametrize("kind", KINDS)
 def test_it_gives_the_trainers_own_numbers(kind):
     bonus = srex.Bonus(kind, num_envs=4)
-    train("python", lambda step: bonus(step.frames, step.done), config=f"smoke+{kind}")
+    train("python", lambda step: bonus(step.frames, step.done, rewards=step.rewards), config=f"smoke+{kind}")
     train("built in", None, {"bonus.beta": 0.5}, config=f"smoke+{kind}")
     assert_equal(load(weights("python")), load(weights("built in")))
 
@@ -33,11 +33,17 @@ def test_a_saved_or_copied_one_goes_on_alike(kind):
     envs.reset(seed=0)
     *frames, last = (step[0][:, -1] for step in play(envs, 100))
     for one in frames:
-        bonus(one)
+        bonus(one, [False] * 2, rewards=[0] * 2)
     loaded.load_state_dict(bonus.state_dict())
     others = [loaded, copy.deepcopy(bonus), pickle.loads(pickle.dumps(bonus)), srex.Bonus(kind, 2)]
-    expected = bonus(last)
-    assert [np.array_equal(other(last), expected) for other in others] == [True, True, True, False]
+    paid = [[one(frame, [True] * 2, rewards=[0] * 2) for frame in (last, *frames)] for one in (bonus, *others)]
+    assert [np.array_equal(other, paid[0]) for other in paid[1:]] == [True, True, True, False]
+
+
+def test_a_state_of_format_1_is_a_map_from_its_kind_to_its_model():
+    state = srex.Bonus("sr-counts", 1).state_dict()
+    assert state["model"].startswith(b"\x81\xa8srcounts\x84\xa5gamma")
+    srex.Bonus("sr-counts", 1).load_state_dict({"format": 1, "model": state["model"]})
 
 
 def test_mistakes_are_named():
@@ -45,6 +51,9 @@ def test_mistakes_are_named():
     for call, words in [
         (lambda: srex.Bonus("count", 2), "Did you mean counts"),
         (lambda: srex.Bonus("rnd", 2), "inside srex's agent"),
+        (lambda: srex.Bonus("sr-counts", 2, gamma=2), "must be between"),
+        (lambda: srex.Bonus("sr-cells", 2, gama=0.5), "Did you mean bonus.sr-cells.gamma"),
+        (lambda: srex.Bonus("sr-cells", 2)(np.zeros((2, 84, 84), np.uint8), [False] * 2), "needs rewards"),
         (lambda: bonus(np.zeros((2, 4, 84, 84), np.uint8)), "newest frame"),
         (lambda: bonus(np.zeros((2, 84, 84))), "must be uint8"),
         (lambda: bonus.load_state_dict(srex.Bonus("counts", 2).state_dict()), "another kind"),
@@ -63,7 +72,7 @@ def test_other_threads_run_while_it_learns():
     # The model is lent out for as long as it learns, which this thread could not see if it had to wait for the GIL.
     while learning.is_alive() and not refused:
         try:
-            bonus._model.learn(b"")
+            bonus._model.learn(b"", b"")
             time.sleep(0.001)
         except RuntimeError:
             refused = True

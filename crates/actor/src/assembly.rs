@@ -4,13 +4,13 @@ use anyhow::{Result, ensure};
 use rand::SeedableRng;
 use rand_xoshiro::Xoshiro256PlusPlus;
 use srex_atari::{Game, Pool, Rom};
+use srex_bonus::HostBonus;
 use srex_config::{Config, PYTHON_BONUS};
 use srex_learner::{Device, Learner, Model};
 use srex_replay::Replay;
 use srex_search::Trajectory;
 use srex_spaces::STATE_BYTES;
 
-use crate::bonus::{self, HostBonus};
 use crate::bonus_chain::BonusChain;
 use crate::collector::Collector;
 use crate::policy::Policy;
@@ -48,8 +48,8 @@ impl Trainer {
             config: config.clone(),
             rom: rom.clone(),
             policy: Policy::new(config, legal_actions, acting)?,
-            collector: Collector::new(pool, replay, &learner)?
-                .keeping_best(config.replay.best_frames.try_into()?, config.replay.withhold_detours),
+            collector: Collector::new(pool, replay, &learner)?,
+            starts: Starts::new(config, rom),
             bonus: BonusChain::new(config, None)?,
             sampling: Sampling::new(config, &mut learner, sampling)?,
             learner,
@@ -65,7 +65,7 @@ impl Trainer {
     /// Begins some episodes at the states of this trajectory, which must be the one that the config names.
     pub fn with_starts(mut self, trajectory: Trajectory) -> Result<Trainer> {
         let rng = streams(self.config.seed).nth(2).expect("streams never end");
-        self.collector.starts = Some(Starts::new(&self.config, &self.rom, trajectory, rng)?);
+        self.starts.begin(trajectory, rng)?;
         self.stats.uncounted_search_frames = self.config.starts.search_frames;
         Ok(self)
     }
@@ -75,8 +75,8 @@ impl Trainer {
         protocol(&config.env).variant.check(Game::parse(&config.game)?)?;
         let (kind, on_device) = (&config.bonus.kind, Model::check(config)?);
         ensure!(
-            kind == "none" || kind == PYTHON_BONUS || on_device || bonus::build(config)?.is_some(),
-            "the bonus {kind} has a config but no code\nAdd it to BONUSES in crates/actor/src/bonus/mod.rs."
+            kind == "none" || kind == PYTHON_BONUS || on_device || srex_bonus::build(config)?.is_some(),
+            "the bonus {kind} has a config but no code\nAdd it to BONUSES in crates/bonus/src/lib.rs."
         );
         sampler::build(config).and(exploration::build(config)).map(drop)
     }

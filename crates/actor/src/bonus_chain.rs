@@ -5,14 +5,12 @@ use std::collections::BTreeMap;
 use anyhow::{Context, Result, ensure};
 use serde::{Deserialize, Serialize};
 use serde_bytes::ByteBuf;
-use srex_config::{Config, Frames, PYTHON_BONUS};
-use srex_learner::{Decisions, Metrics};
+use srex_bonus::{Checkpointed, HostBonus, HostBonusInput};
+use srex_config::{Config, Reset};
+use srex_learner::Decisions;
 
-use crate::bonus::stages::{self, Stage};
-use crate::bonus::{self, HostBonus, HostBonusInput};
-use crate::checkpointed::Checkpointed;
-use crate::collector::{Features, Transition};
 use crate::part::{Changes, Part, afresh};
+use crate::stages::{self, Stage};
 
 pub(crate) struct BonusChain {
     kind: String,
@@ -30,15 +28,6 @@ enum Source {
     Host(Box<dyn HostBonus>),
 }
 
-/// What a [`HostBonusInput`] says of one step of every emulator.
-#[derive(Clone, Copy)]
-pub(crate) struct StepsTaken<'a> {
-    pub transitions: &'a [Transition<'a>],
-    pub first: &'a [bool],
-    pub frame_count: Frames,
-    pub features: Features<'a>,
-}
-
 #[derive(Serialize, Deserialize)]
 pub(crate) struct BonusState {
     pub source: Option<ByteBuf>,
@@ -52,7 +41,7 @@ impl BonusChain {
     pub fn new(config: &Config, mut given: Option<Box<dyn HostBonus>>) -> Result<BonusChain> {
         let weight = config.python_bonus().map(|it| it.added as f32).filter(|&weight| weight > 0.0);
         let added = weight.and_then(|weight| Some((weight, given.take()?)));
-        let source = match given.map_or_else(|| bonus::build(config), |given| Ok(Some(given)))? {
+        let source = match given.map_or_else(|| srex_bonus::build(config), |given| Ok(Some(given)))? {
             Some(bonus) => Source::Host(bonus),
             None if config.bonus.kind == "none" => Source::None,
             None => Source::Network,
@@ -64,16 +53,11 @@ impl BonusChain {
     }
 
     /// The bonus of each transition, before β. The warm-up has no `decisions`.
-    pub fn bonuses(
-        &mut self,
-        steps: StepsTaken,
-        decisions: Option<&Decisions>,
-        metrics: &mut Metrics,
-    ) -> Result<Vec<f32>> {
-        let StepsTaken { transitions, first, frame_count, features } = steps;
+    pub fn bonuses(&mut self, input: HostBonusInput, decisions: Option<&Decisions>) -> Result<Vec<f32>> {
+        let (HostBonusInput { transitions, frame_count, features, metrics, .. }, threads) =
+            (input, self.threads.as_ref());
         let mut on_host = |bonus: &mut dyn HostBonus| {
-            let threads = self.threads.as_ref().expect("a bonus on the host has threads");
-            bonus.rewards(HostBonusInput { transitions, first, frame_count, features, threads, metrics })
+            bonus.rewards(HostBonusInput { transitions, frame_count, features, threads, metrics })
         };
         let mut bonuses = match (&mut self.source, decisions) {
             (Source::Host(bonus), _) => on_host(bonus.as_mut())?,
@@ -101,16 +85,13 @@ impl Part for BonusChain {
 
     fn take_over(&mut self, state: &[u8], changes: &Changes) -> Result<Vec<&'static str>> {
         let BonusState { source, stages, added } = rmp_serde::from_slice(state)?;
-        let is_of_source = |key: &String| key.starts_with("bonus.") && key != "bonus.beta" && !stages::is_switch(key);
-        let changed = Vec::from_iter(changes.keys.iter().filter(|key| is_of_source(key)));
-        // A built-in source is the same whatever is added to it.
-        let keeps_source = changed.iter().all(|key| key.starts_with("bonus.python.") && self.kind != PYTHON_BONUS);
+        let keeps_source = !changes.reset(Reset::Bonus);
         if let Source::Host(bonus) = &mut self.source
             && keeps_source
         {
             bonus.restore(&source.context("it has no state of the bonus")?)?;
         }
-        if !changed.is_empty() {
+        if changes.reset(Reset::AddedBonus) {
             let is_source_lost = matches!(self.source, Source::Host(_)) && !keeps_source;
             return Ok(afresh([(is_source_lost, "the bonus"), (self.added.is_some(), "the added bonus")]));
         }
@@ -121,7 +102,7 @@ impl Part for BonusChain {
         let before = stages::build(changes.old);
         for ((name, stage), _) in self.stages.iter_mut().zip(before).take_while(|(new, old)| new.0 == old.0) {
             stage.restore(stages.get(*name).with_context(|| format!("it has no state of bonus.{name}"))?)?;
-            if changes.end_episodes() {
+            if changes.reset(Reset::Episodes) {
                 stage.abandon_episodes();
             }
         }

@@ -1,46 +1,25 @@
 //! Collecting steps: from the emulators into the replay, and their frames into the learner's store.
 
-use std::ops::Range;
-
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use serde::{Deserialize, Serialize};
-use srex_atari::{Action, End, Observation, Outcome, Pool, Ram, Snapshot};
+use srex_atari::{Action, End, Pool, Snapshot};
+use srex_bonus::{Checkpointed, Features, Transition};
+use srex_config::Reset;
 use srex_learner::{Learner, StagedFrames};
-use srex_replay::{BestEpisodes, Replay, StateRows, Step, StoredReplay};
+use srex_replay::{Replay, Row, StateRows, Step, StoredReplay};
 use srex_spaces::SharedFrame;
 
-use crate::checkpointed::Checkpointed;
-use crate::detours::Detours;
 use crate::part::{Changes, Part, afresh};
 use crate::returns::returns;
-use crate::starts::Starts;
 
 const FRAMES_COPIED_AT_ONCE: usize = 1024;
-
-/// One emulator's step.
-#[derive(Clone, Copy)]
-pub struct Transition<'a> {
-    pub action: Action,
-    pub outcome: Outcome,
-    /// The frame that was acted on.
-    pub previous_frame: &'a Observation,
-    /// What the step led to. Where it ended the episode, these are from before the reset.
-    pub frame: &'a Observation,
-    pub ram: &'a Ram,
-    pub lives: i32,
-}
-
-/// Computes φ of the states that were acted on, by the latest weights: a row of `network.features` for each emulator.
-pub type Features<'a> = &'a dyn Fn() -> Result<Vec<f32>>;
 
 /// A pool of emulators with the replay that they feed.
 pub struct Collector {
     pub(crate) pool: Pool,
     pub(crate) replay: Replay,
-    pub(crate) best: BestEpisodes,
-    /// With this, the replay gets no points for a detour.
-    pub(crate) detours: Option<Detours>,
-    pub(crate) starts: Option<Starts>,
+    /// Whether each emulator has yet to take its episode's first step.
+    are_at_start: Vec<bool>,
     actions: Vec<Action>,
     acted_on: Vec<SharedFrame>,
     /// Where the emulators leave their frames for a replay on a GPU.
@@ -52,34 +31,24 @@ impl Collector {
     pub fn new(mut pool: Pool, replay: Replay, learner: &Learner) -> Result<Collector> {
         let (staged, room) = learner.staging(pool.envs())?.unzip();
         room.into_iter().for_each(|room| pool.mirror_to(room));
-        Ok(Collector {
-            pool,
-            replay,
-            best: BestEpisodes::new(0),
-            detours: None,
-            starts: None,
-            actions: Vec::new(),
-            acted_on: Vec::new(),
-            staged,
-        })
-    }
-
-    /// Keeps the episodes with the highest scores in the replay, up to this many frames of them, and perhaps
-    /// withholds the points of [detours](Detours).
-    pub(crate) fn keeping_best(self, frames: usize, withholds_detours: bool) -> Collector {
-        Collector { best: BestEpisodes::new(frames), detours: withholds_detours.then(Detours::default), ..self }
+        let are_at_start = vec![true; pool.envs()];
+        Ok(Collector { pool, replay, are_at_start, actions: Vec::new(), acted_on: Vec::new(), staged })
     }
 
     pub fn replay(&self) -> &Replay {
         &self.replay
     }
 
-    /// Makes the replay ready for a step, and returns the frames that this adds: copies of the best episodes that the
-    /// step would overwrite, and each emulator's first frame unless episodes are under way already.
-    pub fn begin(&mut self, learner: &mut Learner) -> Result<Vec<SharedFrame>> {
+    /// Makes the replay ready for a step, and returns the frames that this adds: the copies that `keep` makes, as a
+    /// [sampler](crate::Sampler::keep) does, and each emulator's first frame unless episodes are under way already.
+    pub fn begin(
+        &mut self,
+        learner: &mut Learner,
+        keep: impl FnOnce(&mut Replay, usize) -> Vec<Row>,
+    ) -> Result<Vec<SharedFrame>> {
         let (first, envs, mut frames) = (self.replay.arrived(), self.pool.envs(), Vec::new());
         // An emulator brings up to three frames in a tick: a first one, that of its step, and the next episode's first.
-        for rows in self.best.renew(&mut self.replay, 3 * envs).chunks(FRAMES_COPIED_AT_ONCE) {
+        for rows in keep(&mut self.replay, 3 * envs).chunks(FRAMES_COPIED_AT_ONCE) {
             frames.extend(learner.pixels(rows)?.as_chunks().0.iter().copied().map(SharedFrame::new));
         }
         if self.replay.is_between_episodes() {
@@ -90,13 +59,6 @@ impl Collector {
             learner.store_frames(first, &frames)?;
         }
         Ok(frames)
-    }
-
-    /// Gives up the steps that need these frames, whose pixels cannot be put back.
-    pub(crate) fn lose_pixels(&mut self, frames: Range<u64>) {
-        let ends = self.best.take_ends();
-        self.replay.lose(frames);
-        ends.into_iter().for_each(|last| self.best.offer(&self.replay, last));
     }
 
     /// The state that each emulator is in.
@@ -113,18 +75,24 @@ impl Collector {
         Ok(())
     }
 
-    /// Waits for those steps and stores them, each with the bonus that `bonuses` gives it. The frames that
-    /// enter the replay are also added to `frames`.
-    pub fn receive(
+    /// Waits for those steps.
+    pub fn wait(&mut self) -> Result<()> {
+        self.pool.recv()
+    }
+
+    /// Stores them, each with the bonus that `bonuses` gives it. `is_restored` says which emulators begin their episodes at
+    /// restored states. The frames that enter the replay are also added to `frames`.
+    pub fn store(
         &mut self,
         learner: &mut Learner,
         frames: &mut Vec<SharedFrame>,
+        is_restored: impl Fn(usize) -> bool,
         bonuses: impl FnOnce(&[Transition], Features) -> Result<Vec<f32>>,
     ) -> Result<Vec<(Transition<'_>, Step)>> {
-        self.pool.recv()?;
-        let Collector { pool, replay, best, detours, starts, actions, acted_on, staged } = self;
-        starts.iter_mut().try_for_each(|starts| starts.follow(pool))?;
+        let Collector { pool, replay, are_at_start, actions, acted_on, staged } = self;
         let transition = |(env, &action): (usize, &Action)| Transition {
+            env,
+            is_first: std::mem::replace(&mut are_at_start[env], pool.outcome(env).end.is_some()),
             action,
             outcome: pool.outcome(env),
             previous_frame: &acted_on[env],
@@ -139,20 +107,14 @@ impl Collector {
         };
         let bonuses = bonuses(&transitions, &features)?;
         assert_eq!(bonuses.len(), transitions.len(), "each transition has one bonus");
-        let (first, start) = (replay.arrived(), frames.len());
-        let from_game_start = transitions.len() - starts.as_ref().map_or(0, Starts::envs);
-        let (mut steps, mut ends) = (Vec::with_capacity(transitions.len()), Vec::new());
-        for (env, (transition, bonus)) in transitions.into_iter().zip(bonuses).enumerate() {
-            let Outcome { reward, end, .. } = transition.outcome;
+        let (first, start, mut steps) = (replay.arrived(), frames.len(), Vec::with_capacity(transitions.len()));
+        for (transition @ Transition { env, action, outcome, .. }, bonus) in transitions.into_iter().zip(bonuses) {
             // To the replay, a life that ends the return is an episode. The next begins with this one's last frame.
-            let terminated = end == Some(End::Terminated) || pool.life_ended_return(env);
-            let truncated = end == Some(End::Truncated) && !terminated;
-            let is_detour =
-                env < from_game_start && detours.as_mut().is_some_and(|it| it.follow(env, reward, end.is_some()));
-            let (action, game_reward) = (transition.action.index(), if is_detour { 0.0 } else { reward as f32 });
-            let step = Step { action, game_reward, bonus, terminated, truncated };
-            ends.extend((step.ends_episode() && env < from_game_start).then(|| replay.newest_frame(env)));
-            replay.step(env, step);
+            let terminated = outcome.end == Some(End::Terminated) || pool.life_ended_return(env);
+            let truncated = outcome.end == Some(End::Truncated) && !terminated;
+            let (action, game_reward, is_restored) = (action.index(), outcome.reward as f32, is_restored(env));
+            let step = Step { action, game_reward, bonus, terminated, truncated, is_restored, is_detour: false };
+            let step = replay.step(env, step);
             frames.push(pool.share_final_observation(env));
             if step.ends_episode() {
                 replay.begin(env);
@@ -160,7 +122,6 @@ impl Collector {
             }
             steps.push((transition, step));
         }
-        ends.into_iter().for_each(|last| best.offer(replay, last));
         let Some(staged) = staged else {
             learner.store_frames(first, &frames[start..])?;
             return Ok(steps);
@@ -183,47 +144,40 @@ impl Collector {
 pub(crate) struct CollectorState {
     pub emulators: Vec<Snapshot>,
     pub replay: StoredReplay,
-    /// As [`BestEpisodes::ends`] gives them.
-    #[serde(default)]
-    pub best: Vec<u64>,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub detours: Option<Detours>,
+    pub are_at_start: Vec<bool>,
 }
 
 impl Part for Collector {
     fn state(&self) -> Result<Vec<u8>> {
-        CollectorState {
-            emulators: self.pool.snapshot(),
-            replay: self.replay.store(),
-            best: self.best.ends(),
-            detours: self.detours.clone(),
-        }
-        .save()
+        let are_at_start = self.are_at_start.clone();
+        CollectorState { emulators: self.pool.snapshot(), replay: self.replay.store(), are_at_start }.save()
     }
 
     fn take_over(&mut self, state: &[u8], changes: &Changes) -> Result<Vec<&'static str>> {
-        let CollectorState { emulators, replay, best, detours } = rmp_serde::from_slice(state)?;
-        self.best.take_ends();
+        let CollectorState { emulators, replay, are_at_start } = rmp_serde::from_slice(state)?;
+        ensure!(are_at_start.len() == self.pool.envs(), "it does not have an episode for each emulator");
+        let [new_episodes, new_record, new_scale] =
+            [Reset::Episodes, Reset::Records, Reset::StoredBonuses].map(|it| changes.reset(it));
         self.replay.restore(replay)?;
-        self.detours = self.detours.take().map(|fresh| detours.unwrap_or(fresh));
-        if changes.end_episodes() {
-            self.detours.iter_mut().for_each(Detours::abandon_episodes);
+        if new_episodes {
             self.replay.abandon_episodes();
         } else {
             self.pool.restore(&emulators)?;
+            self.are_at_start = are_at_start;
+        }
+        if new_record {
+            self.replay.forget_record();
         }
         // Another bonus has another scale, which the new β is for.
-        let is_other_bonus = changes.keys.iter().any(|key| key.starts_with("bonus.") && key != "bonus.beta");
-        let had_bonus = changes.old.bonus.kind != "none";
-        if is_other_bonus {
+        if new_scale {
             self.replay.clear_bonuses();
         } else if !self.replay.has_returns(returns(changes.old)) {
             self.replay.set_returns(self.replay.returns());
         }
-        best.into_iter().for_each(|last| self.best.offer(&self.replay, last));
         Ok(afresh([
-            (changes.end_episodes(), "the episodes under way"),
-            (is_other_bonus && had_bonus, "the bonuses in the replay"),
+            (new_episodes, "the episodes under way"),
+            (new_record && self.replay.returns().withholds_detours, "the record"),
+            (new_scale && changes.old.bonus.kind != "none", "the bonuses in the replay"),
         ]))
     }
 }

@@ -17,17 +17,15 @@
 //! ```
 
 mod assembly;
-mod bonus;
 mod bonus_chain;
-mod checkpointed;
 mod collector;
-mod detours;
 mod distinct_frames;
 mod evaluate;
 mod exploration;
 mod migration;
 mod part;
 mod policy;
+mod positions;
 mod protocol;
 mod random;
 mod returns;
@@ -36,24 +34,23 @@ mod sampler;
 mod sampling;
 mod saved_bonus;
 mod saving;
+mod stages;
 mod starts;
 mod stats;
 #[cfg(test)]
 mod tests;
 mod trainer;
-mod visits;
 
-pub use bonus::{HostBonus, HostBonusInput};
-pub use checkpointed::Checkpointed;
-pub use collector::{Collector, Features, Transition};
+pub use collector::Collector;
 pub use evaluate::{Evaluation, Moment, Played};
 pub use exploration::{Choice, ExplorationRule};
 pub use migration::EarlierTrainerState;
+pub use positions::PositionCounts;
 pub use protocol::protocol;
 pub use rooms::ReachedRoom;
 pub use sampler::Sampler;
 pub use saved_bonus::SavedBonus;
 pub use saving::TrainerState;
+pub use srex_bonus::{Checkpointed, HostBonus, HostBonusInput, Transition};
 pub use stats::{Episode, RunStats};
 pub use trainer::{Diverged, Tick, Trainer};
-pub use visits::Visits;

@@ -1,4 +1,4 @@
-//! The trainer's state in checkpoints of formats 1 and 2. No other file knows their layout.
+//! The trainer's state in checkpoints of formats 1 to 3. No other file knows their layout.
 //!
 //! Format 1 lacks every field that has a default. Its sums for the next point in TensorBoard are left behind.
 
@@ -7,21 +7,48 @@ use rand_xoshiro::Xoshiro256PlusPlus;
 use serde::{Deserialize, Serialize};
 use serde_bytes::ByteBuf;
 use srex_atari::Snapshot;
+use srex_bonus::Checkpointed;
 use srex_config::Config;
-use srex_replay::{Replay, Slot, Step, StoredReplay};
+use srex_replay::{BestEpisodes, Record, Replay, Slot, Step, StoredReplay};
 
 use crate::bonus_chain::BonusState;
-use crate::checkpointed::Checkpointed;
 use crate::collector::CollectorState;
 use crate::policy::PolicyState;
 use crate::returns::returns;
 use crate::sampling::SamplingState;
-use crate::saving::{PARTS, TrainerState};
+use crate::saving::TrainerState;
 use crate::stats::RunStats;
 
+/// The collector's state in format 3, which held the best episodes and the record too.
+#[derive(Serialize, Deserialize)]
+struct EarlierCollector {
+    emulators: Vec<Snapshot>,
+    replay: StoredReplay,
+    #[serde(default)]
+    best: Vec<u64>,
+    #[serde(default)]
+    detours: Option<Record>,
+}
+
+impl TrainerState {
+    /// Takes one that was stored in format 3.
+    pub fn migrate(mut self) -> Result<TrainerState> {
+        let EarlierCollector { emulators, mut replay, best, detours } = rmp_serde::from_slice(self.part("collector")?)?;
+        replay.record = detours.unwrap_or_default();
+        let are_at_start = rmp_serde::from_slice::<RunStats>(self.part("stats")?)?.are_at_start();
+        let best = Some(BestEpisodes::ending_at(best).save()?.into());
+        let sampling = SamplingState { best, ..rmp_serde::from_slice(self.part("sampling")?)? };
+        self.0.insert("collector".to_owned(), CollectorState { emulators, replay, are_at_start }.save()?.into());
+        self.0.insert("sampling".to_owned(), sampling.save()?.into());
+        self.0.entry("starts".to_owned()).or_insert(None::<()>.save()?.into());
+        Ok(self)
+    }
+}
+
+/// That of formats 1 and 2.
 #[derive(Deserialize)]
 pub struct EarlierTrainerState {
-    state: Progress,
+    state: EarlierCounts,
     emulators: Vec<Snapshot>,
     #[serde(default)]
     exploration: Vec<ByteBuf>,
@@ -34,7 +61,7 @@ pub struct EarlierTrainerState {
 }
 
 #[derive(Deserialize)]
-struct Progress {
+struct EarlierCounts {
     ledger: RunStats,
     replay: EarlierReplay,
     acting: Xoshiro256PlusPlus,
@@ -93,7 +120,11 @@ impl EarlierReplay {
                 if is_apart { (game_reward, reward / returns.beta) } else { (game_reward + reward, 0.0) };
             // Format 1 does not say how an episode ended.
             let is_last = is_format_1 && ready && self.slots[(row + ahead as usize) % self.slots.len()].ahead == 0;
-            Slot::new(back, ahead, Step { action, game_reward, bonus, terminated: terminated || is_last, truncated })
+            Slot::new(
+                back,
+                ahead,
+                Step { action, game_reward, bonus, terminated: terminated || is_last, truncated, ..Step::default() },
+            )
         };
         let slots = Vec::from_iter(self.slots.iter().enumerate().map(slot));
         let mut replay = Replay::new(config.replay.capacity.try_into()?, config.actor.envs, returns);
@@ -106,24 +137,19 @@ impl EarlierReplay {
 impl EarlierTrainerState {
     /// `config` is the one that it was saved under.
     pub fn migrate(self, config: &Config) -> Result<TrainerState> {
-        let Progress { ledger, replay, acting, sampling } = self.state;
+        let EarlierCounts { ledger, replay, acting, sampling } = self.state;
         let stages = [
             ("episodic".to_owned(), self.episodic.save()?.into()),
             ("centred".to_owned(), self.centring.save()?.into()),
         ];
+        let (emulators, replay) = (self.emulators, replay.migrate(config)?);
         let parts = [
-            PolicyState { rules: self.exploration, rng: acting }.save()?,
-            CollectorState {
-                emulators: self.emulators,
-                replay: replay.migrate(config)?,
-                best: Vec::new(),
-                detours: None,
-            }
-            .save()?,
-            BonusState { source: self.host_bonus, stages: stages.into(), added: None }.save()?,
-            SamplingState { sampler: None, rng: sampling }.save()?,
-            ledger.save()?,
+            ("policy", PolicyState { rules: self.exploration, rng: acting }.save()?),
+            ("collector", EarlierCollector { emulators, replay, best: Vec::new(), detours: None }.save()?),
+            ("bonus", BonusState { source: self.host_bonus, stages: stages.into(), added: None }.save()?),
+            ("sampling", SamplingState { sampler: None, best: None, rng: sampling }.save()?),
+            ("stats", ledger.save()?),
         ];
-        Ok(TrainerState(PARTS.map(str::to_owned).into_iter().zip(parts.map(ByteBuf::from)).collect()))
+        TrainerState(parts.map(|(name, state)| (name.to_owned(), state.into())).into()).migrate()
     }
 }

@@ -1,24 +1,18 @@
-//! The parts of a trainer. Each saves itself, and knows what a fork's changes leave of its state.
+//! The parts of a trainer. Each saves itself, and takes over what a fork's changes leave of its state.
 
 use anyhow::Result;
-use srex_config::Config;
+use srex_config::{Config, Reset};
 
 /// How the config of a fork differs from that of its source.
 pub(crate) struct Changes<'a> {
     pub old: &'a Config,
-    /// Those that affect learning.
-    pub keys: Vec<String>,
+    /// What the changed keys start afresh.
+    pub resets: Vec<Reset>,
 }
 
 impl Changes<'_> {
-    /// Whether a key that begins like this has changed.
-    pub fn touch(&self, start: &str) -> bool {
-        self.keys.iter().any(|key| key.starts_with(start))
-    }
-
-    /// Whether the episodes under way cannot go on.
-    pub fn end_episodes(&self) -> bool {
-        ["seed", "env.", "starts.trajectory", "starts.share"].iter().any(|start| self.touch(start))
+    pub fn reset(&self, state: Reset) -> bool {
+        self.resets.contains(&state)
     }
 }
 

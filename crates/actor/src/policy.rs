@@ -5,10 +5,10 @@ use rand_xoshiro::Xoshiro256PlusPlus;
 use serde::{Deserialize, Serialize};
 use serde_bytes::ByteBuf;
 use srex_atari::Action;
-use srex_config::Config;
+use srex_bonus::Checkpointed;
+use srex_config::{Config, Reset};
 use srex_learner::{Decisions, Metrics};
 
-use crate::checkpointed::Checkpointed;
 use crate::exploration::{self, Choice, ExplorationRule};
 use crate::part::{Changes, Part, afresh};
 use crate::random::epsilon_greedy;
@@ -50,13 +50,13 @@ impl Part for Policy {
 
     fn take_over(&mut self, state: &[u8], changes: &Changes) -> Result<Vec<&'static str>> {
         let PolicyState { rules, rng } = rmp_serde::from_slice(state)?;
-        let [new_seed, new_rule] = ["seed", "exploration."].map(|start| changes.touch(start));
+        let [new_seed, new_rule] = [Reset::RandomStreams, Reset::ExplorationRule].map(|it| changes.reset(it));
         if !new_seed {
             self.rng = rng;
         }
         for (rule, bytes) in self.rules.iter_mut().zip(rules).filter(|_| !new_rule) {
             rule.restore(&bytes)?;
-            if changes.end_episodes() {
+            if changes.reset(Reset::Episodes) {
                 rule.end_episode();
             }
         }

@@ -16,5 +16,17 @@ pub(crate) fn returns(config: &Config) -> Returns {
         RewardTransform::None if clip_rewards => Rewards::Clipped,
         RewardTransform::None => Rewards::Raw,
     };
-    Returns { gamma, intrinsic_gamma: config.intrinsic_gamma(), n_step, monte_carlo, beta, rewards, bootstrap_at_cap }
+    let (withholds_detours, best_reward) = (config.replay.withhold_detours, config.replay.best_reward);
+    let intrinsic_gamma = config.intrinsic_gamma();
+    Returns {
+        gamma,
+        intrinsic_gamma,
+        n_step,
+        monte_carlo,
+        beta,
+        rewards,
+        withholds_detours,
+        best_reward,
+        bootstrap_at_cap,
+    }
 }

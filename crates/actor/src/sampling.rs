@@ -4,22 +4,21 @@ use anyhow::Result;
 use rand_xoshiro::Xoshiro256PlusPlus;
 use serde::{Deserialize, Serialize};
 use serde_bytes::ByteBuf;
-use srex_config::Config;
+use srex_bonus::Checkpointed;
+use srex_config::{Config, Reset};
 use srex_learner::{Learner, SampleValues};
 use srex_replay::{Replay, Row, Sample};
 
-use crate::checkpointed::Checkpointed;
-use crate::collector::Collector;
 use crate::part::{Changes, Part, afresh};
 use crate::sampler::{self, Sampler};
 
 pub(crate) struct Sampling {
     sampler: Box<dyn Sampler>,
+    pub best: Option<Box<dyn Sampler>>,
     rng: Xoshiro256PlusPlus,
     batch: usize,
     /// How many of a batch's samples come from the best episodes, once there are any.
     from_best: usize,
-    best_reward: f64,
     /// Whether the sampler has yet to hear of the steps that were there before it.
     is_new: bool,
     /// The batches of this tick whose values the sampler wants.
@@ -29,6 +28,8 @@ pub(crate) struct Sampling {
 #[derive(Serialize, Deserialize)]
 pub(crate) struct SamplingState {
     pub sampler: Option<ByteBuf>,
+    #[serde(default)]
+    pub best: Option<ByteBuf>,
     pub rng: Xoshiro256PlusPlus,
 }
 
@@ -36,16 +37,20 @@ impl Sampling {
     pub fn new(config: &Config, learner: &mut Learner, rng: Xoshiro256PlusPlus) -> Result<Sampling> {
         let sampler = sampler::build(config)?;
         sampler.learns_from().map(|name| learner.report_by_sample(name)).transpose()?;
-        let (batch, best_reward) = (config.learner.batch, config.replay.best_reward);
+        let (batch, best) = (config.learner.batch, sampler::best::build(config));
         let from_best = ((batch as f64 * config.replay.best_share).round() as usize).min(batch - 1);
-        Ok(Sampling { sampler, rng, batch, from_best, best_reward, is_new: true, awaited: Vec::new() })
+        Ok(Sampling { sampler, best, rng, batch, from_best, is_new: true, awaited: Vec::new() })
+    }
+
+    pub fn samplers(&mut self) -> impl Iterator<Item = &mut Box<dyn Sampler>> {
+        std::iter::once(&mut self.sampler).chain(&mut self.best)
     }
 
     /// Makes up to `count` updates, and returns how many. None is made while no step can be sampled.
-    pub fn update(&mut self, collector: &Collector, learner: &mut Learner, count: u64) -> Result<u64> {
-        let Collector { replay, best, .. } = collector;
+    pub fn update(&mut self, replay: &Replay, learner: &mut Learner, count: u64) -> Result<u64> {
         for made in 0..count {
-            let of_best = best.sample(replay, &mut self.rng, self.from_best, self.best_reward);
+            let of_best = self.best.as_mut().and_then(|best| best.sample(replay, &mut self.rng, self.from_best));
+            let of_best = of_best.unwrap_or_default();
             let Some(mut samples) = self.sampler.sample(replay, &mut self.rng, self.batch - of_best.len()) else {
                 return Ok(made);
             };
@@ -74,18 +79,23 @@ impl Sampling {
 impl Part for Sampling {
     fn state(&self) -> Result<Vec<u8>> {
         let sampler = (!self.is_new).then(|| self.sampler.save().map(ByteBuf::from)).transpose()?;
-        SamplingState { sampler, rng: self.rng.clone() }.save()
+        let best = self.best.as_ref().map(|best| best.save().map(ByteBuf::from)).transpose()?;
+        SamplingState { sampler, best, rng: self.rng.clone() }.save()
     }
 
     fn take_over(&mut self, state: &[u8], changes: &Changes) -> Result<Vec<&'static str>> {
-        let (SamplingState { sampler, rng }, new_sampler) = (rmp_serde::from_slice(state)?, changes.touch("sampler."));
-        if !changes.touch("seed") {
+        let SamplingState { sampler, best, rng } = rmp_serde::from_slice(state)?;
+        let [new_sampler, new_records] = [Reset::Sampler, Reset::Records].map(|it| changes.reset(it));
+        if !changes.reset(Reset::RandomStreams) {
             self.rng = rng;
         }
         if let Some(bytes) = sampler.filter(|_| !new_sampler) {
             self.sampler.restore(&bytes)?;
             self.is_new = false;
         }
-        Ok(afresh([(new_sampler, "the sampler")]))
+        if let Some((own, bytes)) = self.best.as_mut().zip(best).filter(|_| !new_records) {
+            own.restore(&bytes)?;
+        }
+        Ok(afresh([(new_sampler, "the sampler"), (new_records && self.best.is_some(), "the best episodes")]))
     }
 }

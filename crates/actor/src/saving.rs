@@ -6,39 +6,42 @@ use std::ops::Range;
 use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 use serde_bytes::ByteBuf;
-use srex_config::Config;
+use srex_config::{Config, Reset};
 use srex_learner::Arrays;
 
-use crate::checkpointed::Checkpointed;
+use crate::bonus_chain::BonusState;
 use crate::part::{Changes, Part};
-use crate::starts::Starts;
 use crate::trainer::Trainer;
-
-/// The names under which the parts are stored.
-pub(crate) const PARTS: [&str; 5] = ["policy", "collector", "bonus", "sampling", "stats"];
-
-/// Only a run that begins episodes at a search's states has this part.
-const STARTS: &str = "starts";
 
 /// Everything of a trainer but the learner's arrays and the replay's pixels.
 #[derive(Clone, Serialize, Deserialize)]
 #[serde(transparent)]
 pub struct TrainerState(pub(crate) BTreeMap<String, ByteBuf>);
 
+impl TrainerState {
+    pub(crate) fn part(&self, name: &str) -> Result<&[u8]> {
+        Ok(self.0.get(name).with_context(|| format!("it has no part called {name}"))?)
+    }
+
+    /// The state of its bonus on the host, if it has one of up to `most_bytes`.
+    pub fn bonus_model(&self, most_bytes: usize) -> Result<Option<Vec<u8>>> {
+        let part = Some(self.part("bonus")?).filter(|part| part.len() <= most_bytes);
+        let state = part.map(rmp_serde::from_slice::<BonusState>).transpose()?;
+        Ok(state.and_then(|state| state.source).map(ByteBuf::into_vec))
+    }
+}
+
 impl Trainer {
+    /// Each with the name under which it is stored.
     fn parts(&mut self) -> impl Iterator<Item = (&'static str, &mut dyn Part)> {
-        let Trainer { policy, collector, bonus, sampling, stats, config: _, rom: _, learner: _ } = self;
-        PARTS.into_iter().zip::<[&mut dyn Part; 5]>([policy, collector, bonus, sampling, stats])
+        let Trainer { policy, collector, starts, bonus, sampling, stats, config: _, rom: _, learner: _ } = self;
+        let names = ["policy", "collector", "starts", "bonus", "sampling", "stats"];
+        names.into_iter().zip::<[&mut dyn Part; 6]>([policy, collector, starts, bonus, sampling, stats])
     }
 
     pub fn save(&mut self) -> Result<TrainerState> {
-        let starts = self.collector.starts.as_ref().map(|starts| (STARTS, starts.saved().save()));
-        self.parts()
-            .map(|(name, part)| (name, part.state()))
-            .chain(starts)
-            .map(|(name, state)| Ok((name.to_owned(), state?.into())))
-            .collect::<Result<_>>()
-            .map(TrainerState)
+        let states = self.parts().map(|(name, part)| Ok((name.to_owned(), part.state()?.into())));
+        states.collect::<Result<_>>().map(TrainerState)
     }
 
     /// Takes over a trainer that was saved under the config `old`, with the same game, emulators and replay size. What
@@ -51,21 +54,19 @@ impl Trainer {
         weights: &Arrays,
         optimiser: &Arrays,
     ) -> Result<Vec<&'static str>> {
-        let (changes, mut afresh) = (Changes { old, keys: old.differences(&self.config) }, Vec::new());
+        let (keys, mut afresh) = (old.differences(&self.config), Vec::new());
+        let changes = Changes { old, resets: keys.iter().flat_map(|key| self.config.resets(key)).copied().collect() };
         for (name, part) in self.parts() {
-            let state = saved.0.get(name).with_context(|| format!("it has no part called {name}"))?;
-            afresh.extend(
-                part.take_over(state, &changes).with_context(|| format!("cannot read its part called {name}"))?,
-            );
+            let taken = part.take_over(saved.part(name)?, &changes);
+            afresh.extend(taken.with_context(|| format!("cannot read its part called {name}"))?);
         }
-        if self.config.restarting_envs() > 0 && !changes.touch("starts.trajectory") {
-            let restore = || {
-                let state = rmp_serde::from_slice(saved.0.get(STARTS).context("it is missing")?)?;
-                Starts::restore(&self.config, &self.rom, state, !changes.end_episodes())
-            };
-            self.collector.starts = Some(restore().with_context(|| format!("cannot read its part called {STARTS}"))?);
+        if keys.is_empty() {
+            self.learner.restore(weights, optimiser)?;
+        } else {
+            let keeps_averages = !changes.reset(Reset::Optimiser);
+            self.learner.take_over(weights, keeps_averages.then_some(optimiser))?;
+            afresh.extend((!keeps_averages).then_some("the optimiser"));
         }
-        afresh.extend(self.learner.take_over(&changes.keys, weights, optimiser)?);
         self.sampling.catch_up(&mut self.collector.replay)?;
         Ok(afresh)
     }
@@ -82,6 +83,6 @@ impl Trainer {
 
     /// Gives up the steps that need these frames, whose pixels cannot be put back.
     pub fn lose_pixels(&mut self, frames: Range<u64>) {
-        self.collector.lose_pixels(frames);
+        self.collector.replay.lose(frames);
     }
 }

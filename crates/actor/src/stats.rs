@@ -5,14 +5,14 @@ use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use anyhow::{Result, ensure};
 use serde::{Deserialize, Serialize};
 use srex_atari::{End, Outcome, Position};
-use srex_config::{Frames, Steps};
+use srex_bonus::Checkpointed;
+use srex_config::{Frames, Reset, Steps};
 use srex_learner::Metrics;
 
-use crate::checkpointed::Checkpointed;
 use crate::distinct_frames::DistinctFrames;
 use crate::part::{Changes, Part};
+use crate::positions::PositionCounts;
 use crate::rooms::{ReachedRoom, RoomScreens};
-use crate::visits::Visits;
 
 /// A run's score is the mean over this many training episodes.
 const SCORED_EPISODES: usize = 100;
@@ -66,7 +66,7 @@ pub struct RunStats {
     pub episodes: u64,
     pub updates: u64,
     pub target_copies: u64,
-    pub visits: Visits,
+    pub visits: PositionCounts,
     rooms: BTreeSet<u8>,
     /// The frames at which each of `rooms` was first reached.
     room_frames: BTreeMap<u8, Frames>,
@@ -88,7 +88,7 @@ impl RunStats {
         }
     }
 
-    /// Whether each emulator has yet to take its episode's first step.
+    /// Whether each emulator has yet to take its episode's first step. Only checkpoints before format 4 are asked.
     pub(crate) fn are_at_start(&self) -> Vec<bool> {
         self.running.iter().map(|episode| episode.steps.0 == 0).collect()
     }
@@ -139,8 +139,7 @@ impl RunStats {
     }
 
     /// Counts a step of an episode that began at a restored state. That says nothing of what the agent scores or reaches.
-    pub(crate) fn step_unscored(&mut self, env: usize, outcome: Outcome, warm_up: bool) {
-        self.running[env].steps.0 = if outcome.end.is_some() { 0 } else { self.running[env].steps.0 + 1 };
+    pub(crate) fn step_unscored(&mut self, outcome: Outcome, warm_up: bool) {
         if warm_up {
             self.warmup_steps.0 += 1;
         } else {
@@ -209,12 +208,12 @@ impl Part for RunStats {
     fn take_over(&mut self, state: &[u8], changes: &Changes) -> Result<Vec<&'static str>> {
         let (unplayed, new_search) = (std::mem::take(&mut self.running), self.uncounted_search_frames);
         self.restore(state)?;
-        if changes.touch("starts.trajectory") {
+        if changes.reset(Reset::Starts) {
             self.uncounted_search_frames = new_search;
         }
         ensure!(self.running.len() == unplayed.len(), "it does not have an episode for each emulator");
         ensure!(self.room_screens.are_whole(), "the screen of a room is not whole");
-        if changes.end_episodes() {
+        if changes.reset(Reset::Episodes) {
             self.running = unplayed;
             self.room_screens.forget_stays();
         }

@@ -42,7 +42,7 @@ fn the_score_the_clipped_sum_and_the_bonus_are_kept_apart() {
     assert_eq!(step(0, 3, Some(End::Truncated)).map(|next| (next.truncated, next.rooms)), Some((true, Some((1, 3)))));
     assert_eq!(stats.score(), Some(200.0));
     let stored = std::collections::BTreeMap::from(stats.visits.clone());
-    assert_eq!(Vec::from_iter(Visits::from(stored).iter()), [([1, 7, 9], 2), ([2, 7, 9], 1), ([3, 7, 9], 1)]);
+    assert_eq!(Vec::from_iter(PositionCounts::from(stored).iter()), [([1, 7, 9], 2), ([2, 7, 9], 1), ([3, 7, 9], 1)]);
     let reached: Vec<_> = stats.rooms().map(|room| (room.number, room.frames.unwrap().0)).collect();
     assert_eq!(reached, [(1, 0), (2, 5), (3, 15)]);
 }
@@ -102,15 +102,15 @@ fn assert_best_episodes_keep_their_pixels(device: &Device) {
     let (mut shown, mut copies) = (None, 0);
     for _ in 0..1500 {
         copies += usize::from(trainer.tick().unwrap().frames.len() > 80);
-        let Collector { best, replay, .. } = &trainer.collector;
+        let (best, replay) = (trainer.sampling.best.as_mut().unwrap(), &trainer.collector.replay);
         let rng = &mut Xoshiro256PlusPlus::seed_from_u64(0);
-        let Some(sample) = best.sample(replay, rng, 1, 0.0).pop() else { continue };
-        let now = (best.ends(), trainer.learner().pixels(&sample.rows).unwrap(), sample.mc_return);
+        let Some(sample) = best.sample(replay, rng, 1).map(|samples| samples[0]) else { continue };
+        let now = (sample.row(), trainer.learner().pixels(&sample.rows).unwrap(), sample.mc_return);
         // Only a copy has its frames in consecutive rows.
         let is_copy =
             replay.sequence(sample.row()).all(|(_, row)| replay.at(row).is_none_or(|it| it.rows[4] == (row + 1) % 800));
-        if let Some((ends, pixels, mc_return)) = shown.replace(now.clone()).filter(|_| is_copy) {
-            assert!(pixels == now.1 && mc_return == now.2, "{ends:?} became {:?}", now.0);
+        if let Some((row, pixels, mc_return)) = shown.replace(now.clone()).filter(|_| is_copy) {
+            assert!(pixels == now.1 && mc_return == now.2, "row {row} became {}", now.0);
         }
     }
     assert!(copies > 0);
@@ -153,18 +153,54 @@ fn a_restored_trainer_goes_on_from_the_middle_of_its_schedule() {
 
 /// The rocks of Asteroids are worth 20, 50 and 100, and random play hits them in any order.
 #[test]
-fn a_detour_is_stored_with_no_points_and_an_episode_has_at_most_one() {
+fn a_detour_is_stored_whole_and_learned_as_no_points_and_an_episode_has_at_most_one() {
     let [plain, withheld] = ["replay.withhold_detours=false", "replay.withhold_detours=true"].map(|set| {
         let config = config(&[set, "env.max_episode_frames=1000", "replay.capacity=4000", "actor.warmup_steps=1M"]);
         let mut trainer = Trainer::new(&config, &rom("asteroids"), &Device::Cpu).unwrap();
         (0..800).for_each(|_| drop(trainer.tick().unwrap()));
         let replay = trainer.collector.replay();
-        Vec::from_iter((0..replay.arrived()).filter_map(|frame| Some(replay.get(frame)?.step)))
+        Vec::from_iter((0..replay.arrived()).filter_map(|frame| replay.get(frame)))
     });
-    let changed = Vec::from_iter(plain.iter().zip(&withheld).filter(|(a, b)| a != b));
-    assert!(changed.iter().all(|(a, b)| a.game_reward > 0.0 && b.game_reward == 0.0));
-    let episodes = plain.iter().filter(|step| step.ends_episode()).count();
-    assert!(plain.len() == withheld.len() && (1..episodes).contains(&changed.len()), "{changed:?} in {episodes}");
+    assert!(plain.iter().map(|it| it.step).eq(withheld.iter().map(|it| it.step)));
+    let changed = Vec::from_iter(plain.iter().zip(&withheld).filter(|(a, b)| a.n_step != b.n_step));
+    assert!(changed.iter().all(|(a, b)| a.n_step.reward > 0.0 && b.n_step.reward == 0.0));
+    let episodes = plain.iter().filter(|it| it.step.ends_episode()).count();
+    assert!((1..episodes).contains(&changed.len()), "{changed:?} in {episodes}");
+}
+
+#[test]
+fn a_fork_under_other_rules_has_no_best_episodes_and_no_record() {
+    let sets = ["replay.best_frames=300", "replay.withhold_detours=true", "env.max_episode_frames=1000"];
+    let config = config(&[&sets[..], &["replay.capacity=4000", "actor.warmup_steps=1M"]].concat());
+    let new = |config: &Config| Trainer::new(config, &rom("asteroids"), &Device::Cpu).unwrap();
+    let mut source = new(&config);
+    (0..801).for_each(|_| drop(source.tick().unwrap()));
+    let (saved, learner) = (source.save().unwrap(), source.learner());
+    let kept = ["seed=1", "env.mode=1", "env.sticky=0"].map(|set| {
+        let mut fork = new(&config.clone().with(&[set.to_owned()]).unwrap());
+        fork.restore(&config, &saved, &learner.model().weights().unwrap(), &learner.optimiser().unwrap()).unwrap();
+        fork.tick().unwrap();
+        let (replay, rng) = (&fork.collector.replay, &mut Xoshiro256PlusPlus::seed_from_u64(0));
+        let has_best = fork.sampling.best.as_mut().unwrap().sample(replay, rng, 1).is_some();
+        [has_best, replay.ready_rows().any(|row| replay.at(row).unwrap().step.is_detour)]
+    });
+    assert_eq!(kept, [[true; 2], [false; 2], [false; 2]]);
+}
+
+/// Skiing takes points on every step. A leg that began with each would be paid on each.
+#[test]
+fn the_sr_over_cells_logs_its_norm_and_a_penalty_begins_no_leg() {
+    let config = config(&["bonus.kind=sr-cells"]);
+    let (mut bonus, mut metrics) = (srex_bonus::build(&config).unwrap().unwrap(), srex_learner::Metrics::default());
+    let frames =
+        [0, 4, 8].map(|pixel| std::array::from_fn::<u8, PIXELS, _>(|it| 255 * u8::from(it == pixel && it > 0)));
+    let paid = [0, 1, 2, 1, 2].map(|frame| {
+        let step =
+            Transition { outcome: Outcome { reward: -7, ..Outcome::default() }, ..Transition::to(0, &frames[frame]) };
+        bonus.rewards(HostBonusInput::outside_training(&[step], Frames(0), &mut metrics)).unwrap()[0]
+    });
+    assert_eq!(paid, [0.0, 1.0, 1.0, 0.0, 0.0]);
+    assert!((metrics.mean("bonus/psi_norm").unwrap() - 0.02 / 5.0).abs() < 1e-8);
 }
 
 #[test]
@@ -384,7 +420,7 @@ fn a_state_with_wrong_bytes_is_refused_or_trains_on_and_never_crashes() {
     let (mut rng, mut refused) = (Xoshiro256PlusPlus::seed_from_u64(0), 0);
     for round in 0..250 {
         let mut saved = whole.clone();
-        let bytes = saved.0.values_mut().nth(round % 5).unwrap();
+        let bytes = saved.0.values_mut().nth(round % 6).unwrap();
         // The counts and links are near the ends, and pixels between them.
         let from_end = rng.random_range(0..bytes.len().min(if round % 2 == 0 { 1000 } else { 10_000 }));
         let place = if rng.random() { from_end } else { bytes.len() - 1 - from_end };

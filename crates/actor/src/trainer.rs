@@ -5,14 +5,16 @@
 
 use anyhow::{Result, ensure};
 use srex_atari::Rom;
+use srex_bonus::{Features, HostBonusInput, Transition};
 use srex_config::{Config, Frames, Steps};
 use srex_learner::{Decisions, Learner, Metrics, Pending};
 use srex_spaces::SharedFrame;
 
-use crate::bonus_chain::{BonusChain, StepsTaken};
-use crate::collector::{Collector, Features, Transition};
+use crate::bonus_chain::BonusChain;
+use crate::collector::Collector;
 use crate::policy::Policy;
 use crate::sampling::Sampling;
+use crate::starts::Starts;
 use crate::stats::{Episode, RunStats};
 
 /// The parts that a step passes through, in order.
@@ -21,6 +23,7 @@ pub struct Trainer {
     pub(crate) rom: Rom,
     pub(crate) policy: Policy,
     pub(crate) collector: Collector,
+    pub(crate) starts: Starts,
     pub(crate) bonus: BonusChain,
     pub(crate) sampling: Sampling,
     pub(crate) learner: Learner,
@@ -57,7 +60,8 @@ impl std::error::Error for Diverged {}
 impl Trainer {
     /// After an error, the trainer is between two states, and must be neither ticked nor saved.
     pub fn tick(&mut self) -> Result<Tick> {
-        let mut tick = Tick { frames: self.collector.begin(&mut self.learner)?, ..Tick::default() };
+        let keep = |replay: &mut _, coming| self.sampling.samplers().flat_map(|it| it.keep(replay, coming)).collect();
+        let mut tick = Tick { frames: self.collector.begin(&mut self.learner, keep)?, ..Tick::default() };
         if self.is_warming_up() {
             self.collector.send(self.policy.act_at_random())?;
             self.collect(None, &mut tick)?;
@@ -72,17 +76,17 @@ impl Trainer {
         // A GPU is given one update at once, so that it has work while its decisions travel. On a CPU that would
         // keep the emulators waiting.
         let early = updates.min(self.learner.is_asynchronous().into());
-        self.stats.updates += self.sampling.update(&self.collector, &mut self.learner, early)?;
+        self.stats.updates += self.sampling.update(&self.collector.replay, &mut self.learner, early)?;
         let (decisions, epsilon) = (self.receive(pending)?, self.epsilon());
         self.collector.send(self.policy.act(&decisions, epsilon, &mut self.stats.metrics))?;
-        self.stats.updates += self.sampling.update(&self.collector, &mut self.learner, updates - early)?;
+        self.stats.updates += self.sampling.update(&self.collector.replay, &mut self.learner, updates - early)?;
         if self.config.learner.target_every_steps.times_between(steps, next_steps) > 0 {
             self.learner.copy_target()?;
             self.stats.target_copies += 1;
         }
         self.collect(Some(&decisions), &mut tick)?;
 
-        self.collector.best.scores().for_each(|score| self.stats.metrics.record("replay/best_score", score));
+        self.sampling.samplers().for_each(|sampler| sampler.log(&mut self.stats.metrics));
         tick.metrics = self.stats.report(self.config.log.every_frames.times_between(frames, self.stats.frames) > 0);
         Ok(tick)
     }
@@ -101,29 +105,29 @@ impl Trainer {
     fn collect(&mut self, decisions: Option<&Decisions>, tick: &mut Tick) -> Result<()> {
         let (returns, warm_up, mut unlogged) =
             (self.collector.replay.returns(), decisions.is_none(), Metrics::default());
-        let (first, frame_count) = (&self.stats.are_at_start(), self.stats.frames);
+        let (frame_count, game) = (self.stats.frames, self.rom.game());
         let metrics = if warm_up { &mut unlogged } else { &mut self.stats.metrics };
+        self.collector.wait()?;
+        self.starts.follow(&mut self.collector.pool, metrics)?;
+        let is_restored = |env| self.starts.is_restored(env);
         let bonuses = |transitions: &[Transition], features: Features| {
-            self.bonus.bonuses(StepsTaken { transitions, first, frame_count, features }, decisions, metrics)
+            self.bonus.bonuses(HostBonusInput { transitions, frame_count, features, threads: None, metrics }, decisions)
         };
-        let steps = self.collector.receive(&mut self.learner, &mut tick.frames, bonuses)?;
-        let (game, scored_envs) = (self.rom.game(), self.config.actor.envs - self.config.restarting_envs());
-        for (env, (Transition { outcome, ram, frame, .. }, step)) in steps.into_iter().enumerate() {
+        let steps = self.collector.store(&mut self.learner, &mut tick.frames, is_restored, bonuses)?;
+        for (Transition { env, outcome, ram, frame, .. }, step) in steps {
             if outcome.end.is_some() {
                 self.policy.rules[env].end_episode();
             }
-            if env >= scored_envs {
-                self.stats.step_unscored(env, outcome, warm_up);
+            if step.is_restored {
+                self.stats.step_unscored(outcome, warm_up);
                 continue;
             }
             self.stats.distinct_frames.iter_mut().filter(|_| !warm_up).for_each(|seen| seen.add(frame));
             let position = game.position(ram);
             tick.episodes.extend(self.stats.step(env, outcome, returns.intrinsic_share(step), position, warm_up));
         }
-        let metrics = if warm_up { &mut unlogged } else { &mut self.stats.metrics };
-        self.collector.starts.iter_mut().for_each(|starts| starts.log(metrics));
         let pool = &self.collector.pool;
-        for env in 0..scored_envs {
+        for env in (0..pool.envs()).filter(|&env| !is_restored(env)) {
             let Some(at) = game.position(pool.ram(env)) else { break };
             self.stats.room_screens.step(env, at.room, pool.outcome(env), || pool.screen_rgb(env));
         }

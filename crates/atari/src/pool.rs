@@ -223,13 +223,13 @@ impl Pool {
         Ok(())
     }
 
-    /// Ends an environment's episode with its last step, and begins the next as [`Env::begin_at`] does. No step may be
-    /// under way.
-    pub fn restart_at(&mut self, index: usize, snapshot: &Snapshot, seed: u32) -> Result<()> {
+    /// Ends an environment's episode with its last step, in this way unless it has ended, and begins the next as
+    /// [`Env::begin_at`] does. No step may be under way.
+    pub fn restart_at(&mut self, index: usize, snapshot: &Snapshot, seed: u32, end: End) -> Result<()> {
         self.assert_idle();
         let (env, result) = (&mut self.workers.item(index).env, &mut self.results[index]);
         env.begin_at(snapshot, seed)?;
-        result.outcome.end.get_or_insert(End::Terminated);
+        result.outcome.end.get_or_insert(end);
         result.observation = SharedFrame::new(*env.observation());
         Ok(())
     }

@@ -11,6 +11,28 @@ pub struct FrameBatch {
     pub rows: Tensor,
 }
 
+/// Which of each sample's frames a network reads, and how: `count` of them from its `first` on, averaged to 42×42 if
+/// `halved`, and laid out by `space_to_depth` with this `block`.
+#[derive(Clone, Copy, Debug)]
+pub struct FrameWindow {
+    pub first: i64,
+    pub count: i64,
+    pub halved: bool,
+    pub block: i64,
+}
+
+impl FrameWindow {
+    /// The blocks that frames can be cut into, the largest first.
+    pub fn blocks(halved: bool) -> [i64; 3] {
+        if halved { [3, 2, 1] } else { [4, 2, 1] }
+    }
+
+    /// Whether its distinct patches can be found. Whole frames are compared two pixels at a time.
+    pub fn has_patches(self) -> bool {
+        self.halved || self.block > 1
+    }
+}
+
 impl FrameBatch {
     /// Another handle on the same tensors.
     pub fn shallow_clone(&self) -> FrameBatch {

@@ -14,7 +14,7 @@ use crate::launch::Argument::{Count, Data, Real};
 use crate::launch::{PACK, length};
 use crate::launcher::{Launcher, divide_up};
 use crate::plain::LAYER_NORM_EPSILON;
-use crate::{Compute, FrameBatch, Power, THIN_WIDTH, plain};
+use crate::{Compute, FrameBatch, FrameWindow, Power, THIN_WIDTH, plain, space_to_depth};
 
 const TAPS: i64 = THIN_WIDTH * THIN_WIDTH;
 
@@ -35,13 +35,12 @@ impl Compute {
             .map(|it| (it, columns / PACK))
     }
 
-    /// Each sample's four frames from its `first` on, over 255, compute_dtype, and laid out by `space_to_depth` with a
-    /// `block` of 2 or 4.
-    pub fn gather(&self, frames: &FrameBatch, first: i64, block: i64) -> Tensor {
-        let Some(launcher) = &self.launcher else {
-            return plain::gather(frames, first, block, self.master_dtype()).to_kind(self.compute_dtype());
+    /// Whole frames over 255, in the compute dtype.
+    pub fn gather(&self, frames: &FrameBatch, FrameWindow { first, count, block, .. }: FrameWindow) -> Tensor {
+        let Some(launcher) = self.launcher.as_ref().filter(|_| count == STACK && matches!(block, 2 | 4)) else {
+            let grey = space_to_depth(&frames.select(first, count), block).to_kind(self.master_dtype());
+            return (grey / 255.0).to_kind(self.compute_dtype());
         };
-        assert!(matches!(block, 2 | 4));
         let (stored, batch, stride) = frames.sizes(first + STACK - 1);
         let out = self.empty(&[batch, SIDE / block, SIDE / block, STACK * block * block], self.compute_dtype());
         let packs = length(&out) / PACK;
@@ -51,15 +50,14 @@ impl Compute {
         out
     }
 
-    /// Each sample's `count` frames from its `first` on, averaged to 42×42, less `mean` and times `scale`, in the compute
-    /// dtype. One frame is `[B, 42, 42, 1]`, and two are laid out by `space_to_depth` with a block of 3.
-    pub fn gather_halved(&self, frames: &FrameBatch, first: i64, count: i64, mean: &Tensor, scale: f64) -> Tensor {
-        let (dtype, block) = (self.compute_dtype(), if count == 1 { 1 } else { 3 });
-        let Some(launcher) = &self.launcher else {
+    /// Halved frames, less `mean` and times `scale`, in the compute dtype.
+    pub fn gather_halved(&self, frames: &FrameBatch, window: FrameWindow, mean: &Tensor, scale: f64) -> Tensor {
+        let (dtype, FrameWindow { first, count, block, .. }) = (self.compute_dtype(), window);
+        let Some(launcher) = self.launcher.as_ref().filter(|_| matches!((count, block), (1, 1) | (2, 3))) else {
             return plain::gather_halved(&frames.select(first, count), block, mean, scale).to_kind(dtype);
         };
         let ((stored, batch, stride), half) = (frames.sizes(first + count - 1), SIDE / 2);
-        assert!(mean.size() == [half, half] && matches!(count, 1 | 2));
+        assert_eq!(mean.size(), [half, half]);
         let out = self.empty(&[batch, half / block, half / block, count * block * block], dtype);
         let items = batch * count * half;
         let source =

@@ -46,7 +46,7 @@ mod transfer;
 
 pub use compute::{Compute, Kernels, Options};
 pub use device::{Device, DeviceChoice, Gpu, NoGpu};
-pub use frames::FrameBatch;
+pub use frames::{FrameBatch, FrameWindow};
 pub use graph::{CALLS_BEFORE_CAPTURE, CudaGraph};
 pub use guard::guarded;
 pub use heap::prefer_huge_pages;

@@ -1,6 +1,6 @@
 //! The plain twins of the fused kernels: the same functions, in libtorch's operations. `fused` documents them.
 
-use srex_spaces::shape::{SIDE, STACK};
+use srex_spaces::shape::SIDE;
 use tch::{Kind, Tensor};
 
 use crate::{FrameBatch, THIN_WIDTH};
@@ -19,10 +19,6 @@ pub enum Power {
 /// and enough channels for tensor cores, when both its input and its weight are rearranged so.
 pub fn space_to_depth(maps: &Tensor, block: i64) -> Tensor {
     maps.pixel_unshuffle(block).permute([0, 2, 3, 1]).contiguous()
-}
-
-pub fn gather(frames: &FrameBatch, first: i64, block: i64, dtype: Kind) -> Tensor {
-    space_to_depth(&frames.select(first, STACK), block).to_kind(dtype) / 255.0
 }
 
 pub fn gather_halved(frames: &Tensor, block: i64, mean: &Tensor, scale: f64) -> Tensor {

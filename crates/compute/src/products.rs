@@ -19,11 +19,13 @@ const SMALLEST_PIECE: i64 = 4;
 pub struct Window {
     pub stride: i64,
     pub padding: i64,
+    /// The lines at the end of the padded input that the window does not reach, which its transpose must add.
+    pub spare: i64,
 }
 
 impl Window {
     pub fn new(stride: i64, padding: i64) -> Window {
-        Window { stride, padding }
+        Window { stride, padding, spare: 0 }
     }
 }
 
@@ -89,7 +91,7 @@ impl Compute {
     }
 
     fn convolution(&self, x: &Tensor, weight: &Tensor, window: Window, transposed: bool) -> Tensor {
-        let Window { stride, padding } = window;
+        let Window { stride, padding, spare } = window;
         let pieces = self.cut(x).into_iter().map(|x| [planar(&x), planar(weight)]);
         let mut parts = self.map(pieces.collect(), |[x, weight]| {
             channels_last(&x.convolution(
@@ -99,7 +101,7 @@ impl Compute {
                 [padding; 2],
                 [1; 2],
                 transposed,
-                [0; 2],
+                [spare * i64::from(transposed); 2],
                 1,
             ))
         });

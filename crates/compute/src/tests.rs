@@ -26,13 +26,13 @@ fn outputs(c: &Compute) -> Vec<(String, Tensor)> {
     let rows = Tensor::from_slice(&[6i64, 6, 0, 3, 1, 2, 5, 4, 0, 6]).view([2, 5]).to_device(c.device());
     let frames =
         FrameBatch { store: (noise(c, &[7, 84, 84], master_dtype, 1.0) * 127.9 + 128.0).to_kind(Kind::Uint8), rows };
-    add("gather", c.gather(&frames, 0, 2));
-    add("gather", c.gather(&frames, 1, 4));
-    for count in [1, 2] {
-        add(
-            "gather_halved",
-            c.gather_halved(&frames, 3, count, &(noise(c, &[42, 42], master_dtype, 17.0) * 99.0), 0.125),
-        );
+    for (first, block) in [(0, 2), (1, 4)] {
+        add("gather", c.gather(&frames, FrameWindow { first, count: 4, halved: false, block }));
+    }
+    for (count, block) in [(1, 1), (2, 3)] {
+        let (window, mean) =
+            (FrameWindow { first: 3, count, halved: true, block }, noise(c, &[42, 42], master_dtype, 17.0));
+        add("gather_halved", c.gather_halved(&frames, window, &(mean * 99.0), 0.125));
     }
     for columns in [8, 2200] {
         let [x, dz] = [18.0, 19.0].map(|seed| noise(c, &[3, columns], compute_dtype, seed) + 0.5);

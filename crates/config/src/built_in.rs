@@ -10,7 +10,7 @@ use toml::{Table, Value};
 
 use crate::keys::ConfigKind;
 use crate::python_bonus::{DECLARED, PYTHON_BONUS};
-use crate::settings::keys;
+use crate::settings::{key, keys};
 use crate::syntax::{Entries, flatten, parse_toml};
 
 pub(crate) const DEFAULT_SIZE: &str = "full";
@@ -47,16 +47,19 @@ pub(crate) struct Header {
     /// The built-in configs that it builds on. An agent that has this key builds on those and the base alone, and one
     /// without it changes the default agent.
     includes: Option<Vec<String>>,
+    /// What a recipe sets beside each of some other built-in configs, by that one's name. It wins over that config.
+    #[serde(default)]
+    beside: Table,
+    /// The values that its keys had in an earlier release, which runs from then keep.
+    #[serde(default)]
+    formerly: Table,
 }
 
 impl Header {
     pub fn take(table: &mut Table) -> Result<Header> {
-        let header = Table::from_iter(
-            ["kind", "includes"].map(|key| Some((key.to_owned(), table.remove(key)?))).into_iter().flatten(),
-        );
-        header
-            .try_into()
-            .map_err(|error: toml::de::Error| anyhow!("wrong value for kind or includes: {}", error.message()))
+        let entry = |key: &str| Some((key.to_owned(), table.remove(key)?));
+        let header = Table::from_iter(["kind", "includes", "beside", "formerly"].into_iter().filter_map(entry));
+        header.try_into().map_err(|error: toml::de::Error| anyhow!("wrong value: {}", error.to_string().trim_end()))
     }
 
     /// What is set before the file's own keys.
@@ -102,6 +105,11 @@ impl BuiltIn {
         Ok(settings.into_iter().chain(self.entries.iter().map(|entry| (self.kind, entry))).collect())
     }
 
+    /// What it sets when it is named together with `other`.
+    pub fn beside(&self, other: &BuiltIn) -> Entries {
+        self.header.beside.get(other.name).and_then(Value::as_table).cloned().map(flatten).unwrap_or_default()
+    }
+
     /// Whether it, or a config that it includes, sets a key.
     fn sets(&self, key: &str) -> bool {
         let mut included = self.header.includes.iter().flatten().flat_map(|name| BuiltIn::find(name));
@@ -133,6 +141,11 @@ pub(crate) fn own_entries() -> impl Iterator<Item = (&'static BuiltIn, &'static 
     )
 }
 
+/// The keys to which a built-in config now gives another value than it once did, each with that value.
+pub(crate) fn former_entries() -> Entries {
+    NAMED.iter().flat_map(|config| flatten(config.header.formerly.clone())).collect()
+}
+
 /// The values that the built-in configs give to a key, such as the name of every bonus.
 pub(crate) fn values_of(key: &str) -> Vec<&'static str> {
     let entries = NAMED.iter().chain([&*BASE]).flat_map(|config| &config.entries);
@@ -150,6 +163,6 @@ impl ConfigKind {
 
     pub fn of_key(name: &str) -> Option<ConfigKind> {
         let own = || own_entries().find(|(_, entry)| entry.0 == name).map(|(config, _)| config.kind);
-        keys().find(|key| key.name == name).map(|key| key.kind).or_else(own)
+        key(name).map(|key| key.kind).or_else(own)
     }
 }

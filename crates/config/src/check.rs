@@ -3,10 +3,10 @@
 use std::fmt::Debug;
 use std::ops::RangeInclusive;
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use toml::Value;
 
-use crate::settings::{Config, EncoderKind, OptimiserKind, ReplayConfig, RewardTransform, keys};
+use crate::settings::{Config, ReplayConfig, key};
 use crate::syntax::key_of;
 
 /// The frames that an episode holds in the replay beyond one a step: its last, and those behind its oldest state.
@@ -27,7 +27,7 @@ impl Config {
     pub(crate) fn check(&self) -> Result<()> {
         within("the length of name", self.name.chars().count(), 1..=200)?;
         for (name, value) in self.entries() {
-            match (value, keys().find(|key| key.name == name).and_then(|key| key.range)) {
+            match (value, key(&name).and_then(|key| key.range)) {
                 (Value::Integer(number), Some([low, high])) => within(&name, number, low as i64..=high as i64)?,
                 (Value::Float(number), Some([low, high])) => within(&name, number, low..=high)?,
                 _ => {}
@@ -39,51 +39,32 @@ impl Config {
         self.check_replay()
     }
 
-    /// Refuses a `KEY=VALUE` setting of a key that nothing in this config reads.
+    /// The part that a key is for, if this config does not use it.
+    fn unused_reader(&self, name: &str) -> Option<&'static str> {
+        key(name)?.read_by.filter(|(_, is_used)| !is_used(self)).map(|(reader, _)| reader)
+    }
+
+    /// Whether anything in this config reads a key.
+    pub fn has_effect(&self, key: &str) -> bool {
+        self.unused_reader(key).is_none()
+    }
+
+    /// Refuses a `KEY=VALUE` setting of a key that has no effect.
     pub fn refuse_unused(&self, sets: &[String]) -> Result<()> {
-        let Config { network, learner, bonus, .. } = self;
-        let (has_sr, has_decoder) = (learner.sr_weight > 0.0, learner.recons_weight > 0.0);
-        let has_deconvolutions = has_decoder && network.encoder != EncoderKind::Small;
-        for key in sets.iter().map(|set| key_of(set)) {
-            let (is_used, owner) = match key {
-                "learner.rmsprop_decay" | "learner.rmsprop_epsilon" => {
-                    (learner.optimiser == OptimiserKind::RmsProp, "RMSProp")
-                }
-                "learner.adam_epsilon" | "learner.decay_after_updates" => {
-                    (learner.optimiser == OptimiserKind::Adam, "Adam")
-                }
-                "learner.sr_feature" => (has_sr, "the SR head"),
-                "learner.auxiliary_batch" => (has_sr || has_decoder, "the SR head and the decoder"),
-                "network.tail_channels" => (has_deconvolutions, "the full decoder"),
-                "starts.share" | "starts.mastery" => (self.restarting_envs() > 0, "--starts"),
-                "replay.best_share" | "replay.best_reward" => (self.replay.best_frames > 0, "the best episodes"),
-                "learner.clip_rewards" => (learner.reward_transform == RewardTransform::None, "untransformed rewards"),
-                "bonus.centred" => (bonus.kind != "none" || !bonus.centred, "a bonus"),
-                "bonus.episodic" => (bonus.kind != "none" || !bonus.episodic, "a bonus"),
-                "bonus.normalised" => (bonus.kind != "none" || !bonus.normalised, "a bonus"),
-                _ => continue,
-            };
-            ensure!(
-                is_used,
-                "{key} would have no effect: it is for {owner}, which {} does not use\nLeave it out.",
-                self.name
-            );
-        }
-        Ok(())
+        let unused = sets.iter().find_map(|set| Some((key_of(set), self.unused_reader(key_of(set))?)));
+        let Some((key, reader)) = unused else { return Ok(()) };
+        bail!("{key} would have no effect: it is for {reader}, which {} does not use\nLeave it out.", self.name)
     }
 
     fn check_network(&self) -> Result<()> {
         let Config { network, learner, bonus, .. } = self;
-        for (key, width) in [("network.channels", network.channels), ("network.features", network.features)] {
-            ensure!(width % 8 == 0, "{key} is {width}, but it must be a multiple of 8");
+        let widths = [network.channels, network.features, network.decoder_features];
+        for (key, width) in ["channels", "features", "decoder_features"].into_iter().zip(widths) {
+            ensure!(width % 8 == 0, "network.{key} is {width}, but it must be a multiple of 8");
         }
         let tail = network.tail_channels;
         ensure!(tail == 1 || tail % 8 == 0, "network.tail_channels is {tail}, but it must be 1 or a multiple of 8");
-        ensure!(
-            network.encoder == EncoderKind::Thesis || network.channels % 16 == 0,
-            "network.channels is {}, but the nature and small encoders need a multiple of 16",
-            network.channels
-        );
+        network.encoder.shape(network.channels).context("in network.encoder")?;
         ensure!(
             bonus.kind != "sr" || learner.sr_weight > 0.0,
             "the SR bonus needs successor features, which learner.sr_weight = 0 removes\nSet bonus.kind=none as well."

@@ -1,8 +1,11 @@
 //! Which settings affect learning, and how two configs differ in them.
 
+use std::sync::LazyLock;
+
 use toml::Value;
 
-use crate::{Config, ConfigKind, built_in_of_kind};
+use crate::settings::key;
+use crate::{Config, ConfigKind, PYTHON_BONUS, Reset, built_in_of_kind};
 
 /// A key in which two configs differ. A value is `None` where that config has no such key.
 #[derive(Clone, Debug, PartialEq)]
@@ -33,11 +36,25 @@ impl Config {
         self.changes(other).into_iter().map(|change| change.key).filter(|key| Config::affects_learning(key)).collect()
     }
 
+    /// What a fork with this config starts afresh, if it has another value for a key than its source.
+    pub fn resets(&self, name: &str) -> &'static [Reset] {
+        match name.split('.').collect::<Vec<_>>()[..] {
+            // A built-in bonus is the same whatever is added to it.
+            ["bonus", PYTHON_BONUS, ..] if self.bonus.kind != PYTHON_BONUS => {
+                &[Reset::AddedBonus, Reset::StoredBonuses]
+            }
+            [section, _, _, ..] => self.resets(&format!("{section}.kind")),
+            _ => key(name).map_or(&[], |key| key.resets),
+        }
+    }
+
     /// The built-in agent that has this network, these losses, this bonus and this way to explore, if there is one.
     pub fn agent(&self) -> Option<&'static str> {
-        built_in_of_kind(ConfigKind::Agent).find(|agent| {
-            let built_in = Config::resolve(&[agent.to_string()], &[]).expect("built-in configs are valid");
-            !self.differences(&built_in).iter().any(|key| ConfigKind::shapes_agent(key))
-        })
+        static AGENTS: LazyLock<Vec<(&str, Config)>> = LazyLock::new(|| {
+            let resolve = |name: &str| Config::resolve(&[name.to_owned()], &[]).expect("built-in configs are valid");
+            built_in_of_kind(ConfigKind::Agent).map(|name| (name, resolve(name))).collect()
+        });
+        let is_same = |agent: &Config| !self.differences(agent).iter().any(|key| ConfigKind::shapes_agent(key));
+        AGENTS.iter().find(|(_, agent)| agent.bonus.kind == self.bonus.kind && is_same(agent)).map(|(name, _)| *name)
     }
 }

@@ -1,50 +1,22 @@
-//! Configs that earlier releases wrote. No other file knows a former key or a former default.
+//! Configs that earlier releases wrote. A key says in which format it was added, and a built-in config what it
+//! formerly set.
 
 use anyhow::{Result, ensure};
 use toml::Value;
 
-use crate::built_in::{BASE, is_recipe};
+use crate::built_in::{BASE, former_entries, is_recipe};
 use crate::python_bonus::PYTHON_BONUS;
-use crate::settings::{Config, FORMAT};
+use crate::settings::{Config, FORMAT, keys};
 use crate::syntax::{Entries, coerce, flatten, key_of, parse_toml};
 
-/// The keys of format 1 that are gone, each with the value that describes what is now always done.
-const REMOVED: [(&str, &str); 4] = [
-    ("replay.wait", "'auto'"),
-    ("learner.share_patches", "true"),
-    ("network.sr_relu", "true"),
-    ("network.sr_init_scale", "1.0"),
+/// The keys that are gone, each with the last format that had it.
+const REMOVED: [(&str, i64); 5] = [
+    ("replay.wait", 1),
+    ("learner.share_patches", 1),
+    ("network.sr_relu", 1),
+    ("network.sr_init_scale", 1),
+    ("bonus.rnd.learns_from", 3),
 ];
-
-/// The keys to which a built-in config now gives another value than it once did, each with that value.
-const CHANGED: [(&str, &str); 6] = [
-    ("learner.auxiliary_batch", "0"),
-    ("learner.bootstrap_at_cap", "false"),
-    ("learner.intrinsic_gamma", "0.0"),
-    ("bonus.beta", "0.025"),
-    ("bonus.normalised", "false"),
-    ("bonus.rnd.span_updates", "1000"),
-];
-
-/// The keys and sections that format 3 added to every config. Their base values turn off what they are for.
-const ADDED: [&str; 8] = [
-    "actor.decay_after_steps",
-    "replay.best_",
-    "replay.withhold_detours",
-    "learner.reward_transform",
-    "learner.advantage_learning",
-    "learner.decay_after_updates",
-    "bonus.normalised",
-    "starts.",
-];
-
-/// Those that format 3 added to a bonus, each with the value that describes the bonus as it was.
-const ADDED_TO_BONUSES: [(&str, &str); 3] =
-    [("bonus.rnd.size", "'published'"), ("bonus.rnd.learns_from", "'replay'"), ("bonus.pixelcnn.size", "'published'")];
-
-fn entry(&(key, value): &(&str, &str)) -> (String, Value) {
-    (key.to_owned(), value.parse().expect("it is TOML"))
-}
 
 fn defaults_of_format_1() -> Entries {
     flatten(parse_toml(include_str!("format_1.toml")).expect("it is TOML"))
@@ -61,32 +33,18 @@ pub(crate) fn migrate(mut entries: Entries, is_stored: bool) -> Result<Entries> 
         number <= FORMAT.into(),
         "its format is {number}, which is newer than this release's {FORMAT}\nUpgrade srex to read it."
     );
-    if number == 1 {
-        entries.retain(|(key, _)| REMOVED.iter().all(|(removed, _)| key != removed));
-        if is_stored {
-            entries.splice(..0, defaults_of_format_1());
-        }
+    entries.retain(|(key, _)| REMOVED.iter().all(|(removed, last)| key != removed || number > *last));
+    if is_stored {
+        let added = keys().zip(&BASE.entries).filter(|(key, _)| i64::from(key.since) > number);
+        let defaults = if number == 1 { defaults_of_format_1() } else { Vec::new() };
+        entries.splice(..0, added.map(|(_, entry)| entry.clone()).chain(defaults));
     }
-    if is_stored && number < 3 {
-        let is_added = |(key, _): &&(String, Value)| ADDED.iter().any(|start| key.starts_with(start));
-        entries.splice(..0, BASE.entries.iter().filter(is_added).cloned());
-    }
+    // Format 3 gave the bonuses further keys, whose former values describe each bonus as it was.
     let bonus = entries.iter().rfind(|(key, _)| key == "bonus.kind").and_then(|(_, kind)| kind.as_str());
     if let Some(prefix) = bonus.filter(|_| number < 3 && is_dated).map(|kind| format!("bonus.{kind}.")) {
-        entries.splice(..0, ADDED_TO_BONUSES.iter().filter(|(key, _)| key.starts_with(&prefix)).map(entry));
+        entries.splice(..0, former_entries().into_iter().filter(|(key, _)| key.starts_with(&prefix)));
     }
     Ok(entries)
-}
-
-/// Whether this is a setting of a key that is gone. One that asks for what can no longer be done is refused.
-pub(crate) fn is_removed(key: &str, value: &Value) -> Result<bool> {
-    let Some((_, always)) = REMOVED.iter().find(|(removed, _)| key == *removed) else { return Ok(false) };
-    let always: Value = always.parse().expect("it is TOML");
-    ensure!(
-        coerce(value.clone(), &always)? == always,
-        "{key} is no longer a setting: it is always {always}\nLeave it out."
-    );
-    Ok(true)
 }
 
 impl Config {
@@ -115,7 +73,7 @@ impl Config {
         let is_set = |key: &String| unlike_name.contains(key) || sets.iter().any(|set| key_of(set) == key);
         // A recipe may have changed in any key. The game and the seed were never its choice.
         let is_recipe = self.name.split('+').any(is_recipe);
-        let former = Vec::from_iter(CHANGED.iter().chain(&ADDED_TO_BONUSES).map(entry));
+        let former = former_entries();
         let may_have_changed = |entry: &(String, Value)| match is_recipe {
             true => Config::affects_learning(&entry.0) && !["game", "seed"].contains(&entry.0.as_str()),
             false => former.contains(entry),

@@ -1,5 +1,4 @@
-//! The keys that belong to one bonus, head, exploration rule or sampler, such as `bonus.rnd.span_updates`. A config has
-//! them only while it uses their owner.
+//! The keys that belong to one part, such as `bonus.rnd.span_updates`. A config has them only while it uses that part.
 
 use anyhow::{Result, anyhow, ensure};
 use serde::de::DeserializeOwned;
@@ -49,6 +48,7 @@ fn typed<T: DeserializeOwned>(section: &str, name: &str, tables: &Table) -> Resu
 impl Config {
     pub(crate) fn settle_own_keys(&mut self) -> Result<()> {
         choose("bonus", &self.bonus.kind, &mut self.bonus.own)?;
+        choose("values", &self.values.kind, &mut self.values.own)?;
         choose("sampler", &self.sampler.kind, &mut self.sampler.own)?;
         choose("exploration", &self.exploration.kind, &mut self.exploration.own)
     }
@@ -66,6 +66,11 @@ impl Config {
     /// The keys of the sampler, as a struct of its own.
     pub fn sampler_keys<T: DeserializeOwned>(&self) -> Result<T> {
         typed("sampler", &self.sampler.kind, &self.sampler.own)
+    }
+
+    /// The keys of the form of the action values, as a struct of its own.
+    pub fn values_keys<T: DeserializeOwned>(&self) -> Result<T> {
+        typed("values", &self.values.kind, &self.values.own)
     }
 
     /// The keys of a head, as a struct of its own.

@@ -9,8 +9,8 @@ use srex_input::{did_you_mean, parse_duration, read_text};
 use toml::{Table, Value};
 
 use crate::built_in::{self, BASE, BuiltIn, DEFAULT_AGENT, DEFAULT_SCHEDULE, DEFAULT_SIZE, Header};
-use crate::migration::{is_removed, migrate};
-use crate::python_bonus::{ARGS, PYTHON_BONUS, typed_argument};
+use crate::migration::migrate;
+use crate::python_bonus::{ARGS, PYTHON_BONUS, PYTHON_CODE, typed_argument};
 use crate::syntax::{Entries, coerce, flatten, parse_toml};
 use crate::{Config, ConfigKind, own_keys};
 
@@ -54,16 +54,21 @@ impl Config {
         let mut config = self;
         // `set_by` has the kind of the built-in config that set each key.
         let (mut names, mut set_by) = (Vec::new(), BTreeMap::new());
+        let all_named = Vec::from_iter(configs.iter().flat_map(|spec| spec.split('+')).flat_map(BuiltIn::find));
         for spec in configs {
             let (built_in, path) = (spec.split('+').map(BuiltIn::find).collect::<Result<Vec<_>>>(), Path::new(spec));
             if built_in.is_ok() || !(path.exists() || path.extension().is_some() || spec.contains('/')) {
                 for named in built_in? {
-                    for (kind, (key, value)) in named.settings()? {
-                        if set_by.get(key).is_none_or(|&earlier| earlier <= kind) {
+                    let own = named.settings()?.into_iter().map(|(kind, entry)| (kind, entry.clone()));
+                    let of_recipes = all_named.iter().flat_map(|recipe| recipe.beside(named));
+                    let mut winning = Vec::new();
+                    for (kind, (key, value)) in own.chain(of_recipes.map(|entry| (named.kind, entry))) {
+                        if set_by.get(&key).is_none_or(|&earlier| earlier <= kind) {
                             set_by.insert(key.clone(), kind);
-                            config = config.set(key, value.clone())?;
+                            winning.push((key, value));
                         }
                     }
+                    config = config.set_all(winning)?;
                     names.push(named.name.to_owned());
                 }
             } else {
@@ -79,12 +84,8 @@ impl Config {
             }
         }
         // Each agent's config holds only what it changes in another, so two would mix.
-        if let [first, second, ..] = configs
-            .iter()
-            .flat_map(|spec| spec.split('+'))
-            .filter(|name| kind_of(name) == Some(ConfigKind::Agent))
-            .collect::<Vec<_>>()[..]
-        {
+        let mut agents = all_named.iter().filter(|named| named.kind == ConfigKind::Agent).map(|agent| agent.name);
+        if let Some((first, second)) = agents.next().zip(agents.next()) {
             bail!("{first} and {second} each choose an agent\nName one, and change it with --set or a config file.");
         }
         let has_schedule = |kind| matches!(kind, ConfigKind::Recipe | ConfigKind::Schedule);
@@ -107,8 +108,11 @@ impl Config {
     }
 
     fn base() -> Config {
-        let lines: String = BASE.entries.iter().map(|(key, value)| format!("{key} = {value}\n")).collect();
-        toml::from_str(&lines).expect("the base is complete")
+        static CONFIG: LazyLock<Config> = LazyLock::new(|| {
+            let lines: String = BASE.entries.iter().map(|(key, value)| format!("{key} = {value}\n")).collect();
+            toml::from_str(&lines).expect("the base is complete")
+        });
+        CONFIG.clone()
     }
 
     /// Every setting, as a file that `resolve` and `from_toml` read back.
@@ -122,12 +126,13 @@ impl Config {
             let (key, text) = set.split_once('=').with_context(|| format!("{set:?} is not of the form KEY=VALUE"))?;
             let (key, text) = (key.trim(), text.trim());
             let as_text = || text.parse().ok().filter(Value::is_str).unwrap_or_else(|| text.into());
-            self = self.set(key, if key.starts_with(ARGS) { typed_argument(text) } else { as_text() })?;
+            let value = if key.starts_with(ARGS) { typed_argument(text) } else { as_text() };
+            self = self.set_all(vec![(key.to_owned(), value)])?;
         }
         self.settle_own_keys()?;
         self.check()?;
         // The key means nothing without the heads that it is for, and must not make two such configs differ.
-        if self.learner.sr_weight == 0.0 && self.learner.recons_weight == 0.0 {
+        if !self.has_auxiliary_heads() {
             self.learner.auxiliary_batch = 0;
         }
         Ok(self)
@@ -144,51 +149,53 @@ impl Config {
 
     /// Of several entries with one key, the last counts.
     pub(crate) fn set_all(self, entries: Entries) -> Result<Config> {
-        let is_last = |&(k, (key, _)): &(usize, &(String, Value))| entries[k + 1..].iter().all(|later| later.0 != *key);
-        entries
-            .iter()
-            .enumerate()
-            .filter(is_last)
-            .try_fold(self, |config, (_, (key, value))| config.set(key, value.clone()))
+        let mut table = self.table();
+        for (k, (key, value)) in entries.iter().enumerate() {
+            if entries[k + 1..].iter().all(|later| later.0 != *key) {
+                Config::set(&mut table, key, value.clone())?;
+            }
+        }
+        table.try_into().map_err(|error: toml::de::Error| {
+            // The error's text is its message, and then the key.
+            let key = error.to_string().rsplit('`').nth(1).unwrap_or_default().to_owned();
+            anyhow!("wrong value for {key}: {}", error.message())
+        })
     }
 
-    fn set(self, key: &str, value: Value) -> Result<Config> {
-        if is_removed(key, &value)? {
-            return Ok(self);
-        }
+    fn set(table: &mut Table, key: &str, value: Value) -> Result<()> {
         if let Some(name) = key.strip_prefix(ARGS) {
-            return self.with_argument(name, value);
+            return Config::set_argument(table, name, value);
         }
-        let mut table = self.table();
-        let Some(slot) = slot(&mut table, key).filter(|slot| !slot.is_table()) else {
-            return Err(Config::unknown(key));
-        };
-        let wrong = || format!("wrong value for {key}");
-        let value = match value {
+        let slot = slot(table, key).filter(|slot| !slot.is_table()).ok_or_else(|| Config::unknown(key))?;
+        let coerced = match value {
             // Here `10m` is ten minutes, and not ten million.
             Value::String(text) if key.ends_with("_seconds") => {
-                parse_duration(&text).with_context(wrong)?.as_secs_f64().ceil().into()
+                parse_duration(&text).and_then(|time| coerce(time.as_secs_f64().ceil().into(), slot))
             }
-            other => other,
+            Value::String(list) if key == "network.encoder" && list.starts_with('[') => {
+                list.parse().map_err(Into::into)
+            }
+            name_or_list if key == "network.encoder" => Ok(name_or_list),
+            other => coerce(other, slot),
         };
-        *slot = coerce(value, slot).with_context(wrong)?;
+        *slot = coerced.with_context(|| format!("wrong value for {key}"))?;
         if let Value::String(word) = slot
             && !matches!(key.rsplit('.').next(), Some("name" | "game" | "code"))
         {
             *word = word.trim().to_lowercase();
         }
-        table.try_into().map_err(|error: toml::de::Error| anyhow!("{}: {}", wrong(), error.message()))
+        Ok(())
     }
 
     /// Gives the bonus in Python a setting of its own.
-    fn with_argument(mut self, name: &str, value: Value) -> Result<Config> {
+    fn set_argument(table: &mut Table, name: &str, value: Value) -> Result<()> {
         let is_name = !name.is_empty() && name.chars().all(|letter| letter.is_alphanumeric() || letter == '_');
         ensure!(is_name, "{ARGS}{name} is no argument of a Python function\nIts name can have letters, digits and _.");
-        let declared = || own_keys::declared("bonus", PYTHON_BONUS).expect("it has keys");
-        let own = self.bonus.own.entry(PYTHON_BONUS).or_insert_with(declared).as_table_mut().expect("it is a table");
+        slot(table, PYTHON_CODE);
+        let own = table["bonus"][PYTHON_BONUS].as_table_mut().expect("naming a key has brought in its table");
         let args = own.entry("args").or_insert_with(|| Table::new().into());
         args.as_table_mut().expect("it is a table").insert(name.to_owned(), value);
-        Ok(self)
+        Ok(())
     }
 
     fn unknown(key: &str) -> anyhow::Error {

@@ -1,23 +1,50 @@
-//! Every key, with its type, its value in the base, its kind and its range. docs/training.md gives their meanings.
+//! Every key, with its type, its value in the base, its kind and its range, and what it means for forks, for stored
+//! configs and for other keys. docs/training.md gives their meanings.
 //!
 //! The base is the DQN of Mnih et al. 2015, with the schedule and the protocol of the code behind chapter 6 of the thesis.
 
 use serde::{Deserialize, Serialize};
 use toml::Table;
 
-use crate::keys::{ConfigKind, Key, section};
+use crate::encoder::{EncoderSetting, EncoderShape};
+use crate::keys::{ConfigKind, Key, Reset, section};
 use crate::{Frames, NumberOrDefault, Steps};
 
 /// The version of the config format that this release writes.
-pub const FORMAT: u32 = 3;
+pub const FORMAT: u32 = 4;
+
+/// A part that reads some keys: its name, and whether a config uses it.
+pub(crate) type Reader = (&'static str, fn(&Config) -> bool);
+
+const RMSPROP: Option<Reader> = Some(("RMSProp", |it| it.learner.optimiser == OptimiserKind::RmsProp));
+const ADAM: Option<Reader> = Some(("Adam", |it| it.learner.optimiser == OptimiserKind::Adam));
+const SR_HEAD: Option<Reader> = Some(("the SR head", |it| it.learner.sr_weight > 0.0));
+const AUXILIARY_HEADS: Option<Reader> = Some(("the SR head and the decoder", Config::has_auxiliary_heads));
+const FULL_DECODER: Option<Reader> = Some(("the full decoder", |it| it.has_decoder(false)));
+const DENSE_DECODER: Option<Reader> = Some(("the dense decoder", |it| it.has_decoder(true)));
+const NAMED_WIDTHS: Option<Reader> = Some(("a named encoder, the full decoder and RND", |it| {
+    it.network.encoder.is_named() || it.has_decoder(false) || it.bonus.kind == "rnd"
+}));
+const SCALAR_VALUES: Option<Reader> = Some(("scalar values", |it| it.values.kind == "scalar"));
+const STARTS: Option<Reader> = Some(("--starts", |it| !it.starts.trajectory.is_empty()));
+const BEST_EPISODES: Option<Reader> = Some(("the best episodes", |it| it.replay.best_frames > 0));
+const PLAIN_REWARDS: Option<Reader> =
+    Some(("untransformed rewards", |it| it.learner.reward_transform == RewardTransform::None));
+/// Turning a stage off is never in vain.
+const BONUS: Option<Reader> =
+    Some(("a bonus", |Config { bonus: it, .. }| it.kind != "none" || !(it.centred || it.episodic || it.normalised)));
+
+const NO_FORK: &[Reset] = &[Reset::Everything];
+const NEW_RULES: &[Reset] = &[Reset::Episodes, Reset::Records];
+const NEW_SCALE: &[Reset] = &[Reset::StoredBonuses];
 
 section! {
     /// Every setting of a run.
     Config "" {
-        format: u32 = 3, Run, 3..=3;
+        format: u32 = 4, Run, 4..=4;
         name: String = "base", Run;
-        game: String = "montezuma_revenge", Protocol;
-        seed: u64 = 0, Schedule;
+        game: String = "montezuma_revenge", Protocol { resets: NO_FORK };
+        seed: u64 = 0, Schedule { resets: &[Reset::Episodes, Reset::RandomStreams] };
         frames: Frames = 100_000_000, Run, 1..=1e15;
     } and {
         pub env: EnvConfig,
@@ -25,6 +52,7 @@ section! {
         pub replay: ReplayConfig,
         pub sampler: SamplerConfig,
         pub network: NetworkConfig,
+        pub values: ValuesConfig,
         pub learner: LearnerConfig,
         /// The keys of each head that was added to the built-in ones, under its name.
         #[serde(default, skip_serializing_if = "Table::is_empty")]
@@ -39,15 +67,15 @@ section! {
 
 section! {
     EnvConfig "env." {
-        sticky: f64 = 0.25, Protocol, 0..=1;
-        frame_skip: u32 = 5, Protocol, 1..=100;
-        max_episode_frames: u32 = 18_000, Protocol, 1..=1e8;
-        actions: ActionSet = "full", Protocol;
-        noop_max: u32 = 0, Protocol, 0..=1000;
-        life_loss: LifeLoss = "ignore", Protocol;
-        fire_reset: bool = false, Protocol;
-        mode: NumberOrDefault = "default", Protocol;
-        difficulty: NumberOrDefault = "default", Protocol;
+        sticky: f64 = 0.25, Protocol, 0..=1 { resets: NEW_RULES };
+        frame_skip: u32 = 5, Protocol, 1..=100 { resets: NEW_RULES };
+        max_episode_frames: u32 = 18_000, Protocol, 1..=1e8 { resets: NEW_RULES };
+        actions: ActionSet = "full", Protocol { resets: NEW_RULES };
+        noop_max: u32 = 0, Protocol, 0..=1000 { resets: NEW_RULES };
+        life_loss: LifeLoss = "ignore", Protocol { resets: NEW_RULES };
+        fire_reset: bool = false, Protocol { resets: NEW_RULES };
+        mode: NumberOrDefault = "default", Protocol { resets: NEW_RULES };
+        difficulty: NumberOrDefault = "default", Protocol { resets: NEW_RULES };
         /// Both cores play the same game.
         core: Core = "fast", Run;
     }
@@ -55,7 +83,7 @@ section! {
 
 section! {
     ActorConfig "actor." {
-        envs: usize = 1, Schedule, 1..=4096;
+        envs: usize = 1, Schedule, 1..=4096 { resets: NO_FORK };
         /// 0 is every core allotted.
         threads: usize = 0, Run, 0..=1024;
         warmup_steps: Steps = 50_000, Schedule, 0..=1e15;
@@ -63,25 +91,25 @@ section! {
         epsilon_end: f64 = 0.1, Schedule, 0..=1;
         epsilon_steps: Steps = 1_000_000, Schedule;
         /// 0 is never.
-        decay_after_steps: Steps = 0, Schedule, 0..=1e15;
+        decay_after_steps: Steps = 0, Schedule, 0..=1e15 { since: 3 };
     }
 }
 
 section! {
     ReplayConfig "replay." {
-        capacity: u64 = 1_000_000, Schedule, 1..=1e15;
+        capacity: u64 = 1_000_000, Schedule, 1..=1e15 { resets: NO_FORK };
         placement: Placement = "auto", Run;
-        best_frames: u64 = 0, Sampler, 0..=1e9;
-        best_share: f64 = 0.125, Sampler, 0..=0.5;
-        best_reward: f64 = 0.03, Sampler, 0..=1;
-        withhold_detours: bool = false, Sampler;
+        best_frames: u64 = 0, Sampler, 0..=1e9 { since: 3 };
+        best_share: f64 = 0.125, Sampler, 0..=0.5 { since: 3, read_by: BEST_EPISODES };
+        best_reward: f64 = 0.03, Sampler, 0..=1 { since: 3, read_by: BEST_EPISODES };
+        withhold_detours: bool = false, Sampler { since: 3 };
     }
 }
 
 section! {
     SamplerConfig "sampler." {
         /// The name of a sampler that the actor provides.
-        kind: String = "uniform", Sampler;
+        kind: String = "uniform", Sampler { resets: &[Reset::Sampler] };
     } and {
         /// That sampler's own keys, under its name.
         #[serde(flatten)]
@@ -91,19 +119,32 @@ section! {
 
 section! {
     NetworkConfig "network." {
-        encoder: EncoderKind = "nature", Size;
-        channels: i64 = 64, Size, 8..=256;
+        encoder: EncoderSetting = "nature", Size;
+        channels: i64 = 64, Size, 8..=256 { read_by: NAMED_WIDTHS };
         features: i64 = 512, Size, 8..=4096;
         norm: Norm = "none", Size;
         dueling: bool = false, Size;
-        tail_channels: i64 = 1, Size, 1..=256;
+        tail_channels: i64 = 1, Size, 1..=256 { read_by: FULL_DECODER };
+        /// 0 is `features`.
+        decoder_features: i64 = 0, Size, 0..=4096 { since: 4, read_by: DENSE_DECODER };
+    }
+}
+
+section! {
+    ValuesConfig "values." {
+        /// The name of a form of the action values that the network provides.
+        kind: String = "scalar", Values { since: 4 };
+    } and {
+        /// That form's own keys, under its name.
+        #[serde(flatten)]
+        pub(crate) own: Table,
     }
 }
 
 section! {
     LearnerConfig "learner." {
         batch: usize = 32, Schedule, 1..=4096;
-        auxiliary_batch: usize = 0, Schedule, 0..=4096;
+        auxiliary_batch: usize = 0, Schedule, 0..=4096 { read_by: AUXILIARY_HEADS };
         update_every_steps: Steps = 4, Schedule, 1..=1e15;
         target_every_steps: Steps = 40_000, Schedule, 1..=1e15;
         gamma: f64 = 0.99, Agent, 0..=1;
@@ -111,23 +152,23 @@ section! {
         tau: f64 = 0.0, Agent, 0..=1;
         n_step: u8 = 1, Agent, 1..=100;
         double_q: bool = false, Agent;
-        advantage_learning: f64 = 0.0, Agent, 0..=0.99;
-        reward_transform: RewardTransform = "none", Agent;
-        td_penalty: Penalty = "huber", Agent;
-        clip_rewards: bool = true, Protocol;
+        advantage_learning: f64 = 0.0, Agent, 0..=0.99 { since: 3 };
+        reward_transform: RewardTransform = "none", Agent { since: 3 };
+        td_penalty: Penalty = "huber", Agent { read_by: SCALAR_VALUES };
+        clip_rewards: bool = true, Protocol { read_by: PLAIN_REWARDS };
         bootstrap_at_cap: bool = false, Protocol;
-        sr_feature: SrFeature = "next", Agent;
+        sr_feature: SrFeature = "next", Agent { read_by: SR_HEAD };
         td_weight: f64 = 1.0, Agent, 0..=1e38;
         sr_weight: f64 = 0.0, Agent, 0..=1e38;
         recons_weight: f64 = 0.0, Agent, 0..=1e38;
-        optimiser: OptimiserKind = "rmsprop", Schedule;
+        optimiser: OptimiserKind = "rmsprop", Schedule { resets: &[Reset::Optimiser] };
         learning_rate: f64 = 0.00025, Schedule, 0..=1e38;
-        rmsprop_decay: f64 = 0.95, Schedule, 0..=1;
+        rmsprop_decay: f64 = 0.95, Schedule, 0..=1 { read_by: RMSPROP };
         /// The base has the thesis's 0.01, over 32² because the loss is a mean and not a sum.
-        rmsprop_epsilon: f64 = 9.765625e-6, Schedule, 1e-30..=1e6;
-        adam_epsilon: f64 = 1e-5, Schedule, 1e-30..=1e6;
+        rmsprop_epsilon: f64 = 9.765625e-6, Schedule, 1e-30..=1e6 { read_by: RMSPROP };
+        adam_epsilon: f64 = 1e-5, Schedule, 1e-30..=1e6 { read_by: ADAM };
         /// 0 is never.
-        decay_after_updates: u64 = 0, Schedule, 0..=1e7;
+        decay_after_updates: u64 = 0, Schedule, 0..=1e7 { since: 3, read_by: ADAM };
         max_gradient_norm: f64 = 0.0, Schedule, 0..=1e38;
         precision: Precision = "auto", Run;
         fused: bool = true, Run;
@@ -139,11 +180,11 @@ section! {
 section! {
     BonusConfig "bonus." {
         /// `none`, or the name of a bonus that the network or the actor provides.
-        kind: String = "none", Agent;
+        kind: String = "none", Agent { resets: &[Reset::Bonus, Reset::AddedBonus, Reset::StoredBonuses] };
         beta: f64 = 0.0, Agent, 0..=1e38;
-        centred: bool = false, Agent;
-        episodic: bool = false, Agent;
-        normalised: bool = false, Agent;
+        centred: bool = false, Agent { resets: NEW_SCALE, read_by: BONUS };
+        episodic: bool = false, Agent { resets: NEW_SCALE, read_by: BONUS };
+        normalised: bool = false, Agent { since: 3, resets: NEW_SCALE, read_by: BONUS };
     } and {
         /// That bonus's own keys, under its name.
         #[serde(flatten)]
@@ -154,7 +195,7 @@ section! {
 section! {
     ExplorationConfig "exploration." {
         /// The name of a rule that the actor provides.
-        kind: String = "epsilon_greedy", Exploration;
+        kind: String = "epsilon_greedy", Exploration { resets: &[Reset::ExplorationRule] };
     } and {
         /// That rule's own keys, under its name.
         #[serde(flatten)]
@@ -165,11 +206,11 @@ section! {
 section! {
     StartsConfig "starts." {
         /// The score and the checksum of the trajectory at whose states some episodes begin, or nothing.
-        trajectory: String = "", Exploration;
+        trajectory: String = "", Exploration { since: 3, resets: &[Reset::Episodes, Reset::Starts] };
         /// The frames of the search behind the weights. They stay when a run begins from those weights.
-        search_frames: Frames = 0, Exploration, 0..=1e15;
-        share: f64 = 0.25, Exploration, 0..=1;
-        mastery: f64 = 0.2, Exploration, 0..=1;
+        search_frames: Frames = 0, Exploration, 0..=1e15 { since: 3 };
+        share: f64 = 0.25, Exploration, 0..=1 { since: 3, resets: &[Reset::Episodes], read_by: STARTS };
+        mastery: f64 = 0.2, Exploration, 0..=1 { since: 3, read_by: STARTS };
     }
 }
 
@@ -191,10 +232,15 @@ section! {
 }
 
 /// The keys that every config has.
-pub(crate) fn keys() -> impl Iterator<Item = &'static Key> {
+pub(crate) fn keys() -> impl Iterator<Item = &'static Key<Reader>> {
     let playing = [Config::KEYS, EnvConfig::KEYS, ActorConfig::KEYS, ReplayConfig::KEYS, SamplerConfig::KEYS];
-    let learning = [NetworkConfig::KEYS, LearnerConfig::KEYS, BonusConfig::KEYS, ExplorationConfig::KEYS];
-    playing.into_iter().chain(learning).chain([StartsConfig::KEYS, CheckpointConfig::KEYS, LogConfig::KEYS]).flatten()
+    let learning = [NetworkConfig::KEYS, ValuesConfig::KEYS, LearnerConfig::KEYS, BonusConfig::KEYS];
+    let rest = [ExplorationConfig::KEYS, StartsConfig::KEYS, CheckpointConfig::KEYS, LogConfig::KEYS];
+    playing.into_iter().chain(learning).chain(rest).flatten()
+}
+
+pub(crate) fn key(name: &str) -> Option<&'static Key<Reader>> {
+    keys().find(|key| key.name == name)
 }
 
 macro_rules! choices {
@@ -215,8 +261,6 @@ choices! {
     LifeLoss { Ignore, Terminal }
     /// Where the replay's frames live when learning is on a GPU.
     Placement { Auto, Device, Host }
-    /// The convolutions: the thesis's, those of Mnih et al. 2015, or two on halved frames.
-    EncoderKind { Thesis, Nature, Small }
     /// The norm that the features are divided by, and that the SR bonus takes of ψ; or a layer norm instead.
     Norm { L2, L1, Layer, None }
     /// The penalty on the TD error.
@@ -237,6 +281,19 @@ pub fn allotted_cpus() -> usize {
 }
 
 impl Config {
+    pub fn encoder(&self) -> EncoderShape {
+        self.network.encoder.shape(self.network.channels).expect("a config has been checked")
+    }
+
+    /// Whether it predicts the next frame: with a dense decoder beside `halved` frames, or else with the full one.
+    fn has_decoder(&self, halved: bool) -> bool {
+        self.learner.recons_weight > 0.0 && self.encoder().input.is_halved() == halved
+    }
+
+    pub(crate) fn has_auxiliary_heads(&self) -> bool {
+        self.learner.sr_weight > 0.0 || self.learner.recons_weight > 0.0
+    }
+
     /// Whether steps need a Monte-Carlo return, and so wait in the replay until that is known.
     pub fn has_monte_carlo_returns(&self) -> bool {
         self.learner.tau > 0.0

@@ -64,18 +64,30 @@ fn mistakes_name_the_key_and_the_fix() {
         ("env.sticky=nan", "env.sticky is NaN"),
         ("env.sticky=0,25", "is not a number"),
         ("network.norm=l3", "expected one of `l2`, `l1`, `layer`, `none`"),
-        ("bonus.kind=rdn", "must be one of: counts, cts, first-visits, none, pixelcnn, rnd, sr, sr-counts"),
+        ("bonus.kind=rdn", "must be one of: counts, cts, first-visits, none, pixelcnn, rnd, sr, sr-cells, sr-counts"),
         ("exploration.kind=greedy", "Did you mean epsilon_greedy?"),
         ("bonus.rnd.span_updates=5", "set bonus.kind=rnd"),
         ("bonus.rnd.span_update=5", "Did you mean bonus.rnd.span_updates?"),
         ("learner.sr_weight=0", "bonus.kind=none"),
         ("replay.capacity=100k", "Raise it to 461312"),
+        ("learner.optimiser=sgd", "wrong value for learner.optimiser: unknown variant `sgd`"),
+        ("network.encoder=impala", "no encoder is called \"impala\""),
+        ("network.encoder=[]", "neither a name nor a list"),
+        ("network.encoder=[{frames=2, side=42}", "wrong value for network.encoder"),
+        ("network.encoder=[{frames=2, side=42}]", "1 to 16 convolutions"),
+        ("network.encoder=[{channels=16, kernel=3, stride=1}]", "in its input: unknown field `channels`"),
+        ("network.encoder=[{frames=2, side=64}, {channels=16, kernel=3, stride=1}]", "must be 84 or 42"),
+        ("network.encoder=[{frames=2, side=42}, {channels=16, kernel=3, stride=0}]", "a stride from 1"),
+        ("network.encoder=[{frames=2, side=42}, {channels=16, kernel=43, stride=2}]", "takes a side of 42 to 0"),
     ] {
         assert!(refusal(&[set]).contains(words), "{set}: {}", refusal(&[set]));
     }
+    for far in ["learner.loss=c51", "env.grayscale=false"] {
+        assert!(!refusal(&[far]).contains("Did you mean"), "{}", refusal(&[far]));
+    }
     assert!(resolve(&["thesis+rnd", "sr-l1"], &[]).unwrap_err().to_string().contains("each choose an agent"));
     assert!(resolve(&["fast+mmx"], &[]).unwrap_err().to_string().contains("Did you mean mmc?"));
-    assert!(Config::from_toml("format = 4\nnovel = 1").unwrap_err().to_string().contains("newer"));
+    assert!(Config::from_toml("format = 5\nnovel = 1").unwrap_err().to_string().contains("newer"));
     assert!(Config::from_toml("seed = 1\ngame = pong").unwrap_err().to_string().contains("line 2"));
 }
 
@@ -172,12 +184,8 @@ fn order_matters_only_between_configs_of_one_kind() {
         for (a, b) in firsts.clone().flat_map(|a| of_kinds[..k].iter().cloned().flatten().map(move |b| (a, b))) {
             // `cpu` is a size as well as a schedule.
             let is_two_sizes = a == "cpu" && built_in_of_kind(Size).any(|size| size == b);
-            match [[a, b], [b, a]].map(|names| resolve(&names, &[])) {
-                [Ok(one), Ok(other)] => assert!(is_two_sizes || one.differences(&other).is_empty(), "{a} and {b}"),
-                // The recipe's replay is too small for the emulators of `fast`, and that of `smoke` for its best episodes.
-                [Err(_), Err(_)] => assert!(["fast", "smoke"].contains(&a) && b == "explorer", "{a} and {b}"),
-                _ => panic!("only one order of {a} and {b} is refused"),
-            }
+            let [one, other] = [[a, b], [b, a]].map(|names| resolve(&names, &[]).unwrap());
+            assert!(is_two_sizes || one.differences(&other).is_empty(), "{a} and {b}");
         }
     }
     let [cpu, halves] = ["cpu", "small+cpu-schedule"].map(|name| resolve(&[name], &[]).unwrap());
@@ -200,8 +208,7 @@ fn a_stored_config_is_complete_and_an_old_one_keeps_its_meaning() {
         [(None, false), (Some(16), true)]
     );
 
-    assert_eq!(resolve(&[], &["replay.wait=auto", "learner.share_patches=true"]).unwrap(), Config::default());
-    assert!(refusal(&["network.sr_relu=false"]).contains("no longer a setting"));
+    assert!(refusal(&["network.sr_relu=true"]).contains("no setting is called"));
 }
 
 #[test]
@@ -212,7 +219,6 @@ fn a_run_of_format_2_keeps_the_distillation_that_it_began_with() {
         "bonus.normalised=false",
         "bonus.rnd.span_updates=1000",
         "bonus.rnd.size=published",
-        "bonus.rnd.learns_from=replay",
     ];
     let meant = resolve(&["cpu+rnd"], &as_then).unwrap();
     let added = [
@@ -220,7 +226,8 @@ fn a_run_of_format_2_keeps_the_distillation_that_it_began_with() {
         "reward_transform",
         "normalised",
         "size",
-        "learns_from",
+        "decoder_features",
+        "kind = \"scalar",
         "trajectory",
         "search_",
         "share",
@@ -229,17 +236,20 @@ fn a_run_of_format_2_keeps_the_distillation_that_it_began_with() {
         "withhold_detours",
         "advantage_learning",
     ];
-    let text = meant.to_toml().replace("format = 3", "format = 2");
+    let text = meant.to_toml().replace("format = 4", "format = 2");
     let lines = Vec::from_iter(text.lines().filter(|line| !added.iter().any(|key| line.starts_with(key))));
     let stored = Config::from_toml(&lines.join("\n")).unwrap();
     assert_eq!(stored, meant);
     assert_eq!(resolve(&["cpu+rnd"], &[]).unwrap().continuing(&stored, &[]), meant);
+    let text =
+        meant.to_toml().replace("format = 4", "format = 3").replace("size = ", "learns_from = 'replay'\nsize = ");
+    assert_eq!(Config::from_toml(&text).unwrap(), meant);
 }
 
 #[test]
 fn a_recipe_is_whole_gives_way_to_any_other_config_and_leaves_a_run_as_it_began() {
     let [explorer, swapped] = ["explorer", "explorer+rnd"].map(|name| resolve(&[name], &[]).unwrap());
-    assert_eq!((&explorer.name[..], explorer.network.encoder), ("explorer", EncoderKind::Small));
+    assert_eq!((&explorer.name[..], explorer.encoder()), ("explorer", EncoderShape::named("small", 32).unwrap()));
     assert_eq!((&swapped.bonus.kind[..], swapped.bonus.beta, &swapped.replay), ("rnd", 0.5, &explorer.replay));
 
     let earlier = resolve(&["explorer"], &["bonus.kind=counts", "learner.gamma=0.5", "seed=4", "frames=7"]).unwrap();
@@ -251,4 +261,43 @@ fn a_recipe_is_whole_gives_way_to_any_other_config_and_leaves_a_run_as_it_began(
         (vec!["seed".into(), "learner.gamma".into()], explorer.frames)
     );
     assert!(refusal(&["replay.best_frames=500k"]).contains("has room for 124744"));
+}
+
+#[test]
+fn every_recipe_goes_with_every_size_and_schedule_and_its_step_size_falls_at_the_same_frames() {
+    for (recipe, size) in built_in_of_kind(ConfigKind::Recipe).flat_map(|it| [(it, "small"), (it, "full")]) {
+        let falls_at = |it: &Config| it.learner.decay_after_updates * it.learner.update_every_steps.0;
+        let alone = resolve(&[recipe], &[]).unwrap();
+        for schedule in built_in_of_kind(ConfigKind::Schedule) {
+            let config = resolve(&[recipe, size, schedule], &[]).unwrap();
+            assert!(config.learner.learning_rate <= alone.learner.learning_rate, "{}", config.name);
+            assert!(schedule == "smoke" || falls_at(&config).abs_diff(falls_at(&alone)) < 100_000, "{}", config.name);
+            assert_eq!(config.learner.precision == Precision::Float32, config.encoder().input.is_halved());
+        }
+    }
+}
+
+#[test]
+fn a_named_encoder_is_a_list_and_a_list_survives_storing() {
+    let list =
+        "[{frames = 2, side = 42}, {channels = 16, kernel = 6, stride = 3}, {channels = 32, kernel = 3, stride = 2}]";
+    let listed = resolve(&["cpu+mmc"], &[&format!("network.encoder={list}")]).unwrap();
+    assert_eq!(listed.encoder(), resolve(&["cpu"], &[]).unwrap().encoder());
+    assert_eq!(Vec::from_iter(listed.encoder().outputs()), [13 * 13 * 16, 6 * 6 * 32]);
+    assert_eq!(Config::from_toml(&listed.to_toml()).unwrap(), listed);
+    assert_eq!(
+        Config::from_toml(&format!("network.encoder = {list}")).unwrap().network.encoder,
+        listed.network.encoder
+    );
+    assert!(!listed.has_effect("network.channels"));
+}
+
+#[test]
+fn a_key_of_a_part_resets_that_part_in_a_fork() {
+    let config = resolve(&["sr-cells"], &[]).unwrap();
+    assert_eq!(config.resets("bonus.sr-cells.gamma"), config.resets("bonus.kind"));
+    assert!(config.resets("bonus.beta").is_empty() && !config.resets("bonus.python.code").contains(&Reset::Bonus));
+    let of_rules = |key: &&String| key.starts_with("env.") && Config::affects_learning(key);
+    let keys = Vec::from_iter(config.entries().into_iter().map(|(key, _)| key));
+    assert!(keys.iter().filter(of_rules).all(|key| config.resets(key) == [Reset::Episodes, Reset::Records]));
 }

@@ -240,6 +240,22 @@ mod tests {
     }
 
     #[test]
+    fn the_state_of_checkpoint_format_3_goes_on_counting() {
+        #[derive(Serialize)]
+        struct Earlier {
+            scenes: Scenes,
+            visits: crate::Visits,
+            legs: [BTreeMap<&'static str, BTreeMap<SceneId, [u64; 7]>>; 1],
+        }
+        let legs = [[("visited", [(0, [1 << 5, 0, 0, 0, 0, 0, 0])].into())].into()];
+        let mut earlier = Earlier { scenes: Scenes::default(), visits: crate::Visits::default(), legs };
+        earlier.scenes.add(Shades::of(&frame([], 0)));
+        (0..3).for_each(|_| _ = earlier.visits.add(&View { scene: 0, cells: vec![5, 6] }));
+        let mut model: SuccessorCells = rmp_serde::from_slice(&rmp_serde::to_vec_named(&earlier).unwrap()).unwrap();
+        assert_eq!([5, 6].map(|tile| step(&mut model, 0, &[tile], false, false).bonus), [0.0, 0.5]);
+    }
+
+    #[test]
     fn endless_new_scenes_take_no_more_room() {
         let rule = CellRule { gamma: 0.99, step_size: 0.01, lag: 16 };
         let (mut model, mut rng) = (SuccessorCells::new(rule), Xoshiro256PlusPlus::seed_from_u64(0));

@@ -18,7 +18,7 @@ pub struct SuccessorCounts {
     #[serde(deserialize_with = "whole_table")]
     ratios: Vec<f32>,
     /// The state that each emulator was last in. It is kept past an episode's end, or u would follow the lives left.
-    last: Vec<u32>,
+    last: Vec<Option<u32>>,
 }
 
 impl SuccessorCounts {
@@ -48,14 +48,17 @@ impl SuccessorCounts {
         self.ratios[from] = kept + self.gamma * horizon * self.gain(to);
     }
 
-    /// Learns the step that led each emulator to its frame, and gives each frame's bonus. All are read before any is
-    /// counted.
-    pub fn learn(&mut self, frames: &[&Frame]) -> Vec<f32> {
-        let tiles = Vec::from_iter(frames.iter().map(|frame| Tiles::of(frame)));
+    /// Learns the step that led each of these emulators to its frame, and gives each frame's bonus. All are read before any
+    /// is counted.
+    pub fn learn(&mut self, frames: &[(usize, &Frame)]) -> Vec<f32> {
+        let tiles = Vec::from_iter(frames.iter().map(|(_, frame)| Tiles::of(frame)));
         let states = Vec::from_iter(tiles.iter().map(|tiles| self.tiles.rarest(tiles)));
-        for (from, &to) in std::mem::replace(&mut self.last, states.clone()).into_iter().zip(&states) {
-            // Only a damaged state is outside the table.
-            self.learn_step(from as usize % TABLE, to as usize);
+        for (&(env, _), &to) in frames.iter().zip(&states) {
+            self.last.resize(self.last.len().max(env + 1), None);
+            if let Some(from) = self.last[env].replace(to) {
+                // Only a damaged state is outside the table.
+                self.learn_step(from as usize % TABLE, to as usize);
+            }
         }
         let of_frame = |(tiles, state): (&Tiles, u32)| {
             let beyond_count = self.gain(state as usize) - 1.0 / (self.visits(state as usize) + 1.0);
@@ -96,13 +99,23 @@ mod tests {
     }
 
     #[test]
+    fn a_step_is_learned_from_its_own_emulators_last_frame_when_another_has_none() {
+        let mut model = SuccessorCounts::new(0.5);
+        let [a, b, c] = [0, 1, 2].map(marked);
+        (0..3).for_each(|_| drop(model.learn(&[(0, &a), (1, &b)])));
+        let ([of_a, of_b], before) = ([0, 1].map(|env| model.last[env].unwrap() as usize), model.ratios.clone());
+        model.learn(&[(1, &c)]);
+        assert!(of_a != of_b && model.ratios[of_a] == before[of_a] && model.ratios[of_b] != before[of_b]);
+    }
+
+    #[test]
     fn with_no_discount_it_is_the_count_and_with_one_a_door_to_the_new_pays_more_than_a_dead_end() {
         // Two emulators go back and forth. The frame 0 always leads to 2, and the frame 1 to each of 3 to 20 in turn.
         let steps = (0..2000).flat_map(|turn| [[0, 1], [2, 3 + turn % 18]]).chain([[0, 1]]).map(|it| it.map(marked));
         let (mut counts, mut models) = (TileCounts::default(), [0.0, 0.5].map(SuccessorCounts::new));
         let mut last = [vec![], vec![]];
         for frames in steps {
-            last = models.each_mut().map(|model| model.learn(&frames.each_ref()));
+            last = models.each_mut().map(|model| model.learn(&[(0, &frames[0]), (1, &frames[1])]));
             assert_eq!(last[0], counts.learn(&frames.each_ref()));
         }
         let [plain, discounted] = last;

@@ -20,6 +20,8 @@ pub struct TrainedAgent {
     pub config: Config,
     /// The frames that it trained for.
     pub frames: u64,
+    /// The state of its bonus, if that is computed on the host and is in the file.
+    pub(crate) bonus: Option<Vec<u8>>,
     /// How `config` plays otherwise than the stored one, each as `KEY=VALUE`.
     pub changes: Vec<String>,
 }
@@ -46,6 +48,7 @@ impl TrainedAgent {
         let changes = changes.filter_map(|change| Some(format!("{}={}", change.key, change.new?).replace('"', "")));
         let mut model = Model::new(&config, device)?;
         model.load(&weights.arrays).with_context(|| format!("{} does not fit its network", path.display()))?;
-        Ok(TrainedAgent { model, config, frames: weights.frames, changes: changes.collect() })
+        let bonus = weights.bonus.filter(|_| config.bonus.kind == stored.bonus.kind);
+        Ok(TrainedAgent { model, config, frames: weights.frames, bonus, changes: changes.collect() })
     }
 }

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
-use srex_actor::{Moment, SavedBonus, TrainerState};
+use srex_actor::{Moment, SavedBonus};
 use srex_config::{Config, Frames};
 use srex_learner::{Device, Model};
 use srex_runs::{Checkpoint, WEIGHTS};
@@ -37,7 +37,7 @@ impl EpisodeBonus {
                 copy.load(&agent.model.weights()?)?;
                 Some(Source::Network(Box::new(copy)))
             }
-            _ => match SavedBonus::load(&agent.config, Frames(agent.frames), || trainer_state(path, agent, notify)) {
+            _ => match SavedBonus::load(&agent.config, Frames(agent.frames), || bonus_state(path, agent, notify)) {
                 Ok(saved) => Some(saved.map_or(Source::Decisions, |saved| Source::Host(Box::new(saved)))),
                 Err(error) => {
                     notify(&format!("note: the bonus is not shown, because its model cannot be loaded: {error:#}"));
@@ -59,13 +59,16 @@ impl EpisodeBonus {
     }
 }
 
-/// The trainer that was saved together with the agent's weights.
-fn trainer_state(path: &Path, agent: &TrainedAgent, notify: Notify) -> Result<TrainerState> {
-    const ABSENT: &str = "it is only in a run's last checkpoint, for the run's latest weights";
+/// The state that was saved in the agent's weights, or else together with them.
+fn bonus_state(path: &Path, agent: &TrainedAgent, notify: Notify) -> Result<Vec<u8>> {
+    const ABSENT: &str = "it is not in these weights, and they are not those of a run's last checkpoint";
+    if let Some(state) = &agent.bonus {
+        return Ok(state.clone());
+    }
     let run = if path.ends_with(WEIGHTS) { path.with_file_name(".") } else { path.to_owned() };
     ensure!(run.is_dir(), ABSENT);
     let checkpoint = Checkpoint::latest(&run, notify)?.context(ABSENT)?;
     let config = Config::from_toml(checkpoint.config())?;
     ensure!(checkpoint.frames() == agent.frames && config.bonus.kind == agent.config.bonus.kind, ABSENT);
-    Ok(CheckpointState::read(&checkpoint, &config)?.trainer)
+    CheckpointState::read(&checkpoint, &config)?.trainer.bonus_model(usize::MAX)?.context(ABSENT)
 }

@@ -12,7 +12,7 @@ use std::os::unix::ffi::OsStrExt;
 use std::os::unix::net::UnixStream;
 use std::path::{Path, PathBuf};
 use std::process::Command;
-use std::rc::Rc;
+use std::sync::Arc;
 
 use anyhow::{Context, Result, ensure};
 use serde_json::json;
@@ -48,14 +48,14 @@ enum Request {
 
 #[derive(Clone)]
 pub struct PythonLink {
-    socket: Rc<UnixStream>,
+    socket: Arc<UnixStream>,
 }
 
 impl PythonLink {
     /// `None` unless `srex.train` started this process.
     pub fn to_caller() -> Result<Option<PythonLink>> {
         let socket = env::var_os(CALLER).map(|_| io::stdin().as_fd().try_clone_to_owned()).transpose()?;
-        Ok(socket.map(|socket| PythonLink { socket: Rc::new(socket.into()) }))
+        Ok(socket.map(|socket| PythonLink { socket: Arc::new(socket.into()) }))
     }
 
     /// Starts a Python that serves the bonus `module:Class`, which is also looked for in `folder`. It ends with the link.
@@ -69,7 +69,7 @@ impl PythonLink {
         command.env(LIBRARIES, env::join_paths(env::split_paths(&libraries).filter(|path| !is_ours(path)))?);
         command.args(["-m", "srex._serve", code]).args(folder).stdin(OwnedFd::from(theirs)).stdout(io::stderr());
         command.spawn().with_context(|| format!("cannot run {}, for the bonus {code}", python.display()))?;
-        Ok(PythonLink { socket: Rc::new(ours) })
+        Ok(PythonLink { socket: Arc::new(ours) })
     }
 
     /// Has Python make the bonus of this config.
@@ -110,7 +110,7 @@ impl HostBonus for PythonLink {
         let numbers = Vec::from_iter(steps.iter().map(|it| it.outcome.reward).chain(steps.iter().map(|it| it.lives)));
         let ended = |end| steps.iter().map(move |it: &Transition| u8::from(it.outcome.end == Some(end)));
         let mut bytes = Vec::from_iter(steps.iter().map(|it| it.action.index()));
-        bytes.extend(input.first.iter().map(|&first| u8::from(first)));
+        bytes.extend(steps.iter().map(|it| u8::from(it.is_first)));
         bytes.extend(ended(srex_atari::End::Terminated).chain(ended(srex_atari::End::Truncated)));
         let frame_count = input.frame_count.0.to_le_bytes();
         let mut parts = vec![&frame_count[..], bytemuck::cast_slice(&numbers)];

@@ -7,14 +7,20 @@ const MIN_PART: usize = 4;
 
 /// "Did you mean X? " for the candidate most like `name`, to begin a line with. Nothing if none is close.
 ///
-/// Of a dotted key, such as `learner.batch`, only the last part decides whether it is close.
+/// Of a dotted key, such as `learner.batch`, the last part decides whether it is close. In another section it must be
+/// the same.
 pub fn did_you_mean<'a>(name: &str, candidates: impl IntoIterator<Item = &'a str>) -> String {
     let typed = letters(name);
     let rank = |candidate: &&str| {
         let known = letters(candidate);
         (last_part(&known) != last_part(&typed), strsim::damerau_levenshtein(&typed, &known))
     };
-    let close = candidates.into_iter().filter(|candidate| is_close(last_part(&typed), last_part(&letters(candidate))));
+    let close = candidates.into_iter().filter(|candidate| {
+        let known = letters(candidate);
+        let sections = typed.split_once('.').zip(known.split_once('.'));
+        let is_elsewhere = sections.is_some_and(|((typed, _), (known, _))| typed != known && !is_close(typed, known));
+        last_part(&known) == last_part(&typed) || !is_elsewhere && is_close(last_part(&typed), last_part(&known))
+    });
     close.min_by_key(rank).map(|best| format!("Did you mean {best}? ")).unwrap_or_default()
 }
 
@@ -60,6 +66,7 @@ mod tests {
             ("env.frameskip", "env.frame_skip"),
             ("env.skip", "env.frame_skip"),
             ("learner.batch_size", "learner.batch"),
+            ("lerner.batchh", "learner.batch"),
             ("learnig_rate", "learner.learning_rate"),
         ] {
             assert_eq!(super::did_you_mean(typed, NAMES), format!("Did you mean {meant}? "), "{typed}");
@@ -68,8 +75,8 @@ mod tests {
 
     #[test]
     fn another_word_gets_none() {
-        for typed in ["", "123", "MiniGrid", "CartPole", "doom", "sac", "ppo", "env.colour", "env.mode", "learner.adam"]
-        {
+        let keys = ["env.colour", "env.mode", "learner.adam", "learner.skip", "env.batches"];
+        for typed in ["", "123", "MiniGrid", "CartPole", "doom", "sac", "ppo"].into_iter().chain(keys) {
             assert_eq!(super::did_you_mean(typed, NAMES), "", "{typed}");
         }
     }

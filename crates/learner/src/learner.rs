@@ -60,7 +60,8 @@ impl SampleValues {
 /// A generous estimate of the memory that the optimiser, the gradients and the activations take.
 fn working_bytes(config: &Config, specs: &[Spec]) -> u64 {
     let network = &config.network;
-    let per_sample = 4 * (8000 * network.channels + 4000 * network.tail_channels + 100_000) as usize;
+    let maps = (8000 * network.channels).max(3 * config.encoder().outputs().sum::<i64>());
+    let per_sample = 4 * (maps + 4000 * network.tail_channels + 100_000) as usize;
     (16 * specs.iter().map(Spec::count).sum::<usize>() + per_sample * (config.learner.batch + config.actor.envs)) as u64
 }
 
@@ -239,23 +240,12 @@ impl Learner {
         guarded(|| export("", self.optimiser.average(self.model.network.specs(), 0)))
     }
 
-    /// Like `restore`, for arrays of a config that differs in the keys `changed`. Parameters that are new stay as they
-    /// were drawn. The result names what else starts afresh.
-    pub fn take_over(
-        &mut self,
-        changed: &[String],
-        weights: &Arrays,
-        optimiser: &Arrays,
-    ) -> Result<Option<&'static str>> {
-        if changed.is_empty() {
-            return self.restore(weights, optimiser).map(|()| None);
-        }
-        let is_other_optimiser = changed.iter().any(|key| key == "learner.optimiser");
+    /// Like `restore`, for arrays of another config. What they lack stays as it is.
+    pub fn take_over(&mut self, weights: &Arrays, optimiser: Option<&Arrays>) -> Result<()> {
         let (mut all_weights, mut averages) = (self.model.weights()?, self.optimiser()?);
         all_weights.extend(weights.clone());
-        averages.extend(optimiser.clone().into_iter().filter(|_| !is_other_optimiser));
-        self.restore(&all_weights, &averages)?;
-        Ok(is_other_optimiser.then_some("the optimiser"))
+        averages.extend(optimiser.cloned().into_iter().flatten());
+        self.restore(&all_weights, &averages)
     }
 
     /// Takes over what `Model::weights` and `optimiser` gave, on any device.

@@ -1,15 +1,14 @@
 //! The encoder: from a state's frames to its features φ.
 
-use srex_compute::{Cells, Compute, FrameBatch, Patches, Power, Window, to_vec};
-use srex_config::{Config, EncoderKind, Norm};
-use srex_spaces::shape::{SIDE, STACK};
+use srex_compute::{Cells, Compute, FrameBatch, Patches, Power, to_vec};
+use srex_config::{Config, Norm};
 use tch::Tensor;
 
 use crate::builder::Builder;
-use crate::layer::{LINEAR, Layer, RELU};
+use crate::layer::{LINEAR, RELU};
 use crate::params::{Init, ParamId, Weights};
 use crate::pass::Pass;
-use crate::trunk::{States, Trunk, TrunkTrace};
+use crate::trunk::{States, Trunk, TrunkTrace, convolutions};
 
 /// The name of the parameter that holds the mean frame, in an encoder that subtracts one.
 pub const MEAN_FRAME: &str = "input.mean";
@@ -18,17 +17,9 @@ pub const HALVED_SCALE: f64 = 1.0 / 32.0;
 
 pub struct Encoder {
     trunk: Trunk,
-    input: Input,
+    /// What is subtracted from halved frames.
+    pub mean_frame: Option<ParamId>,
     norm: Norm,
-}
-
-/// How a state's frames reach the first convolution.
-#[derive(Clone, Copy)]
-enum Input {
-    /// All four, in blocks of that convolution's stride.
-    Blocks(i64),
-    /// The two newest at 42×42, less the mean frame in this parameter.
-    Halved(ParamId),
 }
 
 /// One pass through the encoder, with what its backward pass needs.
@@ -52,66 +43,19 @@ impl Encoding {
     }
 }
 
-/// The convolutions of Mnih et al. 2015, from blocks of 4 to `[B, 7, 7, channels]`.
-pub fn nature_convolutions(
-    builder: &mut Builder,
-    prefix: &str,
-    [inputs, channels]: [i64; 2],
-    slope: f64,
-) -> Vec<Layer> {
-    let window = |stride| Window::new(stride, 0);
-    vec![
-        builder.first_conv(&format!("{prefix}conv1"), [inputs, channels / 2], 8, 4, slope),
-        builder.conv(&format!("{prefix}conv2"), [channels / 2, channels], 4, window(2), slope),
-        builder.conv(&format!("{prefix}conv3"), [channels, channels], 3, window(1), slope),
-    ]
-}
-
-/// The thesis's convolutions, from blocks of 2 to `[B, 10, 10, channels]`.
-fn thesis_convolutions(builder: &mut Builder, channels: i64) -> Vec<Layer> {
-    let window = Window::new(2, 2);
-    vec![
-        builder.first_conv("conv1", [STACK, channels], 6, 2, RELU),
-        builder.conv("conv2", [channels, channels], 6, window, RELU),
-        builder.conv("conv3", [channels, channels], 6, window, RELU),
-    ]
-}
-
-/// The small convolutions, from blocks of 3 to `[B, 6, 6, channels]`.
-pub fn small_convolutions(builder: &mut Builder, prefix: &str, [inputs, channels]: [i64; 2], slope: f64) -> Vec<Layer> {
-    vec![
-        builder.first_conv(&format!("{prefix}conv1"), [inputs, channels / 2], 6, 3, slope),
-        builder.conv(&format!("{prefix}conv2"), [channels / 2, channels], 3, Window::new(2, 0), slope),
-    ]
-}
-
 impl Encoder {
-    pub fn new(builder: &mut Builder, Config { network: config, .. }: &Config) -> Encoder {
-        let (mut layers, input, side) = match config.encoder {
-            EncoderKind::Thesis => (thesis_convolutions(builder, config.channels), Input::Blocks(2), 10),
-            EncoderKind::Nature => {
-                (nature_convolutions(builder, "", [STACK, config.channels], RELU), Input::Blocks(4), 7)
-            }
-            EncoderKind::Small => {
-                let layers = small_convolutions(builder, "", [2, config.channels], RELU);
-                (layers, Input::Halved(builder.statistic(MEAN_FRAME, &[SIDE / 2, SIDE / 2], 0.0)), 6)
-            }
-        };
-        let (shape, has_layer_norm) = ([side * side * config.channels, config.features], config.norm == Norm::Layer);
-        layers.push(builder.dense("features", shape, if has_layer_norm { LINEAR } else { RELU }));
-        if config.encoder == EncoderKind::Small {
-            for &layer in &layers {
-                let weight = builder.weight_of(layer);
-                weight.init = Init::by_fan_in(&weight.shape, 1.0);
-            }
+    pub fn new(builder: &mut Builder, config: &Config) -> Encoder {
+        let (shape, srex_config::NetworkConfig { features, norm, .. }) = (config.encoder(), config.network.clone());
+        let (mut layers, outputs) = convolutions(builder, "", &shape, RELU);
+        let mean_frame = shape.input.is_halved().then(|| builder.statistic(MEAN_FRAME, &[shape.input.side; 2], 0.0));
+        layers.push(builder.dense("features", [outputs, features], if norm == Norm::Layer { LINEAR } else { RELU }));
+        // Centred frames have larger values than frames over 255, and so get smaller weights.
+        for &layer in layers.iter().filter(|_| mean_frame.is_some()) {
+            let weight = builder.weight_of(layer);
+            weight.init = Init::by_fan_in(&weight.shape, 1.0);
         }
-        layers.extend(has_layer_norm.then(|| builder.layer_norm("layer_norm", config.features, RELU)));
-        Encoder { trunk: Trunk::new(builder, layers), input, norm: config.norm }
-    }
-
-    /// The parameter that holds the mean frame, in an encoder that subtracts one.
-    pub fn mean_frame(&self) -> Option<ParamId> {
-        if let Input::Halved(mean) = self.input { Some(mean) } else { None }
+        layers.extend((norm == Norm::Layer).then(|| builder.layer_norm("layer_norm", features, RELU)));
+        Encoder { trunk: Trunk::new(builder, &shape, layers), mean_frame, norm }
     }
 
     /// The norm that φ is divided by.
@@ -125,21 +69,19 @@ impl Encoder {
 
     /// The states made of each sample's four frames from its `first` on.
     pub fn input(&self, compute: &Compute, weights: &Weights, frames: &FrameBatch, first: i64) -> States {
-        let newest_two = first + STACK - 2;
-        match (self.input, self.trunk.windows(compute)) {
-            (Input::Blocks(4), Some(windows)) => {
-                let cells = Cells::<_, 4, 4, false> { first, value: |grey, _| grey * (1.0 / 255.0) };
-                States::Patches(Patches::new(frames, cells, windows))
+        let window = self.trunk.input(first);
+        match (self.mean_frame, self.trunk.windows(compute)) {
+            (None, Some(windows)) => {
+                let value = |grey, _| grey * (1.0 / 255.0);
+                States::Patches(Patches::new(frames, Cells { window, value }, windows))
             }
-            (Input::Halved(mean), Some(windows)) => {
+            (Some(mean), Some(windows)) => {
                 let mean = to_vec(&weights[mean]);
                 let value = |grey, pixel: usize| (grey - mean[pixel]) * HALVED_SCALE as f32;
-                States::Patches(Patches::new(frames, Cells::<_, 2, 3, true> { first: newest_two, value }, windows))
+                States::Patches(Patches::new(frames, Cells { window, value }, windows))
             }
-            (Input::Blocks(block), _) => States::Maps(compute.gather(frames, first, block)),
-            (Input::Halved(mean), _) => {
-                States::Maps(compute.gather_halved(frames, newest_two, 2, &weights[mean], HALVED_SCALE))
-            }
+            (None, None) => States::Maps(compute.gather(frames, window)),
+            (Some(mean), None) => States::Maps(compute.gather_halved(frames, window, &weights[mean], HALVED_SCALE)),
         }
     }
 

@@ -52,21 +52,16 @@ impl Builder {
         self.layer(name, Form::Dense, &[outputs, inputs], outputs, slope)
     }
 
+    /// A convolution of an input that `space_to_depth` has rearranged in this `block`, which divides the `width`.
     pub(crate) fn conv(
         &mut self,
         name: &str,
-        [inputs, outputs]: [i64; 2],
-        width: i64,
+        [inputs, outputs, width, block]: [i64; 4],
         window: Window,
         slope: f64,
     ) -> Layer {
-        self.layer(name, Form::Conv(window), &[outputs, inputs, width, width], outputs, slope)
-    }
-
-    /// An unpadded convolution of an input that `space_to_depth` has rearranged in blocks of the `stride`.
-    pub(crate) fn first_conv(&mut self, name: &str, channels: [i64; 2], width: i64, stride: i64, slope: f64) -> Layer {
-        let layer = self.conv(name, channels, width, Window::new(1, 0), slope);
-        self.weight_of(layer).block = Some(stride);
+        let layer = self.layer(name, Form::Conv(window), &[outputs, inputs, width, width], outputs, slope);
+        self.weight_of(layer).block = Some(block);
         layer
     }
 
@@ -93,7 +88,7 @@ impl Builder {
 
     /// The window of a convolution with no padding, over the input as that is arranged.
     pub(crate) fn window_of(&self, layer: Layer) -> Option<PatchWindow> {
-        let Form::Conv(Window { stride, padding: 0 }) = layer.form else { return None };
+        let Form::Conv(Window { stride, padding: 0, .. }) = layer.form else { return None };
         let spec = &self.specs[layer.weight.0];
         Some(PatchWindow { width: (spec.shape[2] / spec.block?) as usize, stride: stride as usize })
     }
@@ -121,10 +116,6 @@ impl Layer {
     /// Its weight and its bias.
     pub fn parameters(&self) -> [ParamId; 2] {
         [self.weight, self.bias]
-    }
-
-    pub fn is_convolution(&self) -> bool {
-        matches!(self.form, Form::Conv(_))
     }
 
     pub fn over_patches<'a>(&self, weights: &'a Weights) -> PatchLayer<'a> {

@@ -5,7 +5,8 @@
 //! [`Weights`] are passed to it. It gives an [`Inference`] for states to act in, and [`Gradients`] for a [`Batch`].
 //!
 //! The built-in layers have a backward pass written by hand, so that they can use fused kernels and parallel streams.
-//! A new [`Head`] needs none: libtorch's autograd differentiates its loss. docs/extending.md shows how to add one.
+//! A new [`Head`], or a new form of the [`ActionValues`], needs none: libtorch's autograd differentiates its loss.
+//! docs/extending.md shows how to add them.
 //!
 //! ```
 //! let network = srex_network::Network::new(&srex_config::Config::resolve(&["no-recons".to_owned()], &[])?)?;
@@ -29,11 +30,14 @@ mod pass;
 mod tests;
 mod trunk;
 mod update;
+mod values;
 
 pub use autograd::{Head, HeadInput, Linear};
 pub use batch::{Batch, Column, ColumnId};
 pub use builder::{Builder, MetricId, OutputId};
-pub use heads::TD_ERROR;
+pub use losses::Target;
 pub use network::{Features, Inference, Network};
 pub use params::{Init, ParamId, Spec, Weights};
 pub use pass::Gradients;
+pub use values::ActionValues;
+pub use values::head::TD_ERROR;

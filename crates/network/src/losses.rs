@@ -18,15 +18,28 @@ pub struct TdLoss {
     pub errors: Tensor,
 }
 
-/// The mean penalty on q(s, a) against the mixed Monte-Carlo target, (1 − τ)(r + γ max q(s′, ·)) + τ G. Where G lacks
-/// later rewards, max q(s′, ·) stands for them.
+/// The mixed Monte-Carlo target of B samples, as a function of the value x that is bootstrapped from:
+/// (1 − τ)(r + γ x) + τ G. Where G lacks later rewards, x stands for them.
+pub struct Target<'a> {
+    pub(crate) input: TdInput<'a>,
+    pub(crate) tau: f64,
+}
+
+impl Target<'_> {
+    /// The target for each of the values `[B, any]`.
+    pub fn of(&self, next: &Tensor) -> Tensor {
+        let TdInput { reward, discount, mc_return, mc_discount, .. } = self.input;
+        let sum = |start: &Tensor, discount: &Tensor| start.unsqueeze(1).addcmul(&discount.unsqueeze(1), next);
+        sum(reward, discount).lerp(&sum(mc_return, mc_discount), self.tau)
+    }
+}
+
+/// The mean penalty on q(s, a) against the [`Target`] for max q(s′, ·).
 pub fn td_loss(compute: &Compute, input: TdInput, tau: f64, penalty: Penalty, weight: f64) -> TdLoss {
     if let Some([value, mean, gradient, errors]) = compute.td_loss(input, tau, weight, penalty == Penalty::Huber) {
         return TdLoss { loss: Loss { value, gradient }, mean, errors };
     }
-    let best = input.q_next.amax(1, false);
-    let target =
-        input.reward.addcmul(input.discount, &best).lerp(&input.mc_return.addcmul(input.mc_discount, &best), tau);
+    let target = Target { input, tau }.of(&input.q_next.amax(1, true)).squeeze_dim(1);
     let taken = (input.q * input.action).sum_dim_intlist(1, false, None);
     let (errors, each) = (&taken - &target, input.importance * (weight / taken.numel() as f64));
     let (penalties, slopes) = match penalty {

@@ -13,6 +13,8 @@ use crate::heads;
 use crate::params::{ParamId, Spec, Weights};
 use crate::pass::{Gradients, Pass};
 use crate::update::{FusedHead, Update};
+use crate::values::head::ValueHead;
+use crate::values::{self, ActionValues};
 
 /// An encoder and its heads. It holds no values: θ and θ⁻ are `Weights` passed to it.
 pub struct Network {
@@ -43,9 +45,14 @@ pub struct Features {
 impl Network {
     /// A head whose loss has no weight is left out.
     pub fn new(config: &Config) -> Result<Network> {
+        Network::with_values(config, values::build(config)?)
+    }
+
+    pub(crate) fn with_values(config: &Config, form: Option<Box<dyn ActionValues>>) -> Result<Network> {
         let mut builder = Builder { columns: Batch::common_columns(config), ..Builder::default() };
         let encoder = Encoder::new(&mut builder, config);
-        let mut heads = heads::build_fused(&mut builder, config);
+        let mut heads: Vec<Box<dyn FusedHead>> = vec![Box::new(ValueHead::new(&mut builder, config, form))];
+        heads.extend(heads::build_fused(&mut builder, config));
         let bonus = bonus::build(&mut builder, config)?;
         let added = heads::build(&mut builder, config)?;
         if !added.is_empty() {
@@ -76,7 +83,7 @@ impl Network {
 
     /// The parameter, `[42, 42]`, that should hold the mean of the frames, if the encoder subtracts one.
     pub fn mean_frame(&self) -> Option<ParamId> {
-        self.encoder.mean_frame()
+        self.encoder.mean_frame
     }
 
     /// Whether the config's bonus is one that the network computes.

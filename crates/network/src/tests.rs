@@ -58,6 +58,72 @@ fn relative_error(found: &Tensor, right: &Tensor) -> f64 {
 
 const NARROW: &[&str] = &["network.channels=16", "network.features=16"];
 
+/// Encoders that have no name, each with whether distinct patches serve it.
+const LISTS: [(&str, bool); 3] = [
+    (
+        "network.encoder=[{frames=3, side=42}, {channels=16, kernel=4, stride=2}, {channels=16, kernel=3, stride=2}]",
+        true,
+    ),
+    ("network.encoder=[{frames=1, side=84}, {channels=16, kernel=6, stride=6}]", true),
+    ("network.encoder=[{frames=2, side=84}, {channels=16, kernel=7, stride=5, padding=1}]", false),
+];
+
+#[test]
+fn distinct_patches_serve_any_list_that_they_can() {
+    let compute = cpu(Kind::Float, Kernels::Fused);
+    for (list, has_patches) in LISTS {
+        let (config, mut builder) = (Config::resolve(&[], &[list.to_owned()]).unwrap(), Builder::default());
+        let encoder = crate::encoder::Encoder::new(&mut builder, &config);
+        let network = network("mmc", &[list]);
+        let states = encoder.input(&compute, &weights(&network, &compute, 1), &batch(&network, Kind::Float).frames, 0);
+        assert_eq!(matches!(states, crate::trunk::States::Patches(_)), has_patches && compute.has_patch_kernels());
+    }
+}
+
+/// The value is the mean of three numbers, and has the scalar form's loss.
+struct MeanOfThree;
+
+impl ActionValues for MeanOfThree {
+    fn width(&self) -> i64 {
+        3
+    }
+
+    fn q(&self, outputs: &Tensor) -> Tensor {
+        outputs.mean_dim(2, false, None)
+    }
+
+    fn penalty(&self, taken: &Tensor, next: &Tensor, target: &Target) -> Tensor {
+        let [taken, target] = [taken, &target.of(next)].map(|numbers| numbers.mean_dim(1, false, None));
+        taken.huber_loss(&target, tch::Reduction::None, 1.0)
+    }
+}
+
+#[test]
+fn a_form_with_only_a_penalty_learns_as_the_fused_one_does_under_every_kind_of_target() {
+    let compute = cpu(Kind::Double, Kernels::Plain);
+    let all =
+        ["network.dueling=true", "learner.double_q=true", "learner.advantage_learning=0.5", "learner.td_weight=3"];
+    for sets in [&[][..], &all, &["learner.intrinsic_gamma=0.9"]] {
+        let sets = Vec::from_iter(NARROW.iter().chain(sets).map(|set| set.to_string()));
+        let config = Config::resolve(&["mmc".to_owned()], &sets).unwrap();
+        let [scalar, wide] =
+            [None, Some(Box::new(MeanOfThree) as _)].map(|it| Network::with_values(&config, it).unwrap());
+        let is_head = |k: usize| wide.specs()[k].name.starts_with('q');
+        let thirds = |tensor: &Tensor| tensor.unflatten(0, [3, -1]);
+        let of_wide = [1, 2].map(|seed| weights(&wide, &compute, seed));
+        let mean = |(k, it): (usize, &Tensor)| if is_head(k) { thirds(it).mean_dim(0, false, None) } else { it.copy() };
+        let of_scalar = of_wide.each_ref().map(|it| Weights(it.0.iter().enumerate().map(mean).collect()));
+        let [right, found] = [(&scalar, &of_scalar), (&wide, &of_wide)]
+            .map(|(network, weights)| network.gradients(&compute, weights.each_ref(), &batch(network, Kind::Double)));
+        assert!(relative_error(&found.metrics, &right.metrics) < 1e-12);
+        assert!(relative_error(&found.by_sample[TD_ERROR], &right.by_sample[TD_ERROR]) < 1e-12);
+        for ((id, found), (_, right)) in found.of_parameters.iter().zip(&right.of_parameters) {
+            let found = if is_head(id.0) { thirds(found).sum_dim_intlist(0, false, None) } else { found.copy() };
+            assert!(relative_error(&found, right) < 1e-10, "{sets:?}: {}", wide.specs()[id.0].name);
+        }
+    }
+}
+
 /// Names the action from φ(s) and φ(s′), and so passes through the encoder twice.
 struct InverseDynamics(Linear);
 
@@ -108,9 +174,12 @@ fn a_head_with_only_a_loss_trains_itself_and_the_encoder() {
 
 #[test]
 fn fused_passes_track_the_plain_one_for_every_agent() {
-    for agent in built_in_of_kind(ConfigKind::Agent).chain(["cpu", "cpu+cts"]) {
-        let samples = format!("learner.auxiliary_batch={}", if agent == "cpu" { 2 } else { 0 });
-        let network = network(agent, &[NARROW, &[&samples]].concat());
+    let agents = built_in_of_kind(ConfigKind::Agent).chain(["cpu+cts", "cpu+sr-cells"]);
+    let lists = LISTS.map(|(list, _)| ("mmc", list));
+    for (agent, set) in
+        agents.map(|it| (it, "learner.auxiliary_batch=0")).chain([("cpu", "learner.auxiliary_batch=2")]).chain(lists)
+    {
+        let network = network(agent, &[NARROW, &[set]].concat());
         let pass = |compute_dtype, kernels| {
             let compute = cpu(compute_dtype, kernels);
             learn(&network, &compute, &weights(&network, &compute, 1))
@@ -141,6 +210,8 @@ fn agents_have_only_the_heads_that_they_use() {
     assert_eq!(count("dqn"), 1_693_362);
     // Two convolutions, the mean frame, the dense layer, the layer norm and the dueling head.
     assert_eq!(count("cpu+cts"), 1168 + 4640 + 1764 + 295_168 + 512 + 4883);
+    // The decoder's three layers, and no SR head.
+    assert_eq!(count("cpu+sr-cells"), count("cpu+cts") + 16_448 + 1216 + 114_660);
 }
 
 #[test]

@@ -1,6 +1,8 @@
 //! Convolutions and the dense layers after them, computed layer by layer or, on a CPU, once for each distinct patch.
 
-use srex_compute::{Compute, PatchLayer, PatchWindow, Patches};
+use srex_compute::{Compute, FrameWindow, PatchLayer, PatchWindow, Patches, Window};
+use srex_config::{Convolution, EncoderShape};
+use srex_spaces::shape::STACK;
 use tch::Tensor;
 
 use crate::builder::Builder;
@@ -14,6 +16,8 @@ pub struct Trunk {
     upper: Stack,
     /// Those of the convolutions, if `lower` may be computed by patches.
     windows: Option<Vec<PatchWindow>>,
+    /// What it reads of the state that begins at a sample's frame 0.
+    input: FrameWindow,
 }
 
 /// Some states, as a trunk reads them. They are the same for θ and θ⁻.
@@ -40,18 +44,44 @@ impl TrunkTrace {
     }
 }
 
+/// The first convolution's input is rearranged in the largest block that suits it. That makes its stride smaller and its
+/// channels more, as tensor cores need.
+fn input_of(EncoderShape { input, convolutions }: &EncoderShape) -> FrameWindow {
+    let (Convolution { kernel, stride, padding, .. }, halved) = (convolutions[0], input.is_halved());
+    let suits = |block: &i64| [kernel, stride, padding].iter().all(|size| size % block == 0);
+    let block = FrameWindow::blocks(halved).into_iter().find(suits).expect("1 suits any");
+    FrameWindow { first: STACK - input.frames, count: input.frames, halved, block }
+}
+
+/// Declares a shape's convolutions, from `{prefix}conv1` on. Returns them with the number of their outputs.
+pub fn convolutions(builder: &mut Builder, prefix: &str, shape: &EncoderShape, slope: f64) -> (Vec<Layer>, i64) {
+    let declare = |(number, (layer, [inputs, side, _])): (u32, (Convolution, [i64; 3]))| {
+        let Convolution { channels, kernel, stride, padding } = layer;
+        let block = if number == 1 { input_of(shape).block } else { 1 };
+        let spare = (side + 2 * padding - kernel) % stride / block;
+        let window = Window { stride: stride / block, padding: padding / block, spare };
+        builder.conv(&format!("{prefix}conv{number}"), [inputs, channels, kernel, block], window, slope)
+    };
+    ((1..).zip(shape.layers()).map(declare).collect(), shape.outputs().last().expect("there is a convolution"))
+}
+
 impl Trunk {
-    /// `layers` begin with the convolutions.
-    pub fn new(builder: &mut Builder, mut layers: Vec<Layer>) -> Trunk {
-        let convolutions = layers.iter().take_while(|layer| layer.is_convolution()).count();
+    /// `layers` begin with the [`convolutions`] of `shape`.
+    pub fn new(builder: &mut Builder, shape: &EncoderShape, mut layers: Vec<Layer>) -> Trunk {
+        let (convolutions, input) = (shape.convolutions.len(), input_of(shape));
         let upper = Stack(layers.split_off(convolutions + 1));
-        let fits = layers.iter().all(|&layer| builder.weight_of(layer).shape[0] % 16 == 0);
+        let fits = input.has_patches() && layers.iter().all(|&layer| builder.weight_of(layer).shape[0] % 16 == 0);
         let windows = Option::from_iter(layers[..convolutions].iter().map(|&layer| builder.window_of(layer)));
         let windows = windows.filter(|_| fits);
         if windows.is_some() {
             layers.iter_mut().for_each(|layer| builder.put_outputs_last(layer));
         }
-        Trunk { lower: Stack(layers), upper, windows }
+        Trunk { lower: Stack(layers), upper, windows, input }
+    }
+
+    /// What it reads of the state that begins at each sample's frame `state`.
+    pub fn input(&self, state: i64) -> FrameWindow {
+        FrameWindow { first: state + self.input.first, ..self.input }
     }
 
     /// What to find [`States::Patches`] for, if this trunk takes them on this device.

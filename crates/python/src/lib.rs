@@ -3,7 +3,7 @@
 //! The package checks its users' arguments and makes the arrays. What crosses here is numbers, JSON and bytes, as
 //! `python/srex/_native.pyi` lists. Training is no part of it: `srex.train` runs the command.
 
-mod density;
+mod bonus;
 mod emulators;
 mod errors;
 mod runs;
@@ -14,13 +14,13 @@ mod native {
     use pyo3::prelude::*;
 
     #[pymodule_export]
-    use crate::density::DensityModel;
+    use crate::bonus::BonusModel;
     #[pymodule_export]
     use crate::emulators::Emulators;
     #[pymodule_export]
     use crate::runs::read_runs;
     #[pymodule_export]
-    use crate::weights::read_weights;
+    use crate::weights::{encoder_shape, read_weights};
 
     /// The name of each of the 18 actions.
     #[pyfunction]

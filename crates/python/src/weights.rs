@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use anyhow::Context;
 use pyo3::prelude::*;
 use pyo3::types::PyByteArray;
-use srex_config::Config;
+use srex_config::{Config, EncoderSetting};
 use srex_runs::WeightsFile;
 
 use crate::errors::value_error;
@@ -25,4 +25,12 @@ pub fn read_weights(py: Python<'_>, path: PathBuf) -> PyResult<(String, Vec<Arra
     let arrays = arrays.into_iter();
     let bytes = |values: Vec<f32>| PyByteArray::new(py, bytemuck::cast_slice(&values));
     Ok((config, arrays.map(|(name, (shape, values))| (name, shape, bytes(values))).collect()))
+}
+
+/// The input and the convolutions of an encoder, as JSON, from the JSON of a `network.encoder`.
+#[pyfunction]
+pub fn encoder_shape(encoder: &str, channels: i64) -> PyResult<String> {
+    let shape =
+        || anyhow::Ok(serde_json::to_string(&serde_json::from_str::<EncoderSetting>(encoder)?.shape(channels)?)?);
+    shape().map_err(value_error)
 }

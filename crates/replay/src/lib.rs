@@ -3,7 +3,8 @@
 //! The frames of all emulators enter one ring in the order in which they arrive, each stored once. A [`Replay`] keeps
 //! the links between them and each [`Step`] taken, with its raw rewards. [`Returns`] says what is made of those. A
 //! [`Sample`] names frames by their [`Row`] in that ring, and whoever holds the pixels looks the rows up.
-//! [`BestEpisodes`] keeps those with the highest scores from being overwritten.
+//! The replay also marks the steps that leave the way to the [`Record`]. [`BestEpisodes`] keeps the episodes with the
+//! highest scores from being overwritten.
 //!
 //! ```
 //! use srex_replay::{Replay, Returns, Step};
@@ -17,6 +18,7 @@
 //! ```
 
 mod best;
+mod record;
 mod replay;
 mod returns;
 mod sample;
@@ -26,8 +28,9 @@ mod stored;
 mod tests;
 
 pub use best::BestEpisodes;
+pub use record::Record;
 pub use replay::Replay;
-pub use returns::{MonteCarlo, Returns, Rewards, is_final};
+pub use returns::{MonteCarlo, Returns, Rewards};
 pub use sample::{IntrinsicReturn, NStep, Row, Sample, StateRows, Step};
 pub use slot::Slot;
 pub use stored::StoredReplay;

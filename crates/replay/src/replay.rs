@@ -5,7 +5,8 @@ use std::ops::Range;
 use rand::Rng;
 use srex_spaces::STACK;
 
-use crate::returns::{MonteCarlo, Returns, is_final};
+use crate::record::Record;
+use crate::returns::{MonteCarlo, Returns};
 use crate::sample::{IntrinsicReturn, NStep, Row, Sample, StateRows, Step};
 use crate::slot::Slot;
 
@@ -18,6 +19,7 @@ pub struct Replay {
     pub(crate) returns: Returns,
     /// The smallest positive reward that the game has given.
     pub(crate) smallest_reward: Option<f32>,
+    pub(crate) record: Record,
     pub(crate) slots: Vec<Slot>,
     pub(crate) arrived: u64,
     /// The newest frame of each emulator's episode, if one is under way.
@@ -42,6 +44,7 @@ impl Replay {
             capacity,
             returns,
             smallest_reward: None,
+            record: Record::default(),
             slots,
             arrived: 0,
             newest,
@@ -76,7 +79,7 @@ impl Replay {
 
     /// Sets the bonus of every step held to 0.
     pub fn clear_bonuses(&mut self) {
-        self.slots.iter_mut().for_each(|slot| slot.bonus = 0.0);
+        self.slots.iter_mut().for_each(|slot| slot.step.bonus = 0.0);
         self.set_returns(self.returns);
     }
 
@@ -91,6 +94,14 @@ impl Replay {
     /// Gives up the episodes under way. Their steps that are waiting for a return are never sampled.
     pub fn abandon_episodes(&mut self) {
         self.newest.fill(None);
+        self.record.abandon_episodes();
+    }
+
+    /// For a game whose rules have changed: no step held is a detour, and the next episode that gains is the record.
+    pub fn forget_record(&mut self) {
+        self.record = Record::default();
+        self.slots.iter_mut().for_each(|slot| slot.step.is_detour = false);
+        self.set_returns(self.returns);
     }
 
     /// Whether no emulator has an episode under way.
@@ -119,10 +130,14 @@ impl Replay {
     }
 
     /// Adds a step and the frame that it led to. For an [`IntrinsicReturn`] to go on past an episode's end, the next
-    /// frame added must begin an episode.
-    pub fn step(&mut self, env: usize, step: Step) {
+    /// frame added must begin an episode. Returns the step as it is stored.
+    pub fn step(&mut self, env: usize, mut step: Step) -> Step {
+        step.is_detour = !step.is_restored && self.record.follow(env, step.game_reward as i64);
         let from = self.newest_frame(env);
         let to = self.push_step(from, step);
+        if step.ends_episode() && !step.is_restored && self.record.end_episode(env) {
+            self.clear_detour(from);
+        }
         self.newest[env] = (!step.ends_episode()).then_some(to);
         self.steps[env] += 1;
         let is_due = match self.returns.monte_carlo {
@@ -137,6 +152,16 @@ impl Replay {
             if !self.has_returns(self.returns) {
                 self.set_returns(self.returns);
             }
+        }
+        step
+    }
+
+    /// For the new record, whose last step was taken from the frame `last`: its way is no detour any more.
+    fn clear_detour(&mut self, last: u64) {
+        let Some(frame) = self.backwards(last).find(|&frame| self.slot(frame).step.is_detour) else { return };
+        self.slot_mut(frame).step.is_detour = false;
+        if self.returns.withholds_detours && self.backwards(last).any(|frame| self.slot(frame).ready) {
+            self.set_returns(self.returns);
         }
     }
 
@@ -161,19 +186,19 @@ impl Replay {
 
     /// Walks back from an episode's newest step, and makes ready the steps that have waited long enough.
     fn complete_returns(&mut self, last: u64) {
-        let (returns, step) = (self.returns, self.slot(last).step());
+        let (returns, step) = (self.returns, self.slot(last).step);
         let too_recent = match returns.monte_carlo {
             _ if step.ends_episode() => 0,
             None => u32::from(returns.n_step) - 1,
             Some(MonteCarlo::Horizon(steps)) => steps.max(returns.n_step.into()),
             Some(MonteCarlo::WholeEpisode) => return,
         };
-        let has_all = is_final(step.terminated, step.truncated, returns.bootstrap_at_cap);
+        let has_all = step.is_final(returns.bootstrap_at_cap);
         let (mut next, mut walked, mut sum, mut discount) = (Some(last), 0, 0.0, f64::from(!has_all));
         while let Some(frame) = next.filter(|&frame| frame >= self.oldest() && !self.slot(frame).ready) {
             let slot = self.slot_mut(frame);
             if returns.monte_carlo.is_some() {
-                (sum, discount) = (returns.reward(slot.step()) + returns.gamma * sum, returns.gamma * discount);
+                (sum, discount) = (returns.reward(slot.step) + returns.gamma * sum, returns.gamma * discount);
                 (slot.mc_return, slot.mc_discount) = (sum as f32, discount as f32);
             }
             if walked >= too_recent && self.holds_state(frame) && !self.needs_lost_frame(frame) {
@@ -255,7 +280,7 @@ impl Replay {
     pub fn sequence(&self, from: Row) -> impl Iterator<Item = (Step, Row)> {
         let rows = std::iter::successors(Some(from), |&row| Some(self.next(row)));
         let taken = rows.take_while(|&row| self.slots[row as usize].ahead != 0);
-        taken.map(|row| (self.slots[row as usize].step(), self.next(row)))
+        taken.map(|row| (self.slots[row as usize].step, self.next(row)))
     }
 
     fn sample_from(&self, state: StateRows) -> Sample {
@@ -269,7 +294,7 @@ impl Replay {
         }
         Sample {
             rows: [a, b, c, newest, self.next(newest)],
-            step: slot.step(),
+            step: slot.step,
             n_step,
             mc_return: slot.mc_return.into(),
             mc_discount: slot.mc_discount.into(),
@@ -284,7 +309,9 @@ impl Replay {
             reward += discount * self.returns.intrinsic_share(step);
             discount *= gamma;
         }
-        let ended = is_final(n_step.terminated, n_step.truncated, self.returns.bootstrap_at_cap);
+        let last =
+            Step { terminated: n_step.terminated, truncated: n_step.truncated, ..self.slots[from as usize].step };
+        let ended = last.is_final(self.returns.bootstrap_at_cap);
         let state = if ended { self.stack(self.after(n_step.state[STACK - 1], 1)) } else { n_step.state };
         IntrinsicReturn { state, reward, discount }
     }
@@ -334,7 +361,7 @@ impl Replay {
         std::iter::successors(Some(from), |&frame| self.frame_before(frame).filter(|&frame| frame >= self.oldest()))
     }
 
-    fn frame_before(&self, frame: u64) -> Option<u64> {
+    pub(crate) fn frame_before(&self, frame: u64) -> Option<u64> {
         Some(self.slot(frame).back).filter(|&back| back > 0).map(|back| frame - u64::from(back))
     }
 

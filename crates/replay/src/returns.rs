@@ -1,6 +1,7 @@
-//! How the raw rewards of steps become the returns that are learned from.
+//! How the raw rewards of steps become the returns that are learned from. Whatever reshapes a reward is here, and
+//! applies as a step is sampled.
 
-use crate::sample::Step;
+use crate::sample::{Sample, Step};
 
 /// The returns that samples come with.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -14,6 +15,10 @@ pub struct Returns {
     /// What a step's bonus is multiplied by.
     pub beta: f32,
     pub rewards: Rewards,
+    /// Whether a detour is learned as 0 points.
+    pub withholds_detours: bool,
+    /// What each step on the way to the record is paid, when it is drawn from the best episodes.
+    pub best_reward: f64,
     /// Whether rewards are taken to go on after an episode that is truncated.
     pub bootstrap_at_cap: bool,
 }
@@ -50,13 +55,27 @@ impl Returns {
             monte_carlo,
             beta: 1.0,
             rewards: Rewards::Clipped,
+            withholds_detours: false,
+            best_reward: 0.0,
             bootstrap_at_cap: false,
         }
     }
 
+    /// The game's points that count.
+    pub fn points(&self, step: Step) -> f32 {
+        if self.withholds_detours && step.is_detour { 0.0 } else { step.game_reward }
+    }
+
+    /// A sample of the very best episode, paid for each of its steps. That leads the agent along it even where, with
+    /// discounting, a lower score near by would be worth more.
+    pub(crate) fn of_best(&self, mut sample: Sample) -> Sample {
+        sample.n_step.reward += self.best_reward * f64::from(sample.n_step.steps);
+        sample
+    }
+
     /// The reward that is learned from: the game's plus the intrinsic one.
     pub fn learning_reward(&self, step: Step) -> f32 {
-        let (points, intrinsic) = (step.game_reward, self.beta * step.bonus);
+        let (points, intrinsic) = (self.points(step), self.beta * step.bonus);
         match self.rewards {
             Rewards::Clipped => (points.clamp(-1.0, 1.0) + intrinsic).clamp(-1.0, 1.0),
             Rewards::SquareRoot { unit } if points != 0.0 => {
@@ -83,9 +102,4 @@ impl Returns {
     pub(crate) fn reward(&self, step: Step) -> f64 {
         self.learning_reward(if self.intrinsic_gamma.is_some() { Step { bonus: 0.0, ..step } } else { step }).into()
     }
-}
-
-/// Whether no reward is taken to follow a step that ended like this.
-pub fn is_final(terminated: bool, truncated: bool, bootstrap_at_cap: bool) -> bool {
-    terminated || truncated && !bootstrap_at_cap
 }

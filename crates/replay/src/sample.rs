@@ -18,13 +18,22 @@ pub struct Step {
     pub bonus: f32,
     /// The game is over, or a lost life has ended the return.
     pub terminated: bool,
-    /// The episode reached its cap.
+    /// The episode reached its cap, or an attempt from a restored state ran out of time.
     pub truncated: bool,
+    /// Its episode began at a restored state.
+    pub is_restored: bool,
+    /// With this gain, its episode left the way to the record. The replay sets it.
+    pub is_detour: bool,
 }
 
 impl Step {
     pub fn ends_episode(&self) -> bool {
         self.terminated || self.truncated
+    }
+
+    /// Whether no reward is taken to follow it. The time limit of an attempt is no part of the game.
+    pub fn is_final(&self, bootstrap_at_cap: bool) -> bool {
+        self.terminated || self.truncated && !(bootstrap_at_cap || self.is_restored)
     }
 }
 

@@ -16,7 +16,7 @@ struct Store {
 fn step_to(frame: u32, bonus: f32, last: bool) -> Step {
     let (action, game_reward, truncated) =
         ((frame % 18) as u8, if frame % 5 == 4 { -300.0 } else { 0.0 }, frame % 2 == 1);
-    Step { action, game_reward, bonus, terminated: last && !truncated, truncated: last && truncated }
+    Step { action, game_reward, bonus, terminated: last && !truncated, truncated: last && truncated, ..Step::default() }
 }
 
 impl Store {
@@ -193,7 +193,7 @@ fn every_step_of_episodes_that_outlast_the_replay_is_replayed_and_some_always_ca
         (0..envs).for_each(|env| replay.begin(env));
         for taken in 1..=steps {
             (0..envs).for_each(|env| {
-                replay.step(env, Step { game_reward: 1.0, truncated: taken == steps, ..Step::default() })
+                replay.step(env, Step { game_reward: 1.0, truncated: taken == steps, ..Step::default() });
             });
             assert!(replay.ready() > 0 || episode == 0 && taken < 2 * horizon, "after {taken} steps");
             for row in replay.take_newly_ready() {
@@ -307,4 +307,18 @@ proptest! {
             }
         }
     }
+}
+
+#[test]
+fn an_attempt_that_runs_out_of_time_is_bootstrapped_whatever_the_protocol() {
+    let discounts = [(false, false), (true, false), (true, true)].map(|(is_restored, terminated)| {
+        let mut replay = Replay::new(8, 1, Returns::of_one_step(0.5));
+        replay.begin(0);
+        replay.step(0, Step { is_restored, terminated, truncated: !terminated, ..Step::default() });
+        let mut stored = Replay::new(8, 1, replay.returns());
+        stored.restore(replay.store()).unwrap();
+        let sample = stored.get(0).unwrap();
+        (sample.mc_discount, sample.step.is_final(false))
+    });
+    assert_eq!(discounts, [(0.0, true), (0.5, false), (0.0, true)]);
 }

@@ -13,7 +13,7 @@
 //!
 //! let (run, notify) = (tempfile::tempdir()?, &mut |notice: &str| eprintln!("{notice}"));
 //! let mut recorder = Recorder::start(Folder::create(run.path(), 1000)?, None, 0, 100, 2, notify)?;
-//! let weights = WeightsFile { arrays: Arrays::new(), config: "seed = 1".into(), frames: 400 };
+//! let weights = WeightsFile { arrays: Arrays::new(), config: "seed = 1".into(), frames: 400, bonus: None };
 //! let (optimiser, milestones, positions, rooms) = Default::default();
 //! recorder.save(CheckpointContents { weights, optimiser, state: 7, budget: 1000, milestones, positions, rooms })?;
 //! recorder.wait()?;
@@ -65,7 +65,7 @@ pub use weights::{WEIGHTS, WeightsFile};
 /// The version of a run's folder and of weights files that this release writes.
 pub const FORMAT: u64 = 1;
 /// The version of its checkpoints.
-const CHECKPOINT_FORMAT: u64 = 3;
+const CHECKPOINT_FORMAT: u64 = 4;
 
 /// Refuses something that a later release wrote.
 fn check_format(format: u64, newest: u64, path: &std::path::Path) -> anyhow::Result<()> {

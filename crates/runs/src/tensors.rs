@@ -12,7 +12,7 @@ use srex_input::read_bytes;
 
 /// Room for the widest network that a config can describe.
 const MAX_FILE_BYTES: u64 = 4_000_000_000;
-const MAX_HEADER_BYTES: u64 = 1_000_000;
+const MAX_HEADER_BYTES: u64 = 5_000_000;
 
 /// Named float32 arrays, each a shape and its values in row-major order.
 pub type Arrays = BTreeMap<String, (Vec<usize>, Vec<f32>)>;

@@ -4,6 +4,7 @@ use std::io::{self, Write};
 use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
+use base64::prelude::{BASE64_STANDARD, Engine};
 
 use crate::tensors::{Arrays, TextMetadata, read_arrays, read_metadata, write_arrays};
 use crate::{FORMAT, check_format, replace_file};
@@ -11,6 +12,8 @@ use crate::{FORMAT, check_format, replace_file};
 /// The name of a run's latest weights.
 pub const WEIGHTS: &str = "weights.safetensors";
 const WHAT: &str = "weights file";
+/// A bonus that takes more when it is compressed is left out.
+const MAX_COMPRESSED_BONUS_BYTES: usize = 3_000_000;
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct WeightsFile {
@@ -19,13 +22,17 @@ pub struct WeightsFile {
     pub config: String,
     /// The frames trained for.
     pub frames: u64,
+    /// The state of a bonus that is no part of the networks. It is metadata, so that the tensors are the networks' alone.
+    pub bonus: Option<Vec<u8>>,
 }
 
 impl WeightsFile {
+    pub const MAX_BONUS_BYTES: usize = 20_000_000;
+
     /// Reads a weights file, or the latest one of a run's folder.
     pub fn read(path: &Path) -> Result<WeightsFile> {
         if path.is_dir() {
-            let hint = "A run writes it at each checkpoint, and keeps a copy in that checkpoint's folder.";
+            let hint = "A run writes it at each checkpoint, from its first minute on, and keeps a copy in that checkpoint's folder.";
             ensure!(path.join(WEIGHTS).is_file(), "the folder {} has no {WEIGHTS}\n{hint}", path.display());
             return WeightsFile::read(&path.join(WEIGHTS));
         }
@@ -35,7 +42,10 @@ impl WeightsFile {
         check_format(number("format_version")?, FORMAT, path)?;
         let frames = number("frames").unwrap_or(0);
         let config = metadata.remove("config").with_context(|| lacks("config"))?;
-        Ok(WeightsFile { arrays: read_arrays(path, WHAT)?, config, frames })
+        let unpack = |text| anyhow::Ok(zstd::bulk::decompress(&BASE64_STANDARD.decode(text)?, Self::MAX_BONUS_BYTES)?);
+        let bonus = metadata.get("bonus").map(unpack).transpose();
+        let bonus = bonus.with_context(|| format!("the bonus in {} is damaged", path.display()))?;
+        Ok(WeightsFile { arrays: read_arrays(path, WHAT)?, config, frames, bonus })
     }
 
     /// Writes the file whole or not at all.
@@ -49,7 +59,13 @@ impl WeightsFile {
             ("frames", self.frames.to_string()),
             ("config", self.config.clone()),
         ];
-        write_arrays(out, &self.arrays, &TextMetadata::from(metadata.map(|(key, text)| (key.to_owned(), text))))
+        let mut compressor = zstd::bulk::Compressor::new(1)?;
+        compressor.include_checksum(true)?;
+        let bonus = self.bonus.as_ref().map(|state| compressor.compress(state)).transpose()?;
+        let bonus =
+            bonus.filter(|it| it.len() <= MAX_COMPRESSED_BONUS_BYTES).map(|it| ("bonus", BASE64_STANDARD.encode(it)));
+        let metadata = metadata.into_iter().chain(bonus).map(|(key, text)| (key.to_owned(), text));
+        write_arrays(out, &self.arrays, &TextMetadata::from_iter(metadata))
     }
 }
 

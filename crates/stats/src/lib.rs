@@ -15,7 +15,9 @@
 //! ```
 
 mod interval;
+mod metrics;
 mod summary;
 
 pub use interval::{half_width, wilson_interval};
+pub use metrics::Metrics;
 pub use summary::{Summary, max_or_nan, mean, sd};

@@ -34,6 +34,25 @@ fn every_built_in_agent_trains_with_graphs_and_continues_as_if_unbroken() {
     });
 }
 
+/// Only the widths, the warm-up and the episodes are cut down, so each has its own emulators, batch and optimiser.
+#[test]
+#[ignore = "tests/on-mock-gpu runs it"]
+fn every_recipe_trains_with_each_schedule_of_a_gpu() {
+    let list =
+        "network.encoder=[{frames=3, side=84}, {channels=8, kernel=7, stride=5}, {channels=8, kernel=3, stride=2}]";
+    let changes = [("", "seed=0"), ("+fast", "learner.precision=bf16"), ("+full+fast", list), ("+smoke", "seed=0")];
+    let cases =
+        built_in_of_kind(ConfigKind::Recipe).flat_map(|it| changes.map(|(more, set)| (it.to_owned() + more, set)));
+    Vec::from_iter(cases).par_iter().for_each(|(config, set)| {
+        let ((_guard, folder), mut command) = (place(), srex_on_mock());
+        command.args(["train", "--config", config, "--frames", "6400", "--set", set, "--set", "network.features=16"]);
+        command.args(["--set", "actor.warmup_steps=512", "--set", "env.max_episode_frames=20"]);
+        command.args(["--set", "replay.placement=host", "--run-dir"]).arg(&folder);
+        let replays = counts(&succeed_on_gpu(&mut command), ": launches");
+        assert!(replays.iter().filter(|&&count| count >= 5).count() >= 2, "{config}: {replays:?}");
+    });
+}
+
 #[test]
 #[ignore = "tests/on-mock-gpu runs it"]
 fn a_run_moves_between_devices_and_is_evaluated() {

@@ -2,9 +2,8 @@
 
 use rand_xoshiro::Xoshiro256PlusPlus;
 use srex_atari::Action;
+use srex_bonus::Checkpointed;
 use srex_learner::{Decisions, Metrics};
-
-use crate::checkpointed::Checkpointed;
 
 /// What one emulator's action is chosen from.
 pub struct Choice<'a> {

@@ -4,8 +4,8 @@ mod interface;
 #[cfg(test)]
 mod tests;
 
-use anyhow::{Context, Result};
-use srex_config::{Config, registry};
+use anyhow::Result;
+use srex_config::{Config, registered, registry};
 
 pub use self::interface::{Choice, ExplorationRule};
 
@@ -15,9 +15,5 @@ registry!(RULES: Build = [epsilon_greedy, ez, eigenoptions]);
 
 /// Builds the rule that `exploration.kind` names, for one emulator.
 pub fn build(config: &Config) -> Result<Box<dyn ExplorationRule>> {
-    let kind = &config.exploration.kind;
-    let (_, build) = RULES.iter().find(|(name, _)| name == kind).with_context(|| {
-        format!("the rule {kind} has a config but no code\nAdd it to RULES in crates/actor/src/exploration/mod.rs.")
-    })?;
-    build(config)
+    registered(RULES, &config.exploration.kind, "RULES in crates/actor/src/exploration/mod.rs")?(config)
 }

@@ -1,9 +1,11 @@
-//! The ways to choose steps from the replay. Each is one file here, named in the list below.
+//! The ways to choose steps from the replay. Each is one file here, named in the list below. That of the best
+//! episodes goes beside any of those.
 
+pub(crate) mod best;
 mod interface;
 
-use anyhow::{Context, Result};
-use srex_config::{Config, registry};
+use anyhow::Result;
+use srex_config::{Config, registered, registry};
 
 pub use self::interface::Sampler;
 
@@ -13,9 +15,5 @@ registry!(SAMPLERS: Build = [uniform, prioritised]);
 
 /// Builds the sampler that `sampler.kind` names.
 pub fn build(config: &Config) -> Result<Box<dyn Sampler>> {
-    let kind = &config.sampler.kind;
-    let (_, build) = SAMPLERS.iter().find(|(name, _)| name == kind).with_context(|| {
-        format!("the sampler {kind} has a config but no code\nAdd it to SAMPLERS in crates/actor/src/sampler/mod.rs.")
-    })?;
-    build(config)
+    registered(SAMPLERS, &config.sampler.kind, "SAMPLERS in crates/actor/src/sampler/mod.rs")?(config)
 }

@@ -5,12 +5,12 @@ use anyhow::{Result, ensure};
 use rand::Rng;
 use rand_xoshiro::Xoshiro256PlusPlus;
 use serde::Deserialize;
+use srex_bonus::Checkpointed;
 use srex_config::{Config, within};
 use srex_learner::TD_ERROR;
 use srex_replay::{Replay, Row, Sample};
 
 use super::interface::Sampler;
-use crate::checkpointed::Checkpointed;
 
 /// Added to each |δ|, so that every step keeps some chance.
 const SMALLEST_ERROR: f32 = 1e-5;
@@ -136,7 +136,7 @@ mod tests {
     fn steps_are_drawn_by_the_root_of_their_errors_and_weighted_against_that() {
         let mut replay = Replay::new(8, 1, Returns::of_one_step(0.5));
         replay.begin(0);
-        (0..3).for_each(|k| replay.step(0, Step { terminated: k == 2, ..Step::default() }));
+        (0..3).for_each(|k| _ = replay.step(0, Step { terminated: k == 2, ..Step::default() }));
         let mut sampler = build(&Config::resolve(&["prioritised".to_owned()], &[]).unwrap()).unwrap();
         // The priorities are 1, 4, and the largest so far. Row 6 holds no step.
         sampler.learn(&[0, 1, 6], &[-1.0, 16.0, 9.0]);

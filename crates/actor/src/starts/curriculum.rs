@@ -21,23 +21,22 @@ const JUDGED_TOGETHER: u32 = 10;
 const REVISE: f64 = 0.25;
 
 pub struct Curriculum {
-    stages: Vec<Stage>,
+    stages: Vec<Segment>,
     /// The trajectory's score after each number of steps.
     scores: Vec<i64>,
     /// The share of successes at which a stage's attempts begin earlier.
     mastery: f64,
 }
 
-struct Stage {
+/// The part of the trajectory that one stage covers.
+struct Segment {
     /// The numbers of the states that lie in it.
     states: RangeInclusive<usize>,
     /// The steps after which the trajectory has its reward.
     end: usize,
 }
 
-/// How far back each stage has come.
-pub type Progress = Vec<Frontier>;
-
+/// How far back a stage has come.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Frontier {
     /// The number of the state that attempts begin at.
@@ -62,7 +61,7 @@ pub struct Attempt {
 impl Curriculum {
     /// `rewards` are those of the trajectory's steps.
     pub fn new(rewards: &[i32], mastery: f64) -> Curriculum {
-        let (mut stages, mut scores) = (Vec::<Stage>::new(), vec![0]);
+        let (mut stages, mut scores) = (Vec::<Segment>::new(), vec![0]);
         for (step, &reward) in rewards.iter().enumerate() {
             scores.push(scores[step] + i64::from(reward));
             let first = stages.last().map_or(0, |before| before.states.end() + 1);
@@ -70,34 +69,34 @@ impl Curriculum {
                 _ if reward <= 0 => {}
                 // No state lies between this reward and the one before, so they are won together.
                 Some(before) if first > step / STATE_EVERY => before.end = step + 1,
-                _ => stages.push(Stage { states: first..=step / STATE_EVERY, end: step + 1 }),
+                _ => stages.push(Segment { states: first..=step / STATE_EVERY, end: step + 1 }),
             }
         }
         Curriculum { stages, scores, mastery }
     }
 
-    pub fn first_progress(&self) -> Progress {
+    pub fn first_progress(&self) -> Vec<Frontier> {
         let at_end =
-            |stage: &Stage| Frontier { state: *stage.states.end(), attempts: 0, successes: 0, is_mastered: false };
+            |stage: &Segment| Frontier { state: *stage.states.end(), attempts: 0, successes: 0, is_mastered: false };
         self.stages.iter().map(at_end).collect()
     }
 
-    pub fn fits(&self, progress: &Progress) -> bool {
-        let is_within = |(stage, at): (&Stage, &Frontier)| {
+    pub fn fits(&self, progress: &[Frontier]) -> bool {
+        let is_within = |(stage, at): (&Segment, &Frontier)| {
             stage.states.contains(&at.state) && at.successes <= at.attempts && at.attempts < JUDGED_TOGETHER
         };
         progress.len() == self.stages.len() && self.stages.iter().zip(progress).all(is_within)
     }
 
     /// The share of the states from which the agent has learned to win the next reward.
-    pub fn mastered(&self, progress: &Progress) -> f64 {
-        let behind = |(stage, at): (&Stage, &Frontier)| stage.states.end() - at.state + usize::from(at.is_mastered);
+    pub fn mastered(&self, progress: &[Frontier]) -> f64 {
+        let behind = |(stage, at): (&Segment, &Frontier)| stage.states.end() - at.state + usize::from(at.is_mastered);
         let states = self.stages.last().map_or(1, |last| last.states.end() + 1);
         self.stages.iter().zip(progress).map(behind).sum::<usize>() as f64 / states as f64
     }
 
     /// A new attempt, and the number of the state that it begins at.
-    pub fn choose(&self, progress: &Progress, rng: &mut impl Rng) -> (usize, Attempt) {
+    pub fn choose(&self, progress: &[Frontier], rng: &mut impl Rng) -> (usize, Attempt) {
         let (revises, any) = (rng.random_bool(REVISE), rng.random_range(0..progress.len()));
         let unmastered = (0..progress.len()).filter(|&stage| !revises && !progress[stage].is_mastered);
         let stage = unmastered.choose(rng).unwrap_or(any);
@@ -116,7 +115,7 @@ impl Curriculum {
     /// it goes on. It does so from stage to stage, until it loses a life or falls behind the trajectory.
     pub fn follow(
         &self,
-        progress: &mut Progress,
+        progress: &mut [Frontier],
         attempt: &mut Attempt,
         outcome: Outcome,
         lost_life: bool,
@@ -140,7 +139,7 @@ impl Curriculum {
         (from.map(|_| has_won), goes_on)
     }
 
-    fn judge(&self, stage: &Stage, frontier: &mut Frontier, has_won: bool) {
+    fn judge(&self, stage: &Segment, frontier: &mut Frontier, has_won: bool) {
         (frontier.attempts, frontier.successes) = (frontier.attempts + 1, frontier.successes + u32::from(has_won));
         let is_enough = f64::from(frontier.successes) / f64::from(JUDGED_TOGETHER) >= self.mastery;
         if is_enough || frontier.attempts == JUDGED_TOGETHER {
@@ -166,7 +165,7 @@ mod tests {
     }
 
     /// Plays the first attempt that is at this stage. Returns its state, its steps and whether it won that stage.
-    fn play(progress: &mut Progress, stage: usize, rewards: &[i32], dies_at: usize) -> (usize, usize, bool) {
+    fn play(progress: &mut [Frontier], stage: usize, rewards: &[i32], dies_at: usize) -> (usize, usize, bool) {
         let (curriculum, rng) = (curriculum(), &mut Xoshiro256PlusPlus::seed_from_u64(0));
         let mut attempts = std::iter::repeat_with(|| curriculum.choose(progress, rng));
         let ((state, mut attempt), mut won) = (attempts.find(|(_, it)| it.stage == stage).unwrap(), Vec::new());

@@ -3,106 +3,106 @@
 
 mod curriculum;
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 use rand::Rng;
 use rand_xoshiro::Xoshiro256PlusPlus;
 use serde::{Deserialize, Serialize};
-use srex_atari::{Pool, Rom, Snapshot};
-use srex_config::Config;
+use srex_atari::{End, Pool, Rom, Snapshot};
+use srex_bonus::Checkpointed;
+use srex_config::{Config, Reset};
 use srex_learner::Metrics;
 use srex_search::Trajectory;
 
-use self::curriculum::{Attempt, Curriculum, Progress, STATE_EVERY};
+use self::curriculum::{Attempt, Curriculum, Frontier, STATE_EVERY};
+use crate::part::{Changes, Part};
 
+/// The part that gives each emulator its role: to play from the game's start, or to make attempts from restored states.
 pub(crate) struct Starts {
+    config: Config,
+    rom: Rom,
     /// The trajectory's state at every [`STATE_EVERY`]th step, with the lives left there.
     states: Vec<(Snapshot, i32)>,
-    curriculum: Curriculum,
-    saved: SavedStarts,
-    /// Whether each attempt that the last step decided had won its first stage.
-    judged: Vec<bool>,
+    /// `None` in a run that restores nothing.
+    course: Option<(Curriculum, StartsState)>,
 }
 
 /// What a checkpoint holds. The states are made again from the trajectory.
 #[derive(Clone, Serialize, Deserialize)]
-pub(crate) struct SavedStarts {
+struct StartsState {
     trajectory: Trajectory,
-    progress: Progress,
+    progress: Vec<Frontier>,
     /// For each of the pool's last emulators, its attempt and its lives. There is none before its first step.
     attempts: Vec<Option<(Attempt, i32)>>,
     rng: Xoshiro256PlusPlus,
 }
 
 impl Starts {
-    pub fn new(config: &Config, rom: &Rom, trajectory: Trajectory, rng: Xoshiro256PlusPlus) -> Result<Starts> {
+    pub fn new(config: &Config, rom: &Rom) -> Starts {
+        Starts { config: config.clone(), rom: rom.clone(), states: Vec::new(), course: None }
+    }
+
+    /// Sets out along a trajectory.
+    pub fn begin(&mut self, trajectory: Trajectory, rng: Xoshiro256PlusPlus) -> Result<()> {
         let (mut states, mut rewards) = (Vec::new(), Vec::new());
-        trajectory.play(rom, |env, outcome| {
+        trajectory.play(&self.rom, |env, outcome| {
             states.extend(rewards.len().is_multiple_of(STATE_EVERY).then(|| (env.snapshot(), env.lives())));
             rewards.push(outcome.reward);
         })?;
-        let curriculum = Curriculum::new(&rewards[1..], config.starts.mastery);
-        let progress = curriculum.first_progress();
+        let curriculum = Curriculum::new(&rewards[1..], self.config.starts.mastery);
+        let (progress, attempts) = (curriculum.first_progress(), vec![None; self.config.restarting_envs()]);
         ensure!(
             !progress.is_empty(),
             "the search has scored no points, so there is nothing to learn\nSearch for longer."
         );
-        let attempts = vec![None; config.restarting_envs()];
-        Ok(Starts {
-            states,
-            curriculum,
-            saved: SavedStarts { trajectory, progress, attempts, rng },
-            judged: Vec::new(),
-        })
+        (self.states, self.course) = (states, Some((curriculum, StartsState { trajectory, progress, attempts, rng })));
+        Ok(())
     }
 
-    /// Goes on from a checkpoint. Unless the episodes under way `go_on` too, each emulator begins a new attempt.
-    pub fn restore(config: &Config, rom: &Rom, saved: SavedStarts, go_on: bool) -> Result<Starts> {
-        let mut starts = Starts::new(config, rom, saved.trajectory, saved.rng)?;
-        ensure!(starts.curriculum.fits(&saved.progress), "its progress is not along its trajectory");
-        starts.saved.progress = saved.progress;
-        if go_on {
-            ensure!(
-                saved.attempts.len() == starts.saved.attempts.len(),
-                "it does not have an attempt for each emulator"
-            );
-            starts.saved.attempts = saved.attempts;
-        }
-        Ok(starts)
+    pub fn is_restored(&self, env: usize) -> bool {
+        env + self.config.restarting_envs() >= self.config.actor.envs
     }
 
-    /// How many of the pool's last emulators are its own.
-    pub fn envs(&self) -> usize {
-        self.saved.attempts.len()
-    }
-
-    pub fn saved(&self) -> &SavedStarts {
-        &self.saved
-    }
-
-    /// Follows a step of the pool, and restarts each of its own emulators whose attempt is over.
-    pub fn follow(&mut self, pool: &mut Pool) -> Result<()> {
-        let SavedStarts { progress, attempts, rng, .. } = &mut self.saved;
+    /// Follows a step of the pool, and restarts each emulator whose attempt is over.
+    pub fn follow(&mut self, pool: &mut Pool, metrics: &mut Metrics) -> Result<()> {
+        let Some((curriculum, StartsState { progress, attempts, rng, .. })) = &mut self.course else { return Ok(()) };
         for (env, under_way) in (pool.envs() - attempts.len()..).zip(attempts) {
+            let lost_life = under_way.as_ref().is_some_and(|(_, lives)| pool.lives(env) < *lives);
             if let Some((attempt, lives)) = under_way {
-                let (outcome, lost_life) =
-                    (pool.outcome(env), pool.lives(env) < std::mem::replace(lives, pool.lives(env)));
-                let (judged, goes_on) = self.curriculum.follow(progress, attempt, outcome, lost_life);
-                self.judged.extend(judged);
+                *lives = pool.lives(env);
+                let (judged, goes_on) = curriculum.follow(progress, attempt, pool.outcome(env), lost_life);
+                judged.into_iter().for_each(|has_won| metrics.record("starts/success", u8::from(has_won).into()));
                 if goes_on {
                     continue;
                 }
             }
-            let (state, attempt) = self.curriculum.choose(progress, rng);
+            let (state, attempt) = curriculum.choose(progress, rng);
             let (snapshot, lives) = &self.states[state];
-            pool.restart_at(env, snapshot, rng.random())?;
+            pool.restart_at(env, snapshot, rng.random(), if lost_life { End::Terminated } else { End::Truncated })?;
             *under_way = Some((attempt, *lives));
         }
+        metrics.record("starts/mastered", curriculum.mastered(progress));
         Ok(())
     }
+}
 
-    /// It must be called after each step.
-    pub fn log(&mut self, metrics: &mut Metrics) {
-        self.judged.drain(..).for_each(|has_won| metrics.record("starts/success", u8::from(has_won).into()));
-        metrics.record("starts/mastered", self.curriculum.mastered(&self.saved.progress));
+impl Part for Starts {
+    fn state(&self) -> Result<Vec<u8>> {
+        self.course.as_ref().map(|(_, state)| state.clone()).save()
+    }
+
+    fn take_over(&mut self, state: &[u8], changes: &Changes) -> Result<Vec<&'static str>> {
+        if self.config.restarting_envs() == 0 || changes.reset(Reset::Starts) {
+            return Ok(Vec::new());
+        }
+        let saved = rmp_serde::from_slice::<Option<StartsState>>(state)?.context("it has no trajectory")?;
+        self.begin(saved.trajectory, saved.rng)?;
+        let (curriculum, own) = self.course.as_mut().expect("it has just begun");
+        ensure!(curriculum.fits(&saved.progress), "its progress is not along its trajectory");
+        own.progress = saved.progress;
+        if !changes.reset(Reset::Episodes) {
+            ensure!(saved.attempts.len() == own.attempts.len(), "it does not have an attempt for each emulator");
+            own.attempts = saved.attempts;
+        }
+        Ok(Vec::new())
     }
 }

@@ -3,20 +3,21 @@
 use srex_spaces::{PIXELS, SIDE};
 
 use super::kernels::{self, Column, GROUP, Kernels};
-use crate::{FrameBatch, with_host_bytes};
+use crate::{FrameBatch, FrameWindow, with_host_bytes};
 
 /// The columns that a line of pixels is read into.
 const LINE: usize = SIDE / 2;
 const ZEROS: Column = Column([0; GROUP]);
 
-/// How states are cut into the cells that the first layer reads, as `space_to_depth` would: `FRAMES` frames, at half
-/// their size if `HALVED`, in blocks of `BLOCK`.
-pub struct Cells<F, const FRAMES: usize, const BLOCK: usize, const HALVED: bool> {
-    /// Each sample's first frame.
-    pub first: i64,
+/// How states are cut into the cells that the first layer reads.
+pub struct Cells<F> {
+    pub window: FrameWindow,
     /// The input that a grey level gives at a pixel. Pixels are numbered row by row.
     pub value: F,
 }
+
+/// The same with constant sizes, for which the loops over a cell are unrolled.
+struct SizedCells<'a, F, const BLOCK: usize, const HALVED: bool>(&'a Cells<F>);
 
 /// A convolution's square window, which has no padding.
 #[derive(Clone, Copy, Debug)]
@@ -94,22 +95,19 @@ impl Map {
 }
 
 impl Patches {
-    /// The batch is on a CPU that `has_patch_kernels`.
-    pub fn new<const FRAMES: usize, const BLOCK: usize, const HALVED: bool>(
-        frames: &FrameBatch,
-        cells: Cells<impl Fn(f32, usize) -> f32, FRAMES, BLOCK, HALVED>,
-        convolutions: &[PatchWindow],
-    ) -> Patches {
+    /// The batch is on a CPU that `has_patch_kernels`, and the cells' window [has patches](FrameWindow::has_patches).
+    pub fn new(frames: &FrameBatch, cells: Cells<impl Fn(f32, usize) -> f32>, convolutions: &[PatchWindow]) -> Patches {
         Patches::by(kernels::available().next().expect("this CPU has the kernels"), frames, cells, convolutions)
     }
 
-    pub(super) fn by<const FRAMES: usize, const BLOCK: usize, const HALVED: bool>(
+    pub(super) fn by<F: Fn(f32, usize) -> f32>(
         kernels: &'static Kernels,
         frames: &FrameBatch,
-        cells: Cells<impl Fn(f32, usize) -> f32, FRAMES, BLOCK, HALVED>,
+        cells: Cells<F>,
         convolutions: &[PatchWindow],
     ) -> Patches {
-        let (_, samples, each) = frames.sizes(cells.first + FRAMES as i64 - 1);
+        let FrameWindow { first, count, block, halved } = cells.window;
+        let (_, samples, each) = frames.sizes(first + count - 1);
         let (samples, each) = (samples as usize, each as usize);
         let groups = Vec::from_iter((0..samples).step_by(GROUP).map(|first| GROUP.min(samples - first)));
         let stride = |layer: usize| convolutions.get(layer).map_or(1, |window| window.stride);
@@ -117,13 +115,23 @@ impl Patches {
         frames.rows.copy_data(&mut rows, samples * each);
         let (mut map, cells) = with_host_bytes(&frames.store, |store| {
             // The last group is filled up with the last sample.
-            let pixels = |group: usize, frame: usize, k: usize| {
-                let row = rows[(group * GROUP + k).min(samples - 1) * each + cells.first as usize + frame];
+            let pixels = |group: usize, frame: i64, k: usize| {
+                let row = rows[(group * GROUP + k).min(samples - 1) * each + (first + frame) as usize];
                 store.as_chunks::<PIXELS>().0[row as usize].as_ptr()
             };
-            let of_group = |group| std::array::from_fn(|frame| std::array::from_fn(|k| pixels(group, frame, k)));
+            let of_group = |group| (0..count).map(move |frame| std::array::from_fn(|k| pixels(group, frame, k)));
+            let frames = &Vec::from_iter((0..groups.len()).flat_map(of_group));
             // SAFETY: these are whole frames of the store.
-            unsafe { cells.find(kernels, &Vec::from_iter((0..groups.len()).map(of_group)), &groups, stride(0)) }
+            unsafe {
+                match (block, halved) {
+                    (1, true) => SizedCells::<F, 1, true>(&cells).find(kernels, frames, &groups, stride(0)),
+                    (2, true) => SizedCells::<F, 2, true>(&cells).find(kernels, frames, &groups, stride(0)),
+                    (3, true) => SizedCells::<F, 3, true>(&cells).find(kernels, frames, &groups, stride(0)),
+                    (2, false) => SizedCells::<F, 2, false>(&cells).find(kernels, frames, &groups, stride(0)),
+                    (4, false) => SizedCells::<F, 4, false>(&cells).find(kernels, frames, &groups, stride(0)),
+                    _ => panic!("{:?} has no patches", cells.window),
+                }
+            }
         });
         let mut wirings = Vec::new();
         for (layer, &window) in convolutions.iter().enumerate() {
@@ -136,9 +144,7 @@ impl Patches {
     }
 }
 
-impl<F: Fn(f32, usize) -> f32, const FRAMES: usize, const BLOCK: usize, const HALVED: bool>
-    Cells<F, FRAMES, BLOCK, HALVED>
-{
+impl<F: Fn(f32, usize) -> f32, const BLOCK: usize, const HALVED: bool> SizedCells<'_, F, BLOCK, HALVED> {
     /// The side of a frame as the network sees it, and the bytes that a line of that is read from.
     const SIDE: usize = if HALVED { SIDE / 2 } else { SIDE };
     const LINE_BYTES: usize = PIXELS / Self::SIDE;
@@ -152,19 +158,19 @@ impl<F: Fn(f32, usize) -> f32, const FRAMES: usize, const BLOCK: usize, const HA
     unsafe fn find(
         &self,
         kernels: &Kernels,
-        frames: &[[[*const u8; GROUP]; FRAMES]],
+        frames: &[[*const u8; GROUP]],
         groups: &[usize],
         next_stride: usize,
     ) -> (Map, Vec<f32>) {
         const { assert!(HALVED || BLOCK.is_multiple_of(2)) };
         let (side, strip_bytes) = (Self::SIDE / BLOCK, BLOCK * Self::LINE_BYTES);
-        let mut map = Map::new(side, next_stride, groups.len());
+        let (mut map, count) = (Map::new(side, next_stride, groups.len()), self.0.window.count as usize);
         // Room for a few distinct cells at each place, which most batches do not outgrow.
-        let mut cells = Vec::with_capacity(8 * groups.len() * FRAMES * Self::SIDE * Self::SIDE);
+        let mut cells = Vec::with_capacity(8 * groups.len() * count * Self::SIDE * Self::SIDE);
         // A strip is a line of cells. For each group, this holds its lines of pixels, frame by frame.
-        let mut strips = vec![ZEROS; groups.len() * FRAMES * BLOCK * LINE];
-        let in_cell = (0..FRAMES * BLOCK).flat_map(|line| (0..Self::ACROSS).map(move |x| (line * LINE + x) as u32));
-        let (in_cell, all_frames) = (Vec::from_iter(in_cell), frames.as_flattened().as_flattened());
+        let mut strips = vec![ZEROS; groups.len() * count * BLOCK * LINE];
+        let in_cell = (0..count * BLOCK).flat_map(|line| (0..Self::ACROSS).map(move |x| (line * LINE + x) as u32));
+        let (in_cell, all_frames) = (Vec::from_iter(in_cell), frames.as_flattened());
         let prefetch = |frames: &[*const u8], strip: usize| {
             // SAFETY: a prefetch reads nothing.
             unsafe { (kernels.prefetch)(frames.as_ptr(), frames.len(), strip * strip_bytes, (strip + 1) * strip_bytes) }
@@ -172,20 +178,21 @@ impl<F: Fn(f32, usize) -> f32, const FRAMES: usize, const BLOCK: usize, const HA
         prefetch(all_frames, 0);
         for strip in 0..side {
             // The frames lie anywhere in the replay. The next strip of a few is fetched at each turn of the loops below.
-            let turns = groups.len() * (FRAMES * BLOCK + side);
+            let turns = groups.len() * (count * BLOCK + side);
             let mut ahead = all_frames.chunks(all_frames.len().div_ceil(turns)).filter(|_| strip + 1 < side);
             for (k, columns) in strips.as_chunks_mut::<LINE>().0.iter_mut().enumerate() {
-                let (frames, first) =
-                    (&frames.as_flattened()[k / BLOCK], (strip * BLOCK + k % BLOCK) * Self::LINE_BYTES);
+                let (frames, first) = (&frames[k / BLOCK], (strip * BLOCK + k % BLOCK) * Self::LINE_BYTES);
                 // SAFETY: the line is within a frame.
                 unsafe { (kernels.read_line)(frames.as_ptr(), first, HALVED, columns.as_mut_ptr()) };
                 ahead.next().into_iter().for_each(|frames| prefetch(frames, strip + 1));
             }
             for place in 0..side {
                 let x = map.order[place];
-                for (columns, &samples) in strips.chunks(FRAMES * BLOCK * LINE).zip(groups) {
+                for (columns, &samples) in strips.chunks(count * BLOCK * LINE).zip(groups) {
                     for sample in map.push(kernels, &columns[x * Self::ACROSS..], &in_cell, samples) {
-                        cells.extend_from_slice(self.cell(columns, [strip, x], sample).as_flattened().as_flattened());
+                        for frame in columns.as_chunks::<LINE>().0.as_chunks::<BLOCK>().0 {
+                            cells.extend_from_slice(self.cell(frame, [strip, x], sample).as_flattened());
+                        }
                     }
                     ahead.next().into_iter().for_each(|frames| prefetch(frames, strip + 1));
                 }
@@ -194,18 +201,18 @@ impl<F: Fn(f32, usize) -> f32, const FRAMES: usize, const BLOCK: usize, const HA
         (map, cells)
     }
 
+    /// One frame's part of a cell, from its lines of pixels in the strip.
     #[inline(always)]
-    fn cell(&self, strip: &[Column], [y, x]: [usize; 2], sample: usize) -> [[[f32; BLOCK]; BLOCK]; FRAMES] {
-        let mut cell = [[[0.0; BLOCK]; BLOCK]; FRAMES];
-        for (line, (values, columns)) in cell.as_flattened_mut().iter_mut().zip(strip.as_chunks::<LINE>().0).enumerate()
-        {
+    fn cell(&self, lines: &[[Column; LINE]; BLOCK], [y, x]: [usize; 2], sample: usize) -> [[f32; BLOCK]; BLOCK] {
+        let mut cell = [[0.0; BLOCK]; BLOCK];
+        for (line, (values, columns)) in cell.iter_mut().zip(lines).enumerate() {
             let columns = &columns[x * Self::ACROSS..][..Self::ACROSS];
             for (k, value) in values.iter_mut().enumerate() {
                 let grey = match HALVED {
                     true => 0.25 * f32::from(columns[k].0[sample]),
                     false => columns[k / 2].0[sample].to_le_bytes()[k % 2].into(),
                 };
-                *value = (self.value)(grey, (y * BLOCK + line % BLOCK) * Self::SIDE + x * BLOCK + k);
+                *value = (self.0.value)(grey, (y * BLOCK + line) * Self::SIDE + x * BLOCK + k);
             }
         }
         cell

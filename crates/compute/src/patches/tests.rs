@@ -5,7 +5,7 @@ use tch::{Kind, Tensor};
 
 use super::*;
 use crate::tests::{compute, noise};
-use crate::{Device, FrameBatch, Kernels, Window, space_to_depth};
+use crate::{Device, FrameBatch, FrameWindow, Kernels, Window, space_to_depth};
 
 /// The builds of the kernels that this CPU can run. It says which are skipped, past the capture of a test's output.
 fn builds() -> impl Iterator<Item = &'static kernels::Kernels> {
@@ -53,6 +53,7 @@ fn assert_results_are_libtorchs<const FRAMES: usize, const BLOCK: usize, const H
     slope: f64,
 ) {
     let (plain, frames) = (on(Kernels::Plain, 1), &frames(samples));
+    let window = FrameWindow { first: 1, count: FRAMES as i64, halved: HALVED, block: BLOCK as i64 };
     let shrink = if HALVED { 2 } else { 1 };
     let grey = frames.select(1, FRAMES as i64).to_kind(Kind::Float).avg_pool2d(shrink, shrink, 0, false, true, None);
     let offsets = Tensor::arange((SIDE / shrink).pow(2), tch::kind::FLOAT_CPU).remainder(11).view([SIDE / shrink; 2]);
@@ -73,7 +74,7 @@ fn assert_results_are_libtorchs<const FRAMES: usize, const BLOCK: usize, const H
     let layers = Vec::from_iter(parameters.chunks(2).map(|it| PatchLayer { weight: &it[0], bias: &it[1], slope }));
     let results = |(kernels, threads)| {
         let compute = &on(Kernels::Fused, threads);
-        let patches = Patches::by(kernels, frames, Cells::<_, FRAMES, BLOCK, HALVED> { first: 1, value }, windows);
+        let patches = Patches::by(kernels, frames, Cells { window, value }, windows);
         let mut outputs = patches.forward(compute, &layers);
         let gradients = patches.backward(compute, &layers, &outputs, dy.copy());
         Vec::from_iter(gradients.into_iter().flatten().chain(outputs.pop()))
@@ -94,6 +95,9 @@ fn results_are_libtorchs_and_the_same_with_any_threads_and_vectors() {
     assert_results_are_libtorchs::<4, 4, false>(9, &windows(&[(2, 1), (4, 2), (3, 1)]), &[32, 64, 48, 128], 0.2);
     // The windows leave out the map's last two lines.
     assert_results_are_libtorchs::<1, 4, false>(1, &windows(&[(4, 3)]), &[16, 16], 1.0);
+    assert_results_are_libtorchs::<3, 2, false>(3, &windows(&[(3, 3), (3, 2)]), &[16, 16, 16], 0.0);
+    assert_results_are_libtorchs::<4, 2, true>(3, &windows(&[(2, 1), (5, 4)]), &[16, 16, 16], 0.0);
+    assert_results_are_libtorchs::<3, 1, true>(3, &windows(&[(5, 4)]), &[16, 16], 0.0);
 }
 
 #[test]
@@ -101,7 +105,7 @@ fn a_patch_that_repeats_has_one_row() {
     // The third frame is the first with another pixel in its corner, which one window of each layer sees.
     let frames = &FrameBatch { rows: Tensor::from_slice(&[0i64, 2, 0, 2, 2]).view([5, 1]), ..frames(1) };
     for kernels in builds() {
-        let cells = Cells::<_, 1, 4, false> { first: 0, value };
+        let cells = Cells { window: FrameWindow { first: 0, count: 1, halved: false, block: 4 }, value };
         let patches = Patches::by(kernels, frames, cells, &windows(&[(2, 1), (4, 2)]));
         let rows = Vec::from_iter(patches.wirings.iter().map(|wiring| wiring.lines[wiring.lines.len() - 1]));
         assert_eq!((patches.cells.len() / 16, rows), (21 * 21 + 1, vec![20 * 20 + 1, 9 * 9 + 1, 5]));

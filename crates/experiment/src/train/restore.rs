@@ -22,11 +22,12 @@ pub struct CheckpointState<T = TrainerState> {
 impl CheckpointState {
     /// `config` is the checkpoint's.
     pub fn read(checkpoint: &Checkpoint, config: &Config) -> Result<CheckpointState> {
-        if checkpoint.format() > 2 {
-            return checkpoint.state();
+        if checkpoint.format() <= 2 {
+            let CheckpointState::<EarlierTrainerState> { trainer, seconds } = checkpoint.state()?;
+            return Ok(CheckpointState { trainer: trainer.migrate(config)?, seconds });
         }
-        let CheckpointState::<EarlierTrainerState> { trainer, seconds } = checkpoint.state()?;
-        Ok(CheckpointState { trainer: trainer.migrate(config)?, seconds })
+        let CheckpointState::<TrainerState> { trainer, seconds } = checkpoint.state()?;
+        Ok(CheckpointState { trainer: if checkpoint.format() == 3 { trainer.migrate()? } else { trainer }, seconds })
     }
 }
 

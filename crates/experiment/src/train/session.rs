@@ -14,6 +14,7 @@ use super::restore::{CheckpointState, restore};
 use super::source::LoadedSource;
 use crate::{Notify, StartProgress};
 
+const FIRST_SAVE_SECONDS: u64 = 30;
 const FLUSH_EVERY: Duration = Duration::from_secs(1);
 
 /// A run under way. After an error it must be dropped; its last checkpoint stays good.
@@ -140,11 +141,13 @@ impl Session {
         self.recorder.wait()?;
         let state = CheckpointState { trainer: self.trainer.save()?, seconds: self.logger.seconds() };
         let (learner, stats) = (self.trainer.learner(), self.trainer.stats());
+        let is_built_in = self.config.python_bonus().is_none();
         let contents = CheckpointContents {
             weights: WeightsFile {
                 arrays: learner.model().weights()?,
                 config: self.config.to_toml(),
                 frames: stats.frames.0,
+                bonus: state.trainer.bonus_model(WeightsFile::MAX_BONUS_BYTES)?.filter(|_| is_built_in),
             },
             optimiser: learner.optimiser()?,
             state,
@@ -167,7 +170,7 @@ impl Session {
     fn is_due(&self) -> bool {
         let (settings, (time, frames)) = (&self.config.checkpoint, self.saved);
         settings.every_frames.times_between(frames, self.trainer.stats().frames) > 0
-            || settings.every_seconds > 0 && time.elapsed().as_secs() >= settings.every_seconds
+            || is_time_to_save(settings.every_seconds, time.elapsed().as_secs(), self.logger.seconds() as u64)
             || self.new_milestones().next().is_some()
     }
 
@@ -178,7 +181,30 @@ impl Session {
     }
 }
 
+/// A young run is saved each time that its age doubles, so that it has recent weights from its first minute on.
+fn is_time_to_save(every_seconds: u64, unsaved_seconds: u64, age: u64) -> bool {
+    every_seconds > 0 && unsaved_seconds >= every_seconds.min(FIRST_SAVE_SECONDS.max(age / 2))
+}
+
 fn room_record(ReachedRoom { number, frames, screen }: ReachedRoom) -> RoomRecord {
     let png = screen.map(|screen| Picture::rgb(screen.width, screen.height, &screen.pixels[..]).png());
     RoomRecord { number, frames: frames.map(|frames| frames.0), png }
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_young_run_is_saved_more_often() {
+        let saves = |every_seconds| {
+            let mut saved = 0;
+            let is_saved = |&age: &u64| {
+                let is_due = super::is_time_to_save(every_seconds, age - saved, age);
+                saved = if is_due { age } else { saved };
+                is_due
+            };
+            Vec::from_iter((0..2200).filter(is_saved).take(8))
+        };
+        assert_eq!(saves(600), [30, 60, 119, 237, 473, 945, 1545, 2145]);
+        assert_eq!((saves(10)[7], saves(0).len()), (80, 0));
+    }
 }

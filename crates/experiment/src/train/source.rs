@@ -4,16 +4,13 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow, ensure};
 use srex_actor::Trainer;
-use srex_config::{Config, ConfigKind};
+use srex_config::{Config, ConfigKind, Reset};
 use srex_input::usage;
 use srex_runs::{Arrays, Checkpoint, Origin, OriginKind, WeightsFile};
 
 use super::restore::restore;
 use super::stored::{announce_changes, list_changes};
 use crate::{Notify, StartProgress};
-
-/// The keys that give a run's state its shape, beside those of the network.
-const FIXED_IN_A_FORK: [&str; 3] = ["game", "actor.envs", "replay.capacity"];
 
 /// What to take from which run or weights file.
 #[derive(Clone, Debug)]
@@ -74,7 +71,7 @@ impl Source {
                 (checkpoint.weights()?, Some(checkpoint))
             }
         };
-        let WeightsFile { arrays, config: text, frames } = weights;
+        let WeightsFile { arrays, config: text, frames, .. } = weights;
         let config = Config::from_toml(&text).with_context(|| format!("in the config of {given}"))?;
         let origin = Origin { kind, path: self.absolute_path(), given, frames, config: text };
         Ok(LoadedSource { origin, config, weights: arrays, checkpoint })
@@ -85,7 +82,7 @@ impl LoadedSource {
     /// Refuses a fork whose config does not fit the source's state, or leaves it nothing to do.
     pub fn check(&self, config: &Config) -> Result<()> {
         let Origin { kind: OriginKind::Fork, given, frames, .. } = &self.origin else { return Ok(()) };
-        let fixed = list_changes(&self.config, config, |key| FIXED_IN_A_FORK.contains(&key));
+        let fixed = list_changes(&self.config, config, |key| config.resets(key).contains(&Reset::Everything));
         ensure!(
             fixed.is_empty(),
             "cannot fork {given}: it has {fixed}\n\

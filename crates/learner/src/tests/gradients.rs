@@ -33,6 +33,12 @@ fn updates_apply_the_automatic_gradients_for_every_agent() {
         ("cpu", &["learner.optimiser=rmsprop", "learner.auxiliary_batch=2"]),
         ("sr", &["learner.auxiliary_batch=2"]),
         ("cpu+cts", &["learner.optimiser=rmsprop", "learner.intrinsic_gamma=0.9"]),
+        // The second window does not reach the end of its input.
+        (
+            "mmc",
+            &["network.encoder=[{frames=3, side=84}, {channels=8, kernel=5, stride=3, padding=1}, \
+               {channels=8, kernel=3, stride=2, padding=1}]"],
+        ),
     ]) {
         let mut learner = learner(agent, sets);
         // No decision is made here, so the batch's states stand for those acted on.
@@ -113,7 +119,7 @@ fn an_n_step_target_bootstraps_from_its_last_state_and_the_sr_from_the_next() {
 #[test]
 fn the_td_target_takes_the_legal_action_that_the_right_network_prefers() {
     // With no weights into q, each network's values are its biases. θ⁻ prefers actions 3, 2, 1 and θ prefers 0, 1, 2.
-    // Action 17 is taken, and is worth 0.
+    // Action 17 is taken, and is worth −1 to θ.
     let target = |set: &str, legal: &[u8]| {
         let sets = ["learner.gamma=1", "learner.tau=0", "learner.td_penalty=squared", set];
         let mut learner = learner("mmc", &sets);
@@ -122,18 +128,19 @@ fn the_td_target_takes_the_legal_action_that_the_right_network_prefers() {
             weights.get_mut(&format!("{prefix}q.weight")).unwrap().1.fill(0.0);
             weights.get_mut(&format!("{prefix}q.bias")).unwrap().1[..4].copy_from_slice(&values);
         }
+        weights.get_mut("q.bias").unwrap().1[17] = -1.0;
         learner.restore(&weights, &learner.optimiser().unwrap()).unwrap();
         learner.restrict_actions(legal).unwrap();
         learner.update(&[Sample::of_one_step([1; 5], Step { action: 17, ..Step::default() }, 0.0); 3]).unwrap();
         let pending = learner.decide(&[[0; 4]; 4]).unwrap();
         let (decisions, metrics) = learner.receive(pending).unwrap();
-        (metrics.mean("loss/td").unwrap().sqrt(), decisions.greedy(0))
+        (metrics.mean("loss/td").unwrap().sqrt() - 1.0, decisions.greedy(0))
     };
     let all = Vec::from_iter(0..18);
     let sets = ["learner.double_q=false", "learner.double_q=true", "learner.advantage_learning=0.25"];
-    // The last targets are 4 + (0 − 9) / 4 and 3 + (0 − 8) / 4.
-    assert_eq!(sets.map(|set| target(set, &all)), [(4.0, 0), (1.0, 0), (1.75, 0)]);
-    assert_eq!(sets.map(|set| target(set, &[1, 2, 17])), [(3.0, 1), (2.0, 1), (1.0, 1)]);
+    // The last targets are 4 + (−1 − 9) / 4 and 3 + (−1 − 8) / 4.
+    assert_eq!(sets.map(|set| target(set, &all)), [(4.0, 0), (1.0, 0), (1.5, 0)]);
+    assert_eq!(sets.map(|set| target(set, &[1, 2, 17])), [(3.0, 1), (2.0, 1), (0.75, 1)]);
 }
 
 #[test]

@@ -97,20 +97,18 @@ fn q_reaches_the_known_values() {
 
 /// Each episode stays in one of two cells. Both take a turn at being the common one, so only the visits differ.
 #[test]
-fn bonuses_are_lower_in_often_seen_states() {
-    for (agent, periods) in [("sr", 5), ("rnd bonus.rnd.learns_from=replay learner.intrinsic_gamma=0", 2)] {
-        for [common, rare] in [[0, 2], [2, 0]] {
-            let (mut subject, mut states) = (TaskLearner::new(agent, 0.99, 2, 255), [StateRows::default(); 2]);
-            for episode in 0..100 {
-                let cell = if episode == 0 { rare } else { common };
-                subject.begin(cell);
-                (0..19).for_each(|_| subject.step(0, 0.0, cell, false));
-                states[usize::from(cell == rare)] = subject.replay.state(0);
-                subject.step(0, 0.0, cell, true);
-            }
-            let bonus = subject.study(periods, &states).remove(periods - 1).bonus;
-            assert!(1.2 * bonus[0] < bonus[1], "{agent}, with cell {common} common: {bonus:?}");
+fn the_sr_bonus_is_lower_in_often_seen_states() {
+    for [common, rare] in [[0, 2], [2, 0]] {
+        let (mut subject, mut states) = (TaskLearner::new("sr", 0.99, 2, 255), [StateRows::default(); 2]);
+        for episode in 0..100 {
+            let cell = if episode == 0 { rare } else { common };
+            subject.begin(cell);
+            (0..19).for_each(|_| subject.step(0, 0.0, cell, false));
+            states[usize::from(cell == rare)] = subject.replay.state(0);
+            subject.step(0, 0.0, cell, true);
         }
+        let bonus = subject.study(5, &states).remove(4).bonus;
+        assert!(1.2 * bonus[0] < bonus[1], "with cell {common} common: {bonus:?}");
     }
 }
 

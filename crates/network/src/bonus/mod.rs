@@ -4,7 +4,7 @@ mod interface;
 mod size;
 
 use anyhow::Result;
-use srex_config::{Config, registry};
+use srex_config::{Config, registered, registry};
 
 pub use self::interface::{BonusInput, DeviceBonus};
 use crate::builder::Builder;
@@ -15,5 +15,5 @@ registry!(BONUSES: Build = [sr, rnd, pixelcnn]);
 
 /// Builds the bonus that `bonus.kind` names, if it is one of these.
 pub fn build(builder: &mut Builder, config: &Config) -> Result<Option<Box<dyn DeviceBonus>>> {
-    BONUSES.iter().find(|(name, _)| *name == config.bonus.kind).map(|(_, build)| build(builder, config)).transpose()
+    registered(BONUSES, &config.bonus.kind, "").ok().map(|build| build(builder, config)).transpose()
 }

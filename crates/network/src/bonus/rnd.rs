@@ -4,20 +4,19 @@
 use anyhow::Result;
 use serde::Deserialize;
 use srex_compute::{Cells, Compute, FrameBatch, PatchWindow, Patches, space_to_depth, to_vec, with_host_bytes};
-use srex_config::{Config, within};
-use srex_spaces::shape::{SIDE, STACK};
+use srex_config::{Config, EncoderShape, within};
+use srex_spaces::shape::STACK;
 use tch::Tensor;
 
 use super::interface::{BonusInput, DeviceBonus};
 use super::size::Size;
 use crate::batch::Batch;
 use crate::builder::{Builder, MetricId};
-use crate::encoder::{nature_convolutions, small_convolutions};
 use crate::layer::{LINEAR, Layer, RELU};
 use crate::losses::squared_loss;
 use crate::params::{Init, ParamId, Weights};
 use crate::pass::Pass;
-use crate::trunk::{States, Trunk};
+use crate::trunk::{States, Trunk, convolutions};
 
 const LEAKY: f64 = 0.2;
 const SMALL_OUTPUTS: i64 = 64;
@@ -29,24 +28,13 @@ const LIMIT: f32 = 5.0;
 #[derive(Deserialize)]
 struct Keys {
     size: Size,
-    learns_from: TrainingFrames,
     /// The running statistics are plain means up to this many updates, and moving averages of this span after.
     span_updates: u32,
-}
-
-/// The frames that the predictor and the whitening learn from in an update.
-#[derive(Clone, Copy, Deserialize)]
-#[serde(rename_all = "lowercase")]
-enum TrainingFrames {
-    /// Those that the emulators have just acted on.
-    Fresh,
-    Replay,
 }
 
 struct Distillation {
     /// Whether the networks see the frame at 42×42.
     halved: bool,
-    learns_from: TrainingFrames,
     span: f64,
     loss: MetricId,
     fixed: Trunk,
@@ -58,12 +46,9 @@ struct Distillation {
 }
 
 /// The layers of one of the two networks. The predictor has `hidden` dense layers more.
-fn layers(builder: &mut Builder, config: &Config, is_small: bool, prefix: &str, hidden: usize) -> Vec<Layer> {
-    let (channels, half) = (config.network.channels, config.network.features / 2);
-    let (mut layers, mut inputs, outputs) = match is_small {
-        true => (small_convolutions(builder, prefix, [1, channels], LEAKY), 6 * 6 * channels, SMALL_OUTPUTS),
-        false => (nature_convolutions(builder, prefix, [1, channels], LEAKY), 7 * 7 * channels, half),
-    };
+fn layers(builder: &mut Builder, config: &Config, shape: &EncoderShape, prefix: &str, hidden: usize) -> Vec<Layer> {
+    let ((mut layers, mut inputs), half) = (convolutions(builder, prefix, shape, LEAKY), config.network.features / 2);
+    let outputs = if shape.input.is_halved() { SMALL_OUTPUTS } else { half };
     for number in 1..=hidden {
         layers.push(builder.dense(
             &format!("{prefix}dense{number}"),
@@ -81,20 +66,21 @@ fn layers(builder: &mut Builder, config: &Config, is_small: bool, prefix: &str, 
 }
 
 pub fn build(builder: &mut Builder, config: &Config) -> Result<Box<dyn DeviceBonus>> {
-    let Keys { size, learns_from, span_updates } = config.bonus_keys()?;
+    let Keys { size, span_updates } = config.bonus_keys()?;
     within("bonus.rnd.span_updates", span_updates, 1..=10_000_000)?;
     let is_small = size.is_small(config);
-    let fixed = layers(builder, config, is_small, "rnd.fixed.", 0);
+    let mut shape = EncoderShape::named(if is_small { "small" } else { "nature" }, config.network.channels)?;
+    shape.input.frames = 1;
+    let fixed = layers(builder, config, &shape, "rnd.fixed.", 0);
     fixed.iter().for_each(|&layer| builder.freeze(layer));
-    let predictor = layers(builder, config, is_small, "rnd.predictor.", if is_small { 1 } else { 2 });
-    let side = if is_small { SIDE / 2 } else { SIDE };
+    let predictor = layers(builder, config, &shape, "rnd.predictor.", if is_small { 1 } else { 2 });
+    let side = shape.input.side;
     Ok(Box::new(Distillation {
         halved: is_small,
-        learns_from,
         span: span_updates.into(),
         loss: builder.metric("loss/bonus"),
-        fixed: Trunk::new(builder, fixed),
-        predictor: Trunk::new(builder, predictor),
+        fixed: Trunk::new(builder, &shape, fixed),
+        predictor: Trunk::new(builder, &shape, predictor),
         updates: builder.statistic("rnd.updates", &[1], 0.0),
         pixel_mean: builder.statistic("rnd.pixel_mean", &[side, side], 0.0),
         pixel_square: builder.statistic("rnd.pixel_square", &[side, side], 1.0),
@@ -134,17 +120,15 @@ impl Distillation {
     fn whiten(&self, compute: &Compute, weights: &Weights, frames: &FrameBatch, pixels: Option<Tensor>) -> States {
         let mean = &weights[self.pixel_mean];
         let scale = (&weights[self.pixel_square] - mean.square()).clamp_min(SMALLEST_VARIANCE).rsqrt();
+        let window = self.fixed.input(Batch::STATE);
         if let Some(windows) = self.windows(compute) {
-            let ([mean, scale], first) = ([mean, &scale].map(to_vec), STACK - 1);
+            let [mean, scale] = [mean, &scale].map(to_vec);
             let value = |grey: f32, pixel: usize| ((grey / 255.0 - mean[pixel]) * scale[pixel]).clamp(-LIMIT, LIMIT);
-            return States::Patches(match self.halved {
-                true => Patches::new(frames, Cells::<_, 1, 3, true> { first, value }, windows),
-                false => Patches::new(frames, Cells::<_, 1, 4, false> { first, value }, windows),
-            });
+            return States::Patches(Patches::new(frames, Cells { window, value }, windows));
         }
         let (pixels, limit) = (pixels.unwrap_or_else(|| self.newest(compute, frames)), f64::from(LIMIT));
         let whitened = ((pixels - mean) * scale).clamp(-limit, limit).to_kind(compute.compute_dtype());
-        States::Maps(space_to_depth(&whitened, if self.halved { 3 } else { 4 }))
+        States::Maps(space_to_depth(&whitened, window.block))
     }
 
     /// What to find patches for, if both networks take them.
@@ -161,12 +145,9 @@ impl DeviceBonus for Distillation {
         error / online[self.error_mean].clamp_min(1e-12)
     }
 
+    /// It learns from the frames that the emulators have just acted on, and not from the batch.
     fn learn(&self, pass: &Pass, batch: &Batch) {
-        let (compute, online) = (pass.compute, pass.online);
-        let frames = match self.learns_from {
-            TrainingFrames::Fresh => &batch.acted_on,
-            TrainingFrames::Replay => &batch.frames,
-        };
+        let (compute, online, frames) = (pass.compute, pass.online, &batch.acted_on);
         let share = online[self.updates].shallow_clone().g_add_scalar_(1.0).clamp_max(self.span).reciprocal();
         let blend = |id: ParamId, value: &Tensor| drop(online[id].shallow_clone().lerp_tensor_(value, &share));
         let pixels = self.windows(compute).is_none().then(|| self.newest(compute, frames));

@@ -1,12 +1,12 @@
 //! The size of a bonus that has networks of its own.
 
 use serde::Deserialize;
-use srex_config::{Config, EncoderKind};
+use srex_config::Config;
 
 #[derive(Clone, Copy, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Size {
-    /// Small beside the small encoder, and otherwise as published.
+    /// Small beside an encoder of halved frames, and otherwise as published.
     Auto,
     Small,
     Published,
@@ -15,7 +15,7 @@ pub enum Size {
 impl Size {
     pub fn is_small(self, config: &Config) -> bool {
         match self {
-            Size::Auto => config.network.encoder == EncoderKind::Small,
+            Size::Auto => config.encoder().input.is_halved(),
             Size::Small => true,
             Size::Published => false,
         }

@@ -1,7 +1,7 @@
-//! The head that predicts the next frame from φ and the action, after Oh et al. 2015. With the small encoder it is
-//! one dense layer, which predicts that encoder's input: the halved frame, less the mean frame and scaled.
+//! The head that predicts the next frame from φ and the action, after Oh et al. 2015. Beside an encoder of halved
+//! frames it is one dense layer, which predicts that encoder's input: the halved frame, less the mean frame and scaled.
 
-use srex_compute::{Compute, Forked, FrameBatch, THIN_WIDTH};
+use srex_compute::{Compute, Forked, FrameBatch, FrameWindow, THIN_WIDTH};
 use srex_config::Config;
 use srex_spaces::shape::{ACTIONS, SIDE, STACK};
 use tch::Tensor;
@@ -18,7 +18,7 @@ struct Decoder {
     gate: Stack,
     action: Stack,
     frame: Stack,
-    /// The small encoder's.
+    /// That of an encoder of halved frames.
     mean_frame: Option<ParamId>,
     weight: f64,
     /// How many of a batch it learns from, unless that is all.
@@ -44,18 +44,20 @@ fn thesis_layers(builder: &mut Builder, config: &Config) -> (Layer, Layer, Vec<L
     (gate, action, vec![mix, expand, deconv1, deconv2, deconv3])
 }
 
-fn small_layers(builder: &mut Builder, features: i64) -> (Layer, Layer, Vec<Layer>) {
-    let gate = builder.dense("gate", [features, features], RELU);
-    let action = builder.dense("action", [ACTIONS, features], LINEAR);
+fn dense_layers(builder: &mut Builder, config: &Config) -> (Layer, Layer, Vec<Layer>) {
+    let srex_config::NetworkConfig { features, decoder_features, .. } = config.network;
+    let width = if decoder_features > 0 { decoder_features } else { features };
+    let gate = builder.dense("gate", [features, width], RELU);
+    let action = builder.dense("action", [ACTIONS, width], LINEAR);
     builder.weight_of(action).init = Init::Uniform(1.0);
-    (gate, action, vec![builder.dense("frame", [features, SIDE * SIDE / 4], LINEAR)])
+    (gate, action, vec![builder.dense("frame", [width, SIDE * SIDE / 4], LINEAR)])
 }
 
 pub fn build(builder: &mut Builder, config: &Config) -> Option<Box<dyn FusedHead>> {
     let weight = Some(config.learner.recons_weight).filter(|&weight| weight > 0.0)?;
     let mean_frame = builder.specs.iter().position(|spec| spec.name == MEAN_FRAME).map(ParamId);
     let (gate, action, frame) = match mean_frame {
-        Some(_) => small_layers(builder, config.network.features),
+        Some(_) => dense_layers(builder, config),
         None => thesis_layers(builder, config),
     };
     let [gate, action, frame] = [vec![gate], vec![action], frame].map(Stack);
@@ -92,7 +94,8 @@ impl Decoder {
         let Some(mean) = self.mean_frame else {
             return losses::recons_loss(compute, output, frames, self.weight);
         };
-        let next = compute.gather_halved(frames, STACK, 1, &online[mean], HALVED_SCALE).view_as(output);
+        let window = FrameWindow { first: STACK, count: 1, halved: true, block: 1 };
+        let next = compute.gather_halved(frames, window, &online[mean], HALVED_SCALE).view_as(output);
         let Loss { value, gradient } =
             losses::squared_loss(output, &next.to_kind(compute.master_dtype()), self.weight / HALVED_SCALE.powi(2));
         Loss { value, gradient: gradient.to_kind(output.kind()) }

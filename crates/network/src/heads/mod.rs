@@ -1,14 +1,12 @@
 //! The heads on the encoder. Each is one file here, named in one of the two lists below.
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use serde::Deserialize;
-use srex_config::{Config, registry, within};
+use srex_config::{Config, registered, registry, within};
 
 use crate::autograd::{Head, WeightedHead};
 use crate::builder::Builder;
 use crate::update::FusedHead;
-
-pub use self::values::TD_ERROR;
 
 type Build = fn(&mut Builder, &Config) -> Result<Box<dyn Head>>;
 /// Gives `None` for a config that does not use the head.
@@ -18,7 +16,7 @@ type BuildFused = fn(&mut Builder, &Config) -> Option<Box<dyn FusedHead>>;
 registry!(HEADS: Build = [eigenoptions]);
 
 // Those with a backward pass of their own.
-registry! { FUSED_HEADS: BuildFused = [values, successor, decoder] }
+registry! { FUSED_HEADS: BuildFused = [successor, decoder] }
 
 /// The key that every head of `HEADS` has.
 #[derive(Deserialize)]
@@ -34,9 +32,7 @@ pub fn build_fused(builder: &mut Builder, config: &Config) -> Vec<Box<dyn FusedH
 pub fn build(builder: &mut Builder, config: &Config) -> Result<Vec<WeightedHead>> {
     let mut heads = Vec::new();
     for name in config.heads.keys() {
-        let (_, build) = HEADS.iter().find(|(known, _)| known == name).with_context(|| {
-            format!("the head {name} has a config but no code\nAdd it to HEADS in crates/network/src/heads/mod.rs.")
-        })?;
+        let build = registered(HEADS, name, "HEADS in crates/network/src/heads/mod.rs")?;
         let Keys { weight } = config.head_keys(name)?;
         within(&format!("heads.{name}.weight"), weight, 0.0..=1e38)?;
         if weight > 0.0 {

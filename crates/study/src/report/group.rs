@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use serde::Serialize;
-use srex_config::{Config, ConfigKind, EncoderKind, Frames, PYTHON_CODE};
+use srex_config::{Config, ConfigKind, EncoderShape, Frames, PYTHON_CODE};
 use srex_input::format_count;
 use srex_plot::one_line;
 
@@ -190,7 +190,8 @@ impl Group {
             None => (None, Some("has another network or other settings than any of these")),
             // RND was published as a policy-gradient agent, and the pseudo-counts on the network of Mnih et al.
             Some(method @ ("rnd" | "cts" | "pixelcnn"))
-                if method == "rnd" || own.network.encoder != EncoderKind::Nature =>
+                if method == "rnd"
+                    || Some(own.encoder()) != EncoderShape::named("nature", own.network.channels).ok() =>
             {
                 (Some(method), Some("has another network than the published one"))
             }

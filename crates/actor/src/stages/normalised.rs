@@ -2,11 +2,11 @@
 //! scale, whatever that of the bonus.
 
 use serde::{Deserialize, Serialize};
+use srex_bonus::Transition;
 use srex_config::Config;
 
 use super::interface::Stage;
 use super::moments::Moments;
-use crate::collector::Transition;
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 struct Normalising {

@@ -5,7 +5,7 @@ use serde::Deserialize;
 use srex_config::{Config, within};
 use srex_counts::SuccessorCounts;
 
-use super::interface::{HostBonus, HostBonusInput};
+use super::interface::{HostBonus, HostBonusInput, Needs};
 
 #[derive(Deserialize)]
 struct Keys {
@@ -20,6 +20,10 @@ pub fn build(config: &Config) -> Result<Box<dyn HostBonus>> {
 
 impl HostBonus for SuccessorCounts {
     fn rewards(&mut self, input: HostBonusInput) -> Result<Vec<f32>> {
-        Ok(self.learn(&input.frames()))
+        Ok(self.learn(&Vec::from_iter(input.transitions.iter().map(|it| (it.env, it.frame)))))
+    }
+
+    fn needs(&self) -> Needs {
+        Needs::Frames
     }
 }

@@ -7,12 +7,12 @@ use std::sync::LazyLock;
 use rand::{Rng, SeedableRng};
 use rand_xoshiro::Xoshiro256PlusPlus;
 use serde::{Deserialize, Serialize};
+use srex_bonus::Transition;
 use srex_config::Config;
 use srex_spaces::PIXELS;
 
 use super::interface::Stage;
 use super::moments::Moments;
-use crate::collector::Transition;
 
 const FEATURES: usize = 128;
 const RIDGE: f32 = 0.1;
@@ -104,7 +104,7 @@ fn dot(a: &Phi, b: &Phi) -> f32 {
 
 #[cfg(test)]
 mod tests {
-    use srex_atari::{Action, End, Outcome};
+    use srex_atari::{End, Outcome};
 
     use super::*;
 
@@ -126,14 +126,7 @@ mod tests {
         let mut episodic = Episodic::default();
         let mut pay = |frames: [&[u8; PIXELS]; 2], end: Option<End>| {
             let (outcome, mut rewards) = (Outcome { end, ..Outcome::default() }, [0.5; 2]);
-            let transitions = frames.map(|frame| Transition {
-                action: Action::NOOP,
-                outcome,
-                previous_frame: frame,
-                frame,
-                ram: &[0; 128],
-                lives: 0,
-            });
+            let transitions = [0, 1].map(|env| Transition { outcome, ..Transition::to(env, frames[env]) });
             episodic.apply(&transitions, &mut rewards);
             rewards
         };

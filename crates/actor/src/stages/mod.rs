@@ -16,8 +16,3 @@ registry!(STAGES: Build = [episodic, centred, normalised]);
 pub fn build(config: &Config) -> Vec<(&'static str, Box<dyn Stage>)> {
     STAGES.iter().filter_map(|(name, build)| Some((*name, build(config)?))).collect()
 }
-
-/// Whether a key turns a stage on or off.
-pub fn is_switch(key: &str) -> bool {
-    STAGES.iter().any(|(name, _)| key.strip_prefix("bonus.") == Some(name))
-}

@@ -1,11 +1,11 @@
 //! A bonus that pays only for what is newer than usual. One that pays on every step makes staying alive a goal of its own.
 
 use serde::{Deserialize, Serialize};
+use srex_bonus::Transition;
 use srex_config::Config;
 
 use super::interface::Stage;
 use super::moments::Moments;
-use crate::collector::Transition;
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(transparent)]

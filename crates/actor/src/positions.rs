@@ -7,13 +7,13 @@ use serde::{Deserialize, Serialize};
 /// The count at each room, x and y. It is stored as a map of those that were visited.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(from = "BTreeMap<[u8; 3], u64>", into = "BTreeMap<[u8; 3], u64>")]
-pub struct Visits {
+pub struct PositionCounts {
     /// By room: nothing, or a count for each x and y. Counting is on the path from one decision to the next, where a
     /// search would be slow.
     rooms: Vec<Vec<u64>>,
 }
 
-impl Visits {
+impl PositionCounts {
     pub(crate) fn add(&mut self, [room, x, y]: [u8; 3], count: u64) {
         self.rooms.resize(self.rooms.len().max(usize::from(room) + 1), Vec::new());
         let counts = &mut self.rooms[usize::from(room)];
@@ -32,16 +32,16 @@ impl Visits {
     }
 }
 
-impl From<BTreeMap<[u8; 3], u64>> for Visits {
-    fn from(counts: BTreeMap<[u8; 3], u64>) -> Visits {
-        let mut visits = Visits::default();
+impl From<BTreeMap<[u8; 3], u64>> for PositionCounts {
+    fn from(counts: BTreeMap<[u8; 3], u64>) -> PositionCounts {
+        let mut visits = PositionCounts::default();
         counts.into_iter().for_each(|(place, count)| visits.add(place, count));
         visits
     }
 }
 
-impl From<Visits> for BTreeMap<[u8; 3], u64> {
-    fn from(visits: Visits) -> Self {
+impl From<PositionCounts> for BTreeMap<[u8; 3], u64> {
+    fn from(visits: PositionCounts) -> Self {
         visits.iter().collect()
     }
 }

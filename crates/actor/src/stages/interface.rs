@@ -1,7 +1,6 @@
 //! What a stage of the bonus must do.
 
-use crate::checkpointed::Checkpointed;
-use crate::collector::Transition;
+use srex_bonus::{Checkpointed, Transition};
 
 /// Reshapes the bonuses that the source, or the stage before, has given.
 pub trait Stage: Checkpointed {

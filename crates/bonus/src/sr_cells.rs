@@ -4,7 +4,7 @@ use anyhow::Result;
 use srex_config::{Config, within};
 use srex_counts::{CellRule, SuccessorCells};
 
-use super::interface::{HostBonus, HostBonusInput};
+use super::interface::{HostBonus, HostBonusInput, Needs};
 
 pub fn build(config: &Config) -> Result<Box<dyn HostBonus>> {
     let rule: CellRule = config.bonus_keys()?;
@@ -16,12 +16,16 @@ pub fn build(config: &Config) -> Result<Box<dyn HostBonus>> {
 
 impl HostBonus for SuccessorCells {
     fn rewards(&mut self, input: HostBonusInput) -> Result<Vec<f32>> {
-        let steps = input.transitions.iter().zip(input.first).enumerate();
-        let visits = steps.map(|(env, (step, &first))| self.learn(env, step.frame, first, step.outcome.reward > 0));
+        let visits =
+            input.transitions.iter().map(|it| self.learn(it.env, it.frame, it.is_first, it.outcome.reward > 0));
         let (bonuses, norms): (_, Vec<f32>) = visits.map(|visit| (visit.bonus, visit.norm)).unzip();
         if self.has_norm() {
             input.metrics.record_all("bonus/psi_norm", &norms);
         }
         Ok(bonuses)
+    }
+
+    fn needs(&self) -> Needs {
+        Needs::Rewards
     }
 }
