@@ -5,10 +5,11 @@ import importlib.util
 import os
 import re
 import shlex
+import subprocess
 import sys
 from pathlib import Path
 
-from _srex_launcher.cache import Cache, SetupError, interpreter, notify, python_tag, site_packages
+from _srex_launcher.cache import Cache, SetupError, interpreter, is_installed, notify, python_tag, site_packages
 from _srex_launcher.machine import BUILDS, Driver
 
 TORCH_VERSION = "2.11.0"
@@ -19,7 +20,10 @@ CPU_PACKAGES = ("torch", "nvidia-cuda-runtime", "nvidia-cuda-cupti")
 
 
 def torch_version(folder: Path) -> str | None:
-    """The version that a torch folder's headers state."""
+    """The version of a torch folder, without its build. Only a Python package tells a pre-release such as 2.11.0a0."""
+    with contextlib.suppress(OSError):
+        if stated := re.search(r"(?m)^__version__ = ['\"]([^+'\"]+)", (folder / "version.py").read_text()):
+            return stated[1]
     for header in ("torch/headeronly/version.h", "torch/csrc/api/include/torch/version.h"):
         with contextlib.suppress(OSError):
             text = (folder / "include" / header).read_text()
@@ -28,13 +32,25 @@ def torch_version(folder: Path) -> str | None:
     return None
 
 
-def installed_torch() -> Path | None:
-    """This Python's own torch, if srex can be built against it."""
+def own_torch() -> Path | None:
+    """This Python's own torch, if it is the release that srex is built against."""
     spec = importlib.util.find_spec("torch")
     if spec is None or spec.origin is None:
         return None
     folder = Path(spec.origin).parent
     return folder if torch_version(folder) == TORCH_VERSION else None
+
+
+def loads(torch: Path, program: Path | None) -> bool:
+    """Whether the loader finds every library and symbol that `program`, or else libtorch, needs with this torch."""
+    libraries = {"LD_LIBRARY_PATH": prepended(torch / "lib", "LD_LIBRARY_PATH"), "LC_ALL": "C"}
+    ldd = ["ldd", "-r", str(program or torch / "lib/libtorch_cpu.so")]
+    done = subprocess.run(ldd, env=os.environ | libraries, capture_output=True, check=False)
+    return done.returncode == 0 and not re.search(rb"not found|undefined symbol", done.stdout + done.stderr)
+
+
+def prepended(folder: Path, variable: str) -> str:
+    return os.pathsep.join(filter(None, [str(folder), os.environ.get(variable)]))
 
 
 def cuda_version(torch: Path) -> tuple[int, int] | None:
@@ -43,31 +59,31 @@ def cuda_version(torch: Path) -> tuple[int, int] | None:
     return (int(stated[1]), int(stated[2])) if stated else None
 
 
-def torch_environment(cache: Cache, build: str) -> Path:
-    """Where a build of torch is kept in the cache."""
-    suffix = "" if build == PINNED_BUILD else f"+{build}"
-    return cache.root / f"torch-{TORCH_VERSION}{suffix}-{python_tag()}"
+def entry_name(build: str) -> str:
+    """The name of a build of torch in the cache, before the tag of the Python that fetched it."""
+    return f"torch-{TORCH_VERSION}" + ("" if build == PINNED_BUILD else f"+{build}")
 
 
-def unpinned_torches(cache: Cache) -> list[Path]:
-    """The builds that the user has put in the cache with `installation_command`. pip writes a RECORD file last."""
-    record = f"lib/python*/site-packages/torch-{TORCH_VERSION}*.dist-info/RECORD"
-    environments = [torch_environment(cache, build) for build in BUILDS if build != PINNED_BUILD]
-    return [site_packages(environment) / "torch" for environment in environments if any(environment.glob(record))]
+def unpinned_torches(cache: Cache, tag: str) -> list[Path]:
+    """The builds that the user has put in the cache with `installation_command`, by a Python whose tag matches."""
+    patterns = [f"{entry_name(build)}-{tag}" for build in BUILDS if build != PINNED_BUILD]
+    entries = [entry for pattern in patterns for entry in sorted(cache.root.glob(pattern))]
+    return [site_packages(entry) / "torch" for entry in entries if is_installed(entry, "torch")]
 
 
 def installation_command(cache: Cache, build: str) -> str:
     """Only PyTorch's own index has these builds. They are not pinned, so the user fetches them knowingly."""
-    folder = torch_environment(cache, build)
+    folder = cache.root / f"{entry_name(build)}-{python_tag()}"
     create = [sys.executable, "-m", "venv", str(folder)]
-    install = [str(interpreter(folder)), "-m", "pip", "install", f"torch=={TORCH_VERSION}+{build}"]
+    pip = [sys.executable, str(Path(__file__).with_name("pip_settings.py")), str(interpreter(folder)), "-m", "pip"]
+    install = [*pip, "install", f"torch=={TORCH_VERSION}+{build}"]
     return f"    {shlex.join(create)} && {shlex.join(install)} --index-url https://download.pytorch.org/whl/{build}"
 
 
-def libtorch(cache: Cache, need: str) -> Path:
+def libtorch(cache: Cache, need: str, program: Path | None = None) -> Path:
     """The `torch` package folder that suits this machine, or SREX_TORCH. It is fetched if there is none yet.
 
-    `need` is one of those that scripts/lib/setup.sh lists.
+    `need` is one of those that scripts/lib/setup.sh lists. `program` is the binary that will load it, if that is built.
     """
     asked = os.environ.get("SREX_TORCH")
     if asked and asked not in ("cpu", *BUILDS):
@@ -81,12 +97,16 @@ def libtorch(cache: Cache, need: str) -> Path:
             return cuda is not None or need != "cluster" or asked == "cpu"
         return driver.fit(cuda) >= driver.fit(BUILDS[build]) if driver else cuda == BUILDS[build]
 
-    pinned, own = torch_environment(cache, PINNED_BUILD), installed_torch()
-    found = unpinned_torches(cache)
+    # The tests import torch, which loads all of CUDA's libraries. A wheel is linked to none of them.
+    whole = {"test": True, "package": False, "cluster": asked != "cpu"}.get(need, build == PINNED_BUILD)
+    name, only = entry_name(PINNED_BUILD), () if whole else CPU_PACKAGES
+    # libtorch needs no interpreter, so whichever Python fetched it will do, unless the tests are to import it.
+    tag = python_tag() if need == "test" else "py3*"
+    cached, found = cache.find("torch", f"{name}-{tag}", only), unpinned_torches(cache, tag)
     # A copy in the cache comes first, so that entering another virtual environment does not cause a rebuild.
-    if own and not (any(pinned.glob("complete-*")) and suits(BUILDS[PINNED_BUILD])):
-        found.append(own)
-    for torch in found:
+    own = None if cached and suits(BUILDS[PINNED_BUILD]) else own_torch()
+    own = own if own and loads(own, program) else None
+    for torch in [*found, *filter(None, [own])]:
         if suits(cuda_version(torch)):
             return torch
 
@@ -96,9 +116,7 @@ def libtorch(cache: Cache, need: str) -> Path:
             raise SetupError(f"SREX_TORCH asks for torch's {build} build, which is not installed\n{advice}")
         notify(f"warning: this machine has {driver}, so its GPU needs torch's {build} build. {advice}")
         notify("until then, srex runs only with --device cpu")
-        if own and not any(pinned.glob("complete-*")):
+        if own and not cached:
             return own
-    # The tests import torch, which loads all of CUDA's libraries. A wheel is linked to none of them.
-    whole = {"test": True, "package": False, "cluster": asked != "cpu"}.get(need, build == PINNED_BUILD)
-    environment = cache.environment("torch", Path(sys.executable), pinned.name, only=() if whole else CPU_PACKAGES)
-    return site_packages(environment) / "torch"
+    entry = cached or cache.environment("torch", Path(sys.executable), f"{name}-{python_tag()}", only)
+    return site_packages(entry) / "torch"

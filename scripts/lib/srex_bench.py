@@ -17,7 +17,7 @@ from dataclasses import dataclass
 from functools import cached_property, partial
 from pathlib import Path
 
-from srex_setup import PINS, test_variables, torch_for
+from srex_setup import PINS, test_python, torch_for
 
 # isort: split
 from _srex_launcher.cache import Cache, SetupError, interpreter, notify, site_packages
@@ -117,7 +117,7 @@ class Bench:
     @cached_property
     def test_python(self) -> Path:
         """A Python with torch, ale-py and Stable-Baselines3."""
-        return self.arguments.python or Path(test_variables(Cache(PINS), torch_for(Cache(PINS), "test"))["SREX_PYTHON"])
+        return self.arguments.python or test_python(Cache(PINS), torch_for(Cache(PINS), "test"))
 
     @cached_property
     def package(self) -> Path:
@@ -298,12 +298,18 @@ def positive(text: str) -> float:
     return float(text)
 
 
+def baseline_folder(text: str) -> Path:
+    if not all(Path(text, file).is_file() for file in ("bench_update.py", "train.py")):
+        raise argparse.ArgumentTypeError(f"it must be the folder of bench_update.py and train.py, which {text} is not")
+    return Path(text)
+
+
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(
         "scripts/bench", description=__doc__, epilog=EXAMPLES, formatter_class=argparse.RawDescriptionHelpFormatter
     )
     add = parser.add_argument
-    add("--baseline", type=Path, metavar="DIR", help="the GPU rows' peer, with bench_update.py and train.py")
+    add("--baseline", type=baseline_folder, metavar="DIR", help="the GPU rows' peer, with bench_update.py and train.py")
     add("--rows", nargs="+", choices=ROWS, default=list(ROWS), metavar="ROW", help=f"some of: {', '.join(ROWS)}")
     add("--python", type=Path, help="a Python that has the peers, so that nothing is fetched for them")
     add("--srex", default=SCRIPTS / "srex", metavar="FILE", help="a built binary, so that nothing is built")
@@ -317,14 +323,7 @@ def parse_arguments() -> argparse.Namespace:
         metavar="S",
         help="more that the baseline trains, to fill its replay and compile (default: 90)",
     )
-    arguments = parser.parse_args()
-    if arguments.baseline and not all(
-        (arguments.baseline / file).is_file() for file in ("bench_update.py", "train.py")
-    ):
-        parser.error(
-            f"--baseline must be the folder of bench_update.py and train.py, which {arguments.baseline} is not"
-        )
-    return arguments
+    return parser.parse_args()
 
 
 def main() -> int:

@@ -19,7 +19,7 @@ ROOT = Path(__file__).resolve().parents[2]
 sys.path.insert(0, str(ROOT / "python"))
 
 from _srex_launcher.cache import Cache, SetupError, interpreter, notify, python_tag, site_packages
-from _srex_launcher.libtorch import TORCH_VERSION, libtorch, torch_version
+from _srex_launcher.libtorch import TORCH_VERSION, libtorch, prepended, torch_version
 
 ALE_FOLDER = "ale_py-0.12.1"
 LEAST_GCC = 11
@@ -42,19 +42,24 @@ def torch_for(cache: Cache, need: str) -> Path:
     return named_torch(named) if named else libtorch(cache, need)
 
 
-def ale_source(cache: Cache, tools: Path) -> Path:
-    """The emulator's unpacked source archive. pip reads its metadata with the pinned backend in `tools`."""
+def unpack(archive: Path, folder: Path) -> None:
+    with tarfile.open(archive) as opened:
+        # Python 3.12 and 3.13 warn unless a filter is set, and the first releases of 3.10 and 3.11 have none.
+        opened.extraction_filter = getattr(tarfile, "data_filter", None)
+        opened.extractall(folder)
+
+
+def ale_source(cache: Cache) -> Path:
+    """The emulator's unpacked source archive. pip reads its metadata with the backend among the build's tools."""
     folder = cache.root / ALE_FOLDER
     if not folder.exists():
+        tools = cache.environment("build", Path(sys.executable))
         with cache.locked():
             if not folder.exists():
                 notify(f"fetching the emulator and its ROMs into {folder}")
                 download = ["download", "--no-binary", "ale-py", "--no-build-isolation"]
                 cache.pip(interpreter(tools), "ale", [*download, "--dest", cache.scratch])
-                with tarfile.open(cache.scratch / f"{ALE_FOLDER}.tar.gz") as archive:
-                    # The archive has passed its checksum. Python 3.12 and 3.13 warn unless a filter is set.
-                    archive.extraction_filter = getattr(tarfile, "data_filter", None)
-                    archive.extractall(cache.scratch)
+                unpack(cache.scratch / f"{ALE_FOLDER}.tar.gz", cache.scratch)
                 (cache.scratch / ALE_FOLDER).rename(folder)
     return folder
 
@@ -88,14 +93,14 @@ def check_compilers() -> None:
 def build_variables(cache: Cache, need: str) -> dict[str, str]:
     """The environment variables that `cargo build` needs."""
     check_compilers()
-    torch = {} if need == "lite" else {"LIBTORCH": str(torch_for(cache, need))}
-    tools = cache.environment("build", Path(sys.executable))
-    return {
-        "SREX_CACHE": str(cache.root),
-        **torch,
-        "LIBCLANG_PATH": str(site_packages(tools) / "clang" / "native"),
-        "SREX_ALE_SOURCE": str(ale_source(cache, tools)),
-    }
+    found = {"SREX_CACHE": str(cache.root)}
+    if need != "lite":
+        torch = torch_for(cache, need)
+        # The loader searches this path before the binary's own, and a container may have another libtorch on it.
+        found |= {"LIBTORCH": str(torch), "LD_LIBRARY_PATH": prepended(torch / "lib", "LD_LIBRARY_PATH")}
+    tools = cache.find("build", "build-py3*") or cache.environment("build", Path(sys.executable))
+    libclang = site_packages(tools) / "clang" / "native"
+    return found | {"LIBCLANG_PATH": str(libclang), "SREX_ALE_SOURCE": str(ale_source(cache))}
 
 
 def python_for(torch: Path) -> Path:
@@ -112,8 +117,8 @@ def python_for(torch: Path) -> Path:
     return Path(found)
 
 
-def test_variables(cache: Cache, torch: Path) -> dict[str, str]:
-    """The further variables that `cargo test` needs: libtorch for programs with no rpath, and a Python."""
+def test_python(cache: Cache, torch: Path) -> Path:
+    """The Python of the tests, which imports this torch and the libraries that they compare with."""
     name = f"test-{hashlib.sha256(os.fsencode(torch)).hexdigest()[:8]}"
     tests = cache.environment("test", python_for(torch), name)
     link = site_packages(tests) / "torch.pth"
@@ -121,25 +126,18 @@ def test_variables(cache: Cache, torch: Path) -> dict[str, str]:
         with cache.locked():
             (cache.scratch / link.name).write_bytes(os.fsencode(torch.parent))
             (cache.scratch / link.name).rename(link)
-    return {"SREX_PYTHON": str(interpreter(tests)), "LD_LIBRARY_PATH": prepended(torch / "lib", "LD_LIBRARY_PATH")}
-
-
-def prepended(folder: Path, variable: str) -> str:
-    return os.pathsep.join(filter(None, [str(folder), os.environ.get(variable)]))
+    return interpreter(tests)
 
 
 def variables(need: str) -> dict[str, str]:
     """Fetches what `need` lacks, and gives its environment variables. `set_up` in setup.sh lists the needs."""
     cache = Cache(PINS)
-    try:
-        found = {} if need == "lint" else build_variables(cache, need)
-        if need == "test":
-            found |= test_variables(cache, Path(found["LIBTORCH"]))
-        elif need in ("package", "lite", "lint"):
-            tools = "lint" if need == "lint" else "package"
-            found["SREX_TOOLS"] = str(cache.environment(tools, Path(sys.executable)) / "bin")
-    except OSError as error:
-        raise SetupError(f"{error}\nSREX_CACHE can name another folder than {cache.root}, with 7 GB free.") from error
+    found = {} if need == "lint" else build_variables(cache, need)
+    if need == "test":
+        found["SREX_PYTHON"] = str(test_python(cache, Path(found["LIBTORCH"])))
+    elif need in ("package", "lite", "lint"):
+        tools = "lint" if need == "lint" else "package"
+        found["SREX_TOOLS"] = str(cache.environment(tools, Path(sys.executable)) / "bin")
     return found
 
 
@@ -147,7 +145,7 @@ def main() -> None:
     try:
         for name, value in variables(sys.argv[1]).items():
             print(f"export {name}={shlex.quote(value)}")
-    except SetupError as error:
+    except (SetupError, OSError) as error:
         sys.exit(f"error: {error}")
     except KeyboardInterrupt:
         sys.exit(130)

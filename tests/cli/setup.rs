@@ -17,11 +17,17 @@ int cuDeviceGet(int* device) { *device = 0; return 0; }
 int cuDeviceGetAttribute(int* value, int which) { *value = which == 75 ? CARD / 10 : CARD % 10; return 0; }
 }"#;
 
-/// Stands in for `python -m pip`. It prints the packages of the list that is its last argument, and fetches none.
+/// Stands in for `python -m pip`. It prints the packages of the list that is its last argument, and installs only
+/// their records. `tests/scripts/test_fetch.py` has the tests with a real pip.
 const PIP: &str = r#"#!/bin/sh
 for list; do :; done
-sed -n 's/^\([a-z0-9-]*\)==.*/pip fetches \1./p' "$list"
-[ -z "$OFFLINE" ]
+[ -f "$list" ] || exit 0
+[ -z "$OFFLINE" ] || exit 1
+for name in $(sed -n 's/^\([a-z0-9-]*\)==.*/\1/p' "$list"); do
+    echo "pip fetches $name."
+    info=${0%/bin/python}/lib/python/site-packages/$(echo "$name" | tr - _)-1.dist-info
+    mkdir -p "$info" && : >"$info/RECORD"
+done
 "#;
 
 /// A cache whose environments hold older pins, and a driver that can be changed.
@@ -50,6 +56,12 @@ fn write_torch(packages: &Path, cuda: &str) {
     write(&packages.join("torch/version.py"), &format!("cuda: Optional[str] = {cuda}\n"));
     write(&packages.join("torch/__init__.py"), "");
     write(&packages.join("torch-2.11.0.dist-info/RECORD"), "");
+    compile(&packages.join("torch/lib/libtorch_cpu.so"), "");
+}
+
+fn compile(library: &Path, source: &str) {
+    write(&library.with_extension("cpp"), source);
+    succeed(Command::new("c++").args(["-shared", "-fPIC", "-o"]).arg(library).arg(library.with_extension("cpp")));
 }
 
 impl Machine {
@@ -60,7 +72,7 @@ impl Machine {
             write(&environment.join("complete-with-older-pins"), "");
             write(&environment.join("bin/python"), PIP);
             fs::set_permissions(environment.join("bin/python"), fs::Permissions::from_mode(0o755)).unwrap();
-            fs::create_dir_all(environment.join("lib/python/site-packages")).unwrap();
+            write(&environment.join("lib/python/site-packages/pip-1.dist-info/RECORD"), "");
         }
         fs::create_dir(machine.path("my cache/ale_py-0.12.1")).unwrap();
         // A file that cannot be loaded hides any real driver.
@@ -77,9 +89,7 @@ impl Machine {
     }
 
     fn install_driver(&self, version: u32, card: u32) {
-        write(&self.path("driver.cpp"), DRIVER);
-        let flags = format!("-shared -fPIC -DVERSION={version} -DCARD={card} driver.cpp -o libcuda.so.1");
-        succeed(Command::new("c++").current_dir(&self.folder).args(flags.split(' ')));
+        compile(&self.path("libcuda.so.1"), &format!("#define VERSION {version}\n#define CARD {card}\n{DRIVER}"));
     }
 
     fn set_up(&self, need: &str) -> Command {
@@ -99,8 +109,10 @@ fn fetched(outcome: &Outcome) -> [bool; 3] {
 
 #[track_caller]
 fn assert_uses(outcome: &Outcome, folder: &Path) {
-    let line = outcome.stdout.lines().find(|line| line.starts_with("export LIBTORCH="));
-    assert!(line.is_some_and(|line| line.contains(&format!("{}/", folder.display()))), "{outcome:?}");
+    for start in ["export LIBTORCH=", "export LD_LIBRARY_PATH="] {
+        let value = outcome.stdout.lines().find_map(|line| line.strip_prefix(start)).unwrap_or_default();
+        assert!(value.trim_start_matches('\'').starts_with(&format!("{}/", folder.display())), "{outcome:?}");
+    }
 }
 
 #[test]
@@ -157,11 +169,50 @@ fn pythons_own_torch_wins_over_the_cached_one_only_where_that_cannot_use_the_car
     let set_up = || run(machine.set_up("build").env("PYTHONPATH", &own));
     write_torch(&own, "'12.6'");
     machine.install_driver(13000, 90);
+    // The CPU's part alone cannot use it either.
+    succeed(machine.set_up("build").env("SREX_TORCH", "cpu"));
+    assert_uses(&set_up(), &own);
+    succeed(&mut machine.set_up("build"));
     assert_uses(&set_up(), &cached);
     machine.install_driver(13000, 70);
     assert_uses(&set_up(), &own);
     write_torch(&own, "None");
     assert_uses(&set_up(), &cached);
+}
+
+#[test]
+fn pythons_own_torch_is_taken_only_if_it_is_the_release_and_loads() {
+    let returns_own = |version: &str, source: &str| {
+        let machine = Machine::new();
+        let own = machine.path("own");
+        write_torch(&own, "None");
+        write(&own.join("torch/version.py"), &format!("__version__ = '{version}'\n"));
+        compile(&own.join("torch/lib/libtorch_cpu.so"), source);
+        let outcome = run(machine.set_up("build").env("PYTHONPATH", &own));
+        let is_own = fetched(&outcome) == [false; 3];
+        assert_uses(&outcome, &if is_own { own } else { machine.environment("torch-2.11.0") });
+        is_own
+    };
+    assert!(returns_own("2.11.0+cpu", ""));
+    assert!(!returns_own("2.11.0a0+eb65b36914.nv26.02", ""));
+    assert!(!returns_own("2.11.0", "void absent(); void call() { absent(); }"));
+}
+
+#[test]
+fn the_cache_serves_with_no_network_after_its_python_has_gone_or_for_another_python() {
+    let machine = Machine::new();
+    succeed(&mut machine.set_up("build"));
+    for tag in [machine.python_tag.as_str(), "py399"] {
+        let entry = |name| machine.path(&format!("my cache/{name}-{tag}"));
+        for name in ["torch-2.11.0", "build"] {
+            fs::rename(machine.environment(name), entry(name)).unwrap();
+            fs::remove_dir_all(entry(name).join("bin")).unwrap();
+            fs::create_dir(entry(name).join("bin")).unwrap();
+        }
+        let outcome = run(machine.set_up("build").env("PIP_NO_INDEX", "1"));
+        assert_uses(&outcome, &entry("torch-2.11.0"));
+        assert_eq!(outcome.stderr, "");
+    }
 }
 
 #[test]

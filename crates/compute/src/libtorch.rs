@@ -41,7 +41,7 @@ pub fn version() -> Option<String> {
 pub fn check_version() -> Result<()> {
     let found = version().unwrap_or_else(|| VERSION.to_owned());
     ensure!(
-        found.starts_with(VERSION),
+        found.split('+').next() == Some(VERSION),
         "srex needs libtorch {VERSION}, but {} has {found}\nTake other versions out of LD_LIBRARY_PATH.",
         folder().display()
     );
