@@ -36,10 +36,12 @@ def load_runs(
         warnings.warn(note, stacklevel=2)
     runs = found["runs"]
     of_runs = {name: [run[name] for run in runs] for name in OF_RUN}
-    described = [run["settings"] for run in runs if run["settings"]]
+    all_settings = [json.loads(run["settings"]) for run in runs]
+    described = [settings for settings in all_settings if settings]
     for key in sorted({key for settings in described for key in settings}):
-        if any(settings.get(key) != described[0].get(key) for settings in described):
-            of_runs[key] = [run["settings"].get(key) for run in runs]
+        # In a list, unlike alone, JSON's NaN is equal to itself.
+        if [settings.get(key) for settings in described] != [described[0].get(key)] * len(described):
+            of_runs[key] = [settings.get(key) for settings in all_settings]
     counts = [len(run["episode"]) for run in runs]
     columns = {name: _column(values).repeat(counts) for name, values in of_runs.items()}
     return columns | {

@@ -94,6 +94,8 @@ def _text(value: object) -> str:
 
 def _toml(value: object) -> str:
     """A string stays one, whatever it looks like."""
+    if value is None or isinstance(value, Mapping):
+        raise ValueError(f"a setting of the bonus is {value!r}\nGive it a number, a string, a bool or a list of those.")
     if isinstance(value, list | tuple):
         return f"[{', '.join(map(_toml, value))}]"
     return json.dumps(value, ensure_ascii=False) if isinstance(value, str | bool) else _text(value)

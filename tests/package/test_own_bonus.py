@@ -123,6 +123,23 @@ def test_a_named_bonus_is_the_same_from_python_and_from_the_command(constant):
     assert not Path("typo").exists()
 
 
+@pytest.mark.filterwarnings("ignore:the checkpoint has no state")
+def test_settings_that_are_not_finite_reach_the_bonus_and_are_read_back(monkeypatch):
+    Path("spy.py").write_text("seen = {}\ndef bonus(step, **args):\n    seen.update(args)\n    return step.done\n")
+    monkeypatch.syspath_prepend(".")
+    args = {"clip": np.inf, "low": -np.inf, "none": np.nan, "word": 'inf "NaN"', "all": [1, 2.0, [np.inf, np.nan]]}
+    settings = {f"bonus.python.args.{name}": value for name, value in args.items()}
+    for frames in (400, 800):
+        assert train("runs/a", "spy:bonus", settings | {"env.max_episode_frames": 50}, frames=frames).finished
+    assert repr(sorted(__import__("spy").seen.items())) == repr(sorted(args.items()))
+    assert_equal(srex.load_agent("runs/a").config["bonus"]["python"]["args"], args)
+    train("runs/b", "spy:bonus", settings | {"env.max_episode_frames": 50, "bonus.python.args.clip": 1.0}, frames=800)
+    runs = srex.load_runs("runs")
+    assert set(runs["bonus.python.args.clip"]) == {1, np.inf} and "bonus.python.args.none" not in runs
+    with pytest.raises(ValueError, match="a setting of the bonus is None"):
+        train("runs/c", "spy:bonus", {"bonus.python.args.clip": None})
+
+
 @pytest.mark.parametrize("agent", ["counts", "sr"])
 def test_it_is_added_to_a_built_in_bonus(constant, agent):
     # With every action random, both runs play alike. The SR's bonus also needs its weights to stay as they are.

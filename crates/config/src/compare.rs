@@ -28,7 +28,8 @@ impl Config {
             |entries: &[(String, Value)], key: &str| entries.iter().find(|it| it.0 == key).map(|it| it.1.clone());
         let keys = old.iter().chain(new.iter().filter(|(key, _)| value(&old, key).is_none()));
         let all = keys.map(|(key, _)| ConfigChange { key: key.clone(), old: value(&old, key), new: value(&new, key) });
-        all.filter(|change| change.old != change.new).collect()
+        // A NaN is not equal to itself, but is written the same.
+        all.filter(|ConfigChange { old, new, .. }| old != new && format!("{old:?}") != format!("{new:?}")).collect()
     }
 
     /// The keys that affect learning and differ between the two, `game` and `seed` included.

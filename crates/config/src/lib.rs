@@ -34,7 +34,7 @@ pub use compare::ConfigChange;
 pub use encoder::{Convolution, EncoderInput, EncoderSetting, EncoderShape};
 pub use keys::{ConfigKind, Reset};
 pub use number_or_default::NumberOrDefault;
-pub use python_bonus::{PYTHON_ADDED, PYTHON_BONUS, PYTHON_CODE, PythonBonus};
+pub use python_bonus::{PYTHON_ADDED, PYTHON_BONUS, PYTHON_CODE, PythonBonus, python_json};
 pub use registry::registered;
 pub use resolve::MAX_FILE_BYTES;
 pub use settings::*;

@@ -1,7 +1,8 @@
 //! The keys of a bonus that is written in Python, under `bonus.python`. It has no file in `configs/`.
 
 use anyhow::{Result, ensure};
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
+use serde_json::json;
 use toml::{Table, Value};
 
 use crate::settings::Config;
@@ -44,6 +45,20 @@ pub(crate) fn typed_argument(text: &str) -> Value {
     let plain = text.parse().ok().filter(|value: &Value| !value.is_datetime() && !value.is_table());
     let loose = || text.to_lowercase().parse().ok().map(Value::Boolean).or(text.parse().ok().map(Value::Float));
     plain.or_else(loose).unwrap_or_else(|| text.into())
+}
+
+/// Settings as the JSON that Python reads. That has `Infinity` and `NaN`, where standard JSON would have `null`.
+pub fn python_json(settings: &impl Serialize) -> String {
+    match Value::try_from(settings).expect("settings fit TOML") {
+        Value::Float(number) if !number.is_finite() => number.to_string().replace("inf", "Infinity"),
+        Value::Array(items) => format!("[{}]", Vec::from_iter(items.iter().map(python_json)).join(",")),
+        Value::Table(table) => {
+            let entries = table.iter().map(|(key, value)| format!("{}:{}", json!(key), python_json(value)));
+            format!("{{{}}}", Vec::from_iter(entries).join(","))
+        }
+        Value::Datetime(time) => json!(time.to_string()).to_string(),
+        plain => json!(plain).to_string(),
+    }
 }
 
 /// Whether the table `bonus.python` is of a bonus that is added to a built-in one.

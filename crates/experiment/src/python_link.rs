@@ -15,9 +15,8 @@ use std::process::Command;
 use std::sync::Arc;
 
 use anyhow::{Context, Result, ensure};
-use serde_json::json;
 use srex_actor::{Checkpointed, HostBonus, HostBonusInput, Transition};
-use srex_config::Config;
+use srex_config::{Config, python_json};
 
 /// Set by `srex.train`.
 const CALLER: &str = "SREX_PYTHON_CALLER";
@@ -75,7 +74,7 @@ impl PythonLink {
     /// Has Python make the bonus of this config.
     pub fn bonus(&self, config: &Config) -> Result<Box<dyn HostBonus>> {
         let args = config.python_bonus().map(|it| it.args).unwrap_or_default();
-        let settings = json!({"seed": config.seed, "args": args}).to_string();
+        let settings = format!(r#"{{"seed": {}, "args": {}}}"#, config.seed, python_json(&args));
         self.ask(Request::Build, &[settings.as_bytes()]).context("the bonus cannot be made")?;
         Ok(Box::new(self.clone()))
     }

@@ -19,7 +19,7 @@ pub fn read_weights(py: Python<'_>, path: PathBuf) -> PyResult<(String, Vec<Arra
     let read = || {
         let WeightsFile { arrays, config, .. } = WeightsFile::read(&path)?;
         let config = Config::from_toml(&config).with_context(|| format!("in the config of {}", path.display()))?;
-        anyhow::Ok((serde_json::to_string(&config)?, arrays))
+        anyhow::Ok((srex_config::python_json(&config), arrays))
     };
     let (config, arrays) = py.detach(read).map_err(value_error)?;
     let arrays = arrays.into_iter();

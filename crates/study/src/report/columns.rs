@@ -5,7 +5,6 @@ use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
 use serde::Serialize;
-use toml::Value;
 
 use super::found::Found;
 use super::group::{self, Group};
@@ -25,8 +24,8 @@ struct Run {
     config: String,
     agent: String,
     seed: Option<u64>,
-    /// Empty if its files do not describe it.
-    settings: BTreeMap<String, Value>,
+    /// As JSON for Python. There are none if its files do not describe it.
+    settings: String,
     episode: Vec<u64>,
     frames: Vec<u64>,
     score: Vec<f64>,
@@ -56,13 +55,14 @@ impl Run {
         let rows: Vec<&EpisodeRow> = all.filter(|row| !run.episodes.has_wrapped(row)).collect();
         let is_setting =
             |key: &str| run.is_described && key.contains('.') && srex_config::Config::affects_learning(key);
+        let settings = BTreeMap::from_iter(run.config.entries().into_iter().filter(|(key, _)| is_setting(key)));
         Run {
             run: run.place().display().to_string(),
             game: group.game.clone(),
             config: group.agent.config.clone(),
             agent: group.agent.title.clone(),
             seed: run.has_seed.then_some(run.config.seed),
-            settings: run.config.entries().into_iter().filter(|(key, _)| is_setting(key)).collect(),
+            settings: srex_config::python_json(&settings),
             episode: rows.iter().map(|row| row.number).collect(),
             frames: rows.iter().map(|row| row.frames.0).collect(),
             score: rows.iter().map(|row| row.score).collect(),
