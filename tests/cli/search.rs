@@ -1,13 +1,15 @@
 //! `srex search`: stopping and continuing, its folder, and its place in a report.
 
+use std::collections::BTreeMap;
 use std::fs;
-use std::path::Path;
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use serde_json::Value;
 
 use crate::harness::{json, refuse, run, srex, succeed};
-use crate::training::{boards, files, place, repository, tiny};
+use crate::training::{boards, files, place, repository, through, tiny};
 
 fn search(out: &Path, flags: &str) -> Command {
     let mut command = srex();
@@ -20,6 +22,18 @@ fn without_clock(mut result: Value) -> Value {
     result
 }
 
+/// The files that do not depend on the clock, by their names in the folder.
+fn products(folder: &Path) -> BTreeMap<PathBuf, Vec<u8>> {
+    let is_timed = |name: &str| ["events", "checkpoint", "search.json"].iter().any(|it| name.starts_with(it));
+    let named = files(folder).into_iter().map(|(path, bytes)| (path.strip_prefix(folder).unwrap().to_owned(), bytes));
+    named.filter(|(name, _)| !is_timed(name.to_str().unwrap())).collect()
+}
+
+/// The command, in which writing a file of more than so many blocks of 512 bytes fails as on a full disk.
+fn with_file_limit(blocks: u32, command: &Command) -> Command {
+    through(&["sh", "-c", &format!(r#"ulimit -f {blocks}; exec "$0" "$@""#)], command)
+}
+
 #[test]
 fn a_search_that_is_stopped_and_extended_is_the_unbroken_one() {
     let (home, out) = place();
@@ -30,12 +44,6 @@ fn a_search_that_is_stopped_and_extended_is_the_unbroken_one() {
     assert_eq!(run(search(&out, flags).args(["--time-limit", "0"])).status, Some(75));
     succeed(&mut search(&out, "--frames 20k --threads 2"));
     assert_eq!(without_clock(json(&mut search(&out, flags))), unbroken);
-    let products = |folder: &Path| {
-        let is_timed = |name: &str| ["events", "checkpoint", "search.json"].iter().any(|it| name.starts_with(it));
-        let named =
-            files(folder).into_iter().map(|(path, bytes)| (path.strip_prefix(folder).unwrap().to_owned(), bytes));
-        Vec::from_iter(named.filter(|(name, _)| !is_timed(name.to_str().unwrap())))
-    };
     assert!(products(&out) == products(&whole));
     for name in ["best.json", "best.gif", "best.safetensors", "map.svg", "states/00000.state"] {
         assert!(out.join(name).exists(), "{name}");
@@ -59,11 +67,81 @@ fn what_is_not_this_search_is_refused_and_left_alone() {
     refuse(&mut tiny(&out, &[]), &["is not a run's folder"]);
     assert!(files(&out) == before);
 
+    let other = home.path().join("other");
+    succeed(&mut search(&other, "--game pong --frames 1 --memory 500MB --seed 1"));
+    fs::copy(out.join("checkpoint.zst"), other.join("checkpoint.zst")).unwrap();
+    let mixed = files(&other);
+    for flags in ["", "--frames 20k"] {
+        refuse(&mut search(&other, flags), &["checkpoint.zst is of a search with another game, seed or memory"]);
+    }
+    assert!(files(&other) == mixed);
+
+    refuse(&mut with_file_limit(2, &search(&out, "--frames 20k")), &["checkpoint.zst", "disk or its quota is full"]);
+    assert!(before.iter().all(|(path, bytes)| fs::read(path).unwrap() == *bytes));
+
     let mut bytes = before[&out.join("checkpoint.zst")].clone();
     *bytes.last_mut().unwrap() ^= 1;
     fs::write(out.join("checkpoint.zst"), bytes).unwrap();
     refuse(&mut search(&out, "--frames 20k"), &["checkpoint.zst is damaged"]);
     assert_eq!(fs::read(out.join("best.json")).unwrap(), before[&out.join("best.json")]);
+}
+
+#[test]
+fn a_stopped_extension_leaves_one_trajectory_and_the_users_own_files() {
+    let ((home, out), flags) = (place(), "--game alien --threads 1");
+    let first = json(&mut search(&out, &format!("{flags} --frames 1")));
+    let mine = ["states/7.state", "states/00007.state", "states/50000.state", "notes.tmp"];
+    mine.iter().for_each(|name| fs::write(out.join(name), "mine").unwrap());
+    succeed(&mut search(&out, ""));
+    // What a start leaves that is killed while it writes the video.
+    fs::create_dir(out.join("best.gif.partial")).unwrap();
+    fs::write(out.join("best.gif.partial/.tmp123456"), "GIF").unwrap();
+    for _ in 0..2 {
+        assert_eq!(run(&mut search(&out, "--frames 1M --time-limit 0")).status, Some(75));
+    }
+
+    let stopped: Value = serde_json::from_slice(&fs::read(out.join("search.json")).unwrap()).unwrap();
+    assert!(stopped["score"].as_i64() > first["score"].as_i64(), "{stopped} after {first}");
+    let whole = home.path().join("whole");
+    succeed(&mut search(&whole, &format!("{flags} --frames {}", stopped["frames"])));
+    let mut expected = products(&whole);
+    expected.extend(mine.map(|name| (name.into(), b"mine".to_vec())));
+    assert!(products(&out) == expected, "{:?}", products(&out).keys());
+}
+
+#[test]
+fn only_the_pictures_of_its_own_rooms_are_replaced() {
+    let (_home, out) = place();
+    succeed(&mut search(&out, "--frames 5k"));
+    ["rooms/7.png", "rooms/9.png"].iter().for_each(|name| fs::write(out.join(name), "picture").unwrap());
+    // A start that was killed had reached room 9.
+    fs::write(out.join("rooms.csv"), "room,frames\n1,0\n9,100\n").unwrap();
+    succeed(&mut search(&out, ""));
+    assert_eq!([1, 7, 9].map(|room| out.join(format!("rooms/{room}.png")).exists()), [true, true, false]);
+}
+
+#[test]
+fn a_read_only_search_gives_its_result_and_cannot_be_extended() {
+    let (home, out) = place();
+    let result = json(&mut search(&out, "--game pong --frames 1"));
+    // Root writes whatever the permissions, until it gives that up.
+    let is_root = fs::metadata(&home).unwrap().uid() == 0;
+    let wrapper: &[&str] = if is_root { &["setpriv", "--bounding-set=-dac_override"] } else { &["env"] };
+    let before = files(&out);
+    for forbid in [&["a-w"][..], &["-R", "a-w"]] {
+        succeed(Command::new("chmod").args(forbid).arg(&out));
+        assert_eq!(json(&mut through(wrapper, &search(&out, ""))), result);
+        refuse(&mut through(wrapper, &search(&out, "--frames 20k")), &["cannot write", "Permission denied"]);
+        succeed(Command::new("chmod").args(["-R", "u+w"]).arg(&out));
+        assert!(files(&out) == before);
+    }
+}
+
+#[test]
+fn a_search_on_the_slow_core_says_so() {
+    let (_home, out) = place();
+    let outcome = run(&mut search(&out, "--game journey_escape --frames 1"));
+    assert!(outcome.status == Some(0) && outcome.stderr.contains("stock core, about ten times slower"), "{outcome:?}");
 }
 
 #[test]

@@ -63,10 +63,15 @@ fn a_search_that_does_not_fit_is_refused_before_anything_is_written() {
         refuse(train(&run, 400, Some(&folder)).args(["--set", set]), &[words]);
     }
     fs::copy(folder.join("search.json"), home.path().join("search.json")).unwrap();
-    for (score, words) in [(0, "scored no points"), (100, "scores 0 in montezuma_revenge")] {
-        fs::write(home.path().join("best.json"), format!(r#"{{"frame_skip": 5, "score": {score}, "actions": [0]}}"#))
-            .unwrap();
-        refuse(&mut train(&run, 400, Some(home.path())), &[words]);
+    let best = home.path().join("best.json");
+    for (score, action, words) in [
+        (0, 0, "scored no points, so there is nothing to learn\nSearch for longer"),
+        (100, 0, "scores 0 in montezuma_revenge, and not 100 as it says\nIf it was edited"),
+        (100, 18, "18 is not an action"),
+        (100, 300, "is not a trajectory"),
+    ] {
+        fs::write(&best, format!(r#"{{"frame_skip": 5, "score": {score}, "actions": [{action}]}}"#)).unwrap();
+        refuse(&mut train(&run, 400, Some(home.path())), &[best.to_str().unwrap(), words]);
     }
     assert!(!run.exists());
 }

@@ -207,8 +207,10 @@ impl Drop for Draft {
 }
 
 /// Fields are stored by name, so that later releases can add some.
-fn write_state(out: &mut dyn Write, state: &impl Serialize) -> io::Result<()> {
-    let mut buffered = BufWriter::new(zstd::Encoder::new(out, 1)?);
+pub(crate) fn write_state(out: &mut dyn Write, state: &impl Serialize) -> io::Result<()> {
+    let mut encoder = zstd::Encoder::new(out, 1)?;
+    encoder.include_checksum(true)?;
+    let mut buffered = BufWriter::new(encoder);
     rmp_serde::encode::write_named(&mut buffered, state).map_err(|error| match error {
         rmp_serde::encode::Error::InvalidValueWrite(error) => error.into(),
         other => io::Error::other(other),

@@ -55,7 +55,7 @@ pub use milestones::milestones;
 pub use provenance::{Origin, OriginKind, StartRecord};
 pub use recorder::{CheckpointContents, Recorder};
 pub use rooms::RoomRecord;
-pub use search_folder::{SEARCH_BEST, SEARCH_SUMMARY, SearchFolder, SearchSummary};
+pub use search_folder::{SEARCH_BEST, SEARCH_SUMMARY, SearchBest, SearchFolder, SearchSummary};
 pub use stop::{EXIT_STOPPED, Interrupted, STOP_SIGNALS, Stop};
 pub use tensorboard::TensorBoardWriter;
 pub use tensors::{Arrays, TensorData, read_metadata, write_tensors};

@@ -6,7 +6,7 @@ use std::path::Path;
 
 use anyhow::Result;
 
-use crate::disk::{cannot_write, numbered, replace_file};
+use crate::disk::{cannot_write, replace_file};
 
 /// What is kept of a room that a run has reached.
 pub struct RoomRecord {
@@ -29,9 +29,11 @@ pub(crate) fn write(run: &Path, rooms: &[RoomRecord], positions: &[([u8; 3], u64
     }
     let folder = run.join("rooms");
     fs::create_dir_all(&folder).map_err(cannot_write(&folder))?;
-    // A start that was killed may have reached rooms that the one after it has not.
-    for (number, path) in numbered(&folder, "", ".png")? {
-        if !rooms.iter().any(|room| u64::from(room.number) == number && room.png.is_some()) {
+    // A start that was killed may have listed rooms that this one has not reached. Other pictures are the user's.
+    let listed = fs::read_to_string(run.join("rooms.csv")).unwrap_or_default();
+    for number in listed.lines().filter_map(|line| line.split_once(',')?.0.parse::<u8>().ok()) {
+        let path = folder.join(format!("{number}.png"));
+        if path.exists() && !rooms.iter().any(|room| room.number == number && room.png.is_some()) {
             fs::remove_file(&path).map_err(cannot_write(&path))?;
         }
     }

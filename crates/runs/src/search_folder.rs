@@ -1,7 +1,7 @@
-//! The folder of a search: its summary, its checkpoint and its log.
+//! The folder of a search: its summary, its best trajectory, its checkpoint and its log.
 
 use std::fs::{self, File};
-use std::io::{self, BufReader, BufWriter};
+use std::io::{self, BufReader};
 use std::path::Path;
 
 use anyhow::{Context, Result, bail, ensure};
@@ -9,6 +9,7 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use srex_input::read_text;
 
+use crate::checkpoint::write_state;
 use crate::disk::cannot_write;
 use crate::folder::some_content;
 use crate::tensorboard::EventsEnd;
@@ -68,6 +69,25 @@ impl SearchSummary {
     }
 }
 
+/// The best trajectory, as its file has it.
+#[derive(PartialEq, Serialize, Deserialize)]
+pub struct SearchBest {
+    #[serde(default)]
+    pub game: String,
+    pub frame_skip: u32,
+    pub score: i64,
+    /// As ALE numbers them.
+    pub actions: Vec<u8>,
+}
+
+impl SearchBest {
+    /// The limit has room for the longest trajectory, however the file has been laid out.
+    pub fn read(file: &Path) -> Result<SearchBest> {
+        serde_json::from_str(&read_text(file, "trajectory", 1_000_000)?)
+            .with_context(|| format!("{} is not a trajectory, or is damaged", file.display()))
+    }
+}
+
 /// A search's folder, in which no other process can work while this value lives.
 pub struct SearchFolder {
     pub tensorboard: TensorBoardWriter,
@@ -76,11 +96,16 @@ pub struct SearchFolder {
 
 impl SearchFolder {
     /// Opens the folder with what was last saved in it, or makes it. `summary` is what [`SearchSummary::find`] gave, or
-    /// else that of a new search.
-    pub fn open<T: DeserializeOwned>(path: &Path, summary: &SearchSummary) -> Result<(SearchFolder, Option<T>)> {
+    /// else that of a new search. Nothing is changed unless the saved state `belongs` to that search.
+    ///
+    /// The inner error is that of a folder that can only be read, which is enough for a finished search.
+    pub fn open<T: DeserializeOwned>(
+        path: &Path,
+        summary: &SearchSummary,
+        belongs: impl FnOnce(&T) -> bool,
+    ) -> Result<(Result<SearchFolder>, Option<T>)> {
         fs::create_dir_all(path).map_err(cannot_write(path))?;
         let (folder, file) = (Folder::lock(path)?, path.join(CHECKPOINT));
-        folder.ensure_writable()?;
         let read = || -> Result<((EventsEnd, u64), T)> {
             let mut input = BufReader::new(zstd::Decoder::new(File::open(&file)?)?);
             let saved = rmp_serde::from_read(&mut input)?;
@@ -90,13 +115,22 @@ impl SearchFolder {
         let saved = (file.exists() || summary.frames > 0).then(read).transpose().with_context(|| {
             format!("the search cannot go on, since {} is damaged or gone\nPut it back, or search again in another folder. The cause", file.display())
         })?;
-        if saved.is_none() {
-            summary.write(path)?;
-        }
         let (log_end, saved) = saved.unzip();
-        let (events, frames) = log_end.unwrap_or_default();
-        let tensorboard = TensorBoardWriter::resume(path, events, frames + 1)?;
-        Ok((SearchFolder { tensorboard, folder }, saved))
+        ensure!(
+            saved.as_ref().is_none_or(belongs),
+            "{} is of a search with another game, seed or memory than {SEARCH_SUMMARY} gives\n\
+             Put this search's own files back, or search again in another folder.",
+            file.display()
+        );
+        let begin = || {
+            folder.ensure_writable()?;
+            if log_end.is_none() {
+                summary.write(path)?;
+            }
+            let (events, frames) = log_end.unwrap_or_default();
+            Ok(SearchFolder { tensorboard: TensorBoardWriter::resume(path, events, frames + 1)?, folder })
+        };
+        Ok((begin(), saved))
     }
 
     pub fn path(&self) -> &Path {
@@ -107,14 +141,7 @@ impl SearchFolder {
     pub fn save(&mut self, summary: &SearchSummary, state: &impl Serialize) -> Result<()> {
         let events = self.tensorboard.mark()?;
         self.tensorboard.file().sync()?;
-        replace_file(&self.path().join(CHECKPOINT), |out| {
-            let mut encoder = zstd::Encoder::new(out, 1)?;
-            encoder.include_checksum(true)?;
-            let mut buffered = BufWriter::new(encoder);
-            rmp_serde::encode::write_named(&mut buffered, &((events, summary.frames), state))
-                .map_err(io::Error::other)?;
-            buffered.into_inner().map_err(io::IntoInnerError::into_error)?.finish().map(drop)
-        })?;
+        replace_file(&self.path().join(CHECKPOINT), |out| write_state(out, &((events, summary.frames), state)))?;
         summary.write(self.path())
     }
 

@@ -25,7 +25,9 @@ impl Trajectory {
     }
 
     pub fn steps(&self) -> impl Iterator<Item = Result<Action>> {
-        self.actions.iter().map(|&number| Action::all().nth(number.into()).context("a saved action is damaged"))
+        let action =
+            |&number: &u8| Action::all().nth(number.into()).with_context(|| format!("{number} is not an action"));
+        self.actions.iter().map(action)
     }
 
     /// Plays it from the game's start. `visit` sees the environment there, with an empty outcome, and after each step.

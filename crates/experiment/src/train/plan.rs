@@ -131,7 +131,7 @@ impl RunPlan {
             trainer = trainer.with_host_bonus(bonus)?;
         }
         if let Some(found) = starts {
-            trainer = trainer.with_starts(found.trajectory)?;
+            trainer = found.give_to(trainer)?;
         }
         let seconds =
             source.as_mut().map(|source| source.give_to(&mut trainer, &config, notify, progress)).transpose()?;

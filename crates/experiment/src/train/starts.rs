@@ -1,31 +1,21 @@
 //! The search whose states a run begins some episodes at, and what a config records of it.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, ensure};
-use serde::Deserialize;
+use anyhow::{Result, anyhow, ensure};
+use srex_actor::Trainer;
 use srex_config::{Config, StartsConfig, key_of};
-use srex_input::read_text;
-use srex_runs::{SEARCH_BEST, SEARCH_SUMMARY, SearchSummary};
+use srex_runs::{SEARCH_BEST, SEARCH_SUMMARY, SearchBest, SearchSummary};
 use srex_search::{FRAME_SKIP, Trajectory};
 
 use crate::ConfigSpec;
 
-/// Room for the longest trajectory, however its file has been laid out.
-const MAX_FILE_BYTES: u64 = 1_000_000;
-
 /// A search's best trajectory, with what finding it cost.
 pub struct FoundTrajectory {
     pub(super) game: String,
-    pub(super) trajectory: Trajectory,
+    trajectory: Trajectory,
+    file: PathBuf,
     search_frames: u64,
-}
-
-#[derive(Deserialize)]
-struct BestFile {
-    frame_skip: u32,
-    score: i64,
-    actions: Vec<u8>,
 }
 
 impl FoundTrajectory {
@@ -38,11 +28,19 @@ impl FoundTrajectory {
             folder.display()
         );
         let SearchSummary { game, frames, .. } = SearchSummary::read(&summary)?;
-        let BestFile { frame_skip, score, actions } =
-            serde_json::from_str(&read_text(&best, "trajectory", MAX_FILE_BYTES)?)
-                .with_context(|| format!("{} is not a trajectory, or is damaged", best.display()))?;
+        let SearchBest { frame_skip, score, actions, .. } = SearchBest::read(&best)?;
         ensure!(frame_skip == FRAME_SKIP, "{} has a frame skip of {frame_skip}, and not {FRAME_SKIP}", best.display());
-        Ok(FoundTrajectory { game, trajectory: Trajectory { score, actions }, search_frames: frames })
+        Ok(FoundTrajectory { game, trajectory: Trajectory { score, actions }, file: best, search_frames: frames })
+    }
+
+    /// Has `trainer` begin episodes at its states, which are found by playing it.
+    pub(super) fn give_to(self, trainer: Trainer) -> Result<Trainer> {
+        trainer.with_starts(self.trajectory).map_err(|error| {
+            let (file, cause) = (self.file.display(), format!("{error:#}"));
+            let rewrite = "If it was edited, `srex search` with its folder as --out writes it again.";
+            let (cause, fix) = cause.split_once('\n').unwrap_or((&cause, rewrite));
+            anyhow!("{file} cannot be used: {cause}\n{fix}")
+        })
     }
 
     /// `spec` with the settings that name this trajectory.

@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Result, anyhow};
 use serde_json::json;
-use srex_atari::{Game, Rom};
+use srex_atari::{Env, Game, Protocol, Rom};
 use srex_input::{count_in, parse_count, parse_duration, usage};
 use srex_runs::{SearchFolder, SearchSummary, Stop};
 use srex_search::{LEAST_MEMORY, Progress, Search, Settings};
@@ -70,11 +70,19 @@ pub fn run(args: Args) -> Result<()> {
     let mut summary = args.plan(args.game.or(given_rom.as_ref().map(Rom::game)))?;
     let game = Game::parse(&summary.game)?;
     let rom = given_rom.map_or_else(|| Rom::find(game, &[]), Ok)?;
-    let (mut folder, saved) = SearchFolder::open::<Progress>(&args.out, &summary)?;
+    let settings = Settings { game, seed: summary.seed, memory: summary.memory };
+    let (folder, saved) = SearchFolder::open(&args.out, &summary, |saved: &Progress| saved.settings == settings)?;
+    if summary.frames < summary.budget {
+        notice(format_args!("The emulators run on {}.", Env::new(&rom, &Protocol::default(), 0)?.core_in_use()?));
+    } else if folder.is_err() {
+        notice("The search has already finished. Its folder cannot be written, and is left as it is.");
+        return args.conclude(&summary);
+    }
+    let mut folder = folder?;
     let threads = args.threads.unwrap_or_else(srex_config::allotted_cpus);
     let mut search = match saved {
         Some(progress) => Search::resume(&rom, progress, threads)?,
-        None => Search::new(&rom, Settings { game, seed: summary.seed, memory: summary.memory }, threads)?,
+        None => Search::new(&rom, settings, threads)?,
     };
 
     let mut status = Status::begin(&summary, search.progress(), &args.out);
@@ -95,19 +103,17 @@ pub fn run(args: Args) -> Result<()> {
     };
     let seconds = status.finish(search.progress(), &mut folder.tensorboard)?;
     save(&mut folder, &mut summary, search.progress(), seconds)?;
-    if let Some(reason) = reason {
-        let at = summary.frames;
-        return Err(
-            Stopped(format!("Stopped by {reason} at {at} frames. The same command continues the search.")).into()
-        );
+    if reason.is_none() {
+        stop.release();
     }
-    stop.release();
     notice("Replaying the best trajectory, for its video, its trace and its states.");
     // The trace needs the archives' memory.
     let best = search.progress().best.clone();
     drop(search);
     products::write_replay(folder.path(), &rom, &best)?;
-    args.conclude(&summary)
+    let Some(reason) = reason else { return args.conclude(&summary) };
+    Err(Stopped(format!("Stopped by {reason} at {} frames. The same command continues the search.", summary.frames))
+        .into())
 }
 
 fn save(folder: &mut SearchFolder, summary: &mut SearchSummary, progress: &Progress, seconds: f64) -> Result<()> {

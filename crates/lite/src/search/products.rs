@@ -1,24 +1,49 @@
-//! What a search leaves for its user.
+//! What a search leaves for its user. The video, the trace and the states that are there are always of `best.json`.
 
-use std::fs;
-use std::path::Path;
+use std::path::{Path, PathBuf};
+use std::{fs, io};
 
 use anyhow::{Context, Result, ensure};
 use serde_json::json;
 use srex_atari::{FrameShape, Preprocessing, Rom, StackedEnv, Variant};
 use srex_media::{Picture, Video};
-use srex_runs::{RoomRecord, SEARCH_BEST, SearchFolder, Trace, replace_file};
+use srex_runs::{RoomRecord, SEARCH_BEST, SearchBest, SearchFolder, Trace, replace_file};
 use srex_search::{FRAME_SKIP, MAX_FRAMES, Progress, Trajectory};
 use srex_spaces::{PIXELS, STACK};
 
 /// A state is kept at every so many steps of the best trajectory, and at its end.
 const STATE_EVERY: usize = 50;
-const STATE_SUFFIX: &str = ".state";
+const VIDEO: &str = "best.gif";
+const TRACE: &str = "best.safetensors";
+const STATES: &str = "states";
+/// The folder in which the video is made, so that the next start can remove what a killed one left of it.
+const UNFINISHED_VIDEO: &str = "best.gif.partial";
 
-/// `best.json`.
+/// The file of the state after `step` of a trajectory's `steps`, if that state is kept.
+fn state_file(folder: &Path, step: usize, steps: usize) -> Option<PathBuf> {
+    (step.is_multiple_of(STATE_EVERY) || step == steps).then(|| folder.join(format!("{STATES}/{step:05}.state")))
+}
+
+fn remove(path: &Path, remove: fn(PathBuf) -> io::Result<()>) -> Result<()> {
+    match remove(path.to_owned()) {
+        Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(()),
+        removed => removed.with_context(|| format!("cannot remove {}", path.display())),
+    }
+}
+
+/// Writes `best.json`. Where it had another trajectory, the files that were made from that one are removed first.
 pub fn write_best(folder: &Path, Progress { settings, best, .. }: &Progress) -> Result<()> {
-    let best = json!({"game": settings.game, "frame_skip": FRAME_SKIP, "score": best.score, "actions": best.actions});
-    replace_file(&folder.join(SEARCH_BEST), |out| writeln!(out, "{best}"))
+    let (file, Trajectory { score, actions }) = (folder.join(SEARCH_BEST), best.clone());
+    let best = SearchBest { game: settings.game.id().to_owned(), frame_skip: FRAME_SKIP, score, actions };
+    remove(&folder.join(UNFINISHED_VIDEO), fs::remove_dir_all)?;
+    if let Some(steps) = SearchBest::read(&file).ok().filter(|old| *old != best).map(|old| old.actions.len()) {
+        let states = (0..=steps).filter_map(|step| state_file(folder, step, steps));
+        for path in states.chain([folder.join(VIDEO), folder.join(TRACE)]) {
+            remove(&path, fs::remove_file)?;
+            remove(&path.with_added_extension("partial"), fs::remove_file)?;
+        }
+    }
+    replace_file(&file, |out| writeln!(out, "{}", json!(best)))
 }
 
 /// The rooms and positions, and `map.svg`, in a game that has rooms.
@@ -38,15 +63,13 @@ pub fn write_map(folder: &SearchFolder, Progress { settings, rooms, .. }: &Progr
 pub fn write_replay(folder: &Path, rom: &Rom, best: &Trajectory) -> Result<()> {
     let mut env = StackedEnv::new(rom, &preprocessing(), 0)?;
     env.reset()?;
-    let (screen, states) = (env.screen_rgb(), folder.join("states"));
-    let mut video = Video::create(folder.join("best.gif"), screen.width, screen.height, 60.0 / f64::from(FRAME_SKIP))?;
-    clear_states(&states).with_context(|| format!("cannot write in {}", states.display()))?;
+    let (screen, states, unfinished) = (env.screen_rgb(), folder.join(STATES), folder.join(UNFINISHED_VIDEO));
+    let mut video = Video::create(unfinished.join(VIDEO), screen.width, screen.height, 60.0 / f64::from(FRAME_SKIP))?;
+    fs::create_dir_all(&states).with_context(|| format!("cannot write in {}", states.display()))?;
     let mut trace = Trace::default();
     let mut show = |env: &StackedEnv, step: usize| {
-        if step.is_multiple_of(STATE_EVERY) || step == best.actions.len() {
-            replace_file(&states.join(format!("{step:05}{STATE_SUFFIX}")), |out| {
-                out.write_all(&env.save().to_bytes())
-            })?;
+        if let Some(file) = state_file(folder, step, best.actions.len()) {
+            replace_file(&file, |out| out.write_all(&env.save().to_bytes()))?;
         }
         video.push(&env.screen_rgb().pixels)
     };
@@ -62,19 +85,9 @@ pub fn write_replay(folder: &Path, rom: &Rom, best: &Trajectory) -> Result<()> {
     }
     show(&env, best.actions.len())?;
     video.finish()?;
-    trace.write(&folder.join("best.safetensors"), rom.game().id())
-}
-
-/// Makes the folder, and takes out the states of an earlier best trajectory.
-fn clear_states(folder: &Path) -> std::io::Result<()> {
-    fs::create_dir_all(folder)?;
-    for entry in fs::read_dir(folder)? {
-        let (name, path) = entry.map(|entry| (entry.file_name(), entry.path()))?;
-        if name.to_str().and_then(|name| name.strip_suffix(STATE_SUFFIX)).is_some_and(|it| it.parse::<u32>().is_ok()) {
-            fs::remove_file(path)?;
-        }
-    }
-    Ok(())
+    let moved = fs::rename(unfinished.join(VIDEO), folder.join(VIDEO)).and_then(|()| fs::remove_dir(&unfinished));
+    moved.with_context(|| format!("cannot write {}", folder.join(VIDEO).display()))?;
+    trace.write(&folder.join(TRACE), rom.game().id())
 }
 
 /// The rules of the search, with the observation that `srex.VectorEnv` has by default.
