@@ -1,14 +1,16 @@
 //! The logs of Stable-Baselines3's `Monitor`: a comment with the start time and the environment's id, and then each
 //! episode's return `r`, its steps `l`, and the seconds `t` from the start to its end. The columns `score` and
 //! `game_over`, from the `info` of srex's environments, give whole games where `r` is clipped or of one life.
+//!
+//! The id of a `srex.sb3.VecEnv` holds its protocol, as in `qbert?sticky=0.0&frame_skip=4&episodic_life=true`.
 
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
-use srex_input::{Line, Sheet, read_text};
+use srex_input::{Line, Sheet, read_start, read_text};
 
 use super::episodes::{Episodes, MAX_BYTES};
-use super::monitor_files::{COLUMNS, files_of_run};
+use super::monitor_files::{COLUMNS, HEADER_BYTES, files_of_run, is_monitor};
 use super::options::ReadOptions;
 
 /// One run, over all its environments.
@@ -18,7 +20,7 @@ pub struct Monitor {
     pub game: Option<String>,
     /// The rest of that environment's id, such as `ALE-v5` or `NoFrameskip-v4`, which stands for a protocol.
     pub protocol: Option<String>,
-    /// Whether it has only the returns of an environment that clips its rewards by default.
+    /// Whether it has only the returns of an unknown environment, or of one that can clip them or end them early.
     pub may_be_clipped: bool,
     /// When its first environment was made, in seconds since 1970.
     pub start: Option<f64>,
@@ -46,6 +48,22 @@ struct MonitorRow {
     game_over: bool,
 }
 
+/// A setting in the id of a `srex.sb3.VecEnv`, or in the protocol that is made of it.
+fn setting<'a>(id: Option<&'a str>, key: &str) -> Option<&'a str> {
+    id?.split(['?', '&', ' ']).find_map(|pair| pair.strip_prefix(key)?.strip_prefix('='))
+}
+
+/// Whether each episode under this id or protocol is the first life of a game.
+pub fn is_of_one_life(id: Option<&str>) -> bool {
+    setting(id, "episodic_life").is_some()
+}
+
+/// Whether a file is a monitor's log that does not say how many frames a step has.
+pub fn lacks_frame_skip(log: &Path) -> bool {
+    let states_it = |start: String| setting(comment_value(&start, "env_id"), "frame_skip").is_some();
+    is_monitor(log) && !(log.is_file() && read_start(log, HEADER_BYTES).is_ok_and(states_it))
+}
+
 /// Why a monitor's log cannot be read without a frame skip, and what to do.
 pub fn needs_frame_skip(log: &Path) -> String {
     format!(
@@ -58,7 +76,6 @@ pub fn needs_frame_skip(log: &Path) -> String {
 impl Monitor {
     /// Reads the run that wrote `log`. Its environments' episodes are merged by the time at which they ended.
     pub fn read(log: &Path, options: &ReadOptions) -> Result<Monitor> {
-        ensure!(!options.frame_skips.is_empty(), needs_frame_skip(log));
         let read = |path: &PathBuf| {
             MonitorFile::parse(&read_text(path, "log", MAX_BYTES)?).with_context(|| format!("in {}", path.display()))
         };
@@ -68,8 +85,10 @@ impl Monitor {
         if let Some((first, other)) = environment.zip(environments.find(|other| Some(*other) != environment)) {
             bail!("{} is of {first}, but a log beside it is of {other}\nKeep one run to a folder.", log.display());
         }
-        let game = environment.map(options.lookup).transpose().with_context(|| format!("in {}", log.display()))?;
-        let frame_skip = options.frame_skip(environment).with_context(|| needs_frame_skip(log))?;
+        let stated = setting(environment, "frame_skip").and_then(|frames| frames.parse().ok());
+        let frame_skip = stated.or(options.frame_skip(environment)).with_context(|| needs_frame_skip(log))?;
+        let name = environment.and_then(|id| id.split('?').next());
+        let game = name.map(options.lookup).transpose().with_context(|| format!("in {}", log.display()))?;
 
         let has_starts = files.iter().all(|file| file.start.is_some() || file.episodes.is_empty());
         let mut ended = Vec::new();
@@ -91,14 +110,17 @@ impl Monitor {
             ));
         }
         let protocol = environment.and_then(protocol_of);
-        let may_be_clipped = protocol.as_ref().is_some_and(|protocol| protocol.starts_with("srex"))
+        let may_be_clipped = (environment.is_none() || protocol.as_ref().is_some_and(|it| it.starts_with("srex")))
             && files.iter().any(|file| !file.has_scores && !file.episodes.is_empty());
         if may_be_clipped {
             remarks.push(
-                "has only the returns of an environment that clips its rewards by default. For the game's scores, give \
-                 Monitor info_keywords=(\"score\", \"game_over\")"
+                "has only returns, which may be clipped or of one life. For the game's scores from srex's \
+                 environments, give the monitor info_keywords=(\"score\", \"game_over\")"
                     .to_owned(),
             );
+        }
+        if is_of_one_life(environment) {
+            remarks.push("has the scores of one life, and not of whole games".to_owned());
         }
         let (episodes, start) = (Episodes::from_lengths(lengths), files[0].start);
         Ok(Monitor { episodes, game, protocol, may_be_clipped, start, remarks })
@@ -107,6 +129,9 @@ impl Monitor {
 
 /// An id without its game: `ALE-v5` for `ALE/Pong-v5`, and `NoFrameskip-v4` for `PongNoFrameskip-v4`.
 fn protocol_of(id: &str) -> Option<String> {
+    if let Some((_, settings)) = id.split_once('?') {
+        return Some(format!("srex {}", settings.replace('&', " ")));
+    }
     let (name, version) = id.rsplit(':').next()?.rsplit_once("-v")?;
     let namespace = name.rsplit_once('/').map(|(namespace, _)| namespace);
     let variants = ["-ram", "NoFrameskip", "Deterministic"].into_iter().filter(|variant| name.contains(variant));
@@ -158,8 +183,8 @@ impl MonitorFile {
         );
         let environment = comment_value(text, "env_id").filter(|id| !["None", "null"].contains(id));
         let start = comment_value(text, "t_start").and_then(|start| start.parse().ok());
-        let (environment, episodes) = (environment.map(str::to_owned), whole_games(episodes));
-        Ok(MonitorFile { environment, start, episodes, restarts, has_scores })
+        let episodes = if is_of_one_life(environment) { episodes } else { whole_games(episodes) };
+        Ok(MonitorFile { environment: environment.map(str::to_owned), start, episodes, restarts, has_scores })
     }
 }
 

@@ -11,7 +11,7 @@ use super::names::MONITOR;
 /// The columns of every monitor's log.
 pub const COLUMNS: [&str; 3] = ["r", "l", "t"];
 /// How much of a file is searched for them.
-const HEADER_BYTES: u64 = 8192;
+pub const HEADER_BYTES: u64 = 8192;
 /// Words that mean one of a run's parallel environments where a number follows them, as in `env3`.
 const ENVIRONMENT_WORDS: [&str; 4] = ["", "env", "rank", "worker"];
 

@@ -6,7 +6,7 @@ use anyhow::Result;
 use srex_plot::one_line;
 
 use super::searches::SearchRow;
-use crate::logs::{Failures, LoggedRun, ReadOptions, find_logs, is_monitor, is_search, needs_frame_skip};
+use crate::logs::{Failures, LoggedRun, ReadOptions, find_logs, is_search, lacks_frame_skip, needs_frame_skip};
 
 pub struct Found {
     pub runs: Vec<LoggedRun>,
@@ -22,8 +22,8 @@ impl Found {
         let summaries = logs.extract_if(.., |log| is_search(log)).collect();
         let (searches, mut notes) = (SearchRow::read_all(summaries, options, &mut failures), Vec::new());
         // A monitor's log that merely lies among other runs is no reason to fail.
-        if options.frame_skips.is_empty() && !logs.iter().all(|log| is_monitor(log)) {
-            let skipped = logs.extract_if(.., |log| is_monitor(log) && !paths.contains(log));
+        if options.frame_skips.is_empty() && !logs.iter().all(|log| lacks_frame_skip(log)) {
+            let skipped = logs.extract_if(.., |log| lacks_frame_skip(log) && !paths.contains(log));
             notes.extend(skipped.map(|log| one_line(&needs_frame_skip(&log).replace('\n', ", and is left out. "))));
         }
         let mut runs = Vec::new();

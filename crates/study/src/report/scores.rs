@@ -126,6 +126,9 @@ fn marks(group: &Group, counted: &[&LoggedRun], frames: Frames) -> Vec<String> {
     if counted.iter().any(|run| run.may_be_clipped) {
         marks.push("returns that may be clipped or of one life, not scores".to_owned());
     }
+    if crate::logs::is_of_one_life(group.runs[0].environment.as_deref()) {
+        marks.push("scores of one life, not of whole games".to_owned());
+    }
     if counted.len() < group.runs.len() {
         marks.push(format!("only {} of {} runs", counted.len(), group.runs.len()));
     }

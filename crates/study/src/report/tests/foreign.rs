@@ -75,6 +75,32 @@ fn the_scores_of_whole_games_take_the_place_of_clipped_lives() {
 }
 
 #[test]
+fn a_header_with_the_protocol_needs_no_frame_skip_and_keeps_one_life_apart() {
+    let root = tempdir().unwrap();
+    let lives = "r,l,t,score,game_over\n25,100,1,25,False\n75,150,2,75,False\n";
+    write_monitor(&root, "b/seed0/monitor.csv", "venture?sticky=0.0&frame_skip=4&episodic_life=true", 1, lives);
+    let game = "r,l,t,score,game_over\n300,400,1,300,True\n";
+    write_monitor(&root, "b/seed1/monitor.csv", "venture?sticky=0.25&frame_skip=5", 2, game);
+    write_monitor(&root, "b/seed2/monitor.csv", "None", 3, "r,l,t\n2,100,1\n");
+    let rows = |frame_skips| {
+        let report = Report::read(&[root.path().to_owned()], &ReadOptions { frame_skips, ..options(None) });
+        columns(&json!(report.unwrap())["rows"], &["protocol", "frames", "scores", "marks/0"])
+    };
+    let mut expected = vec![
+        json!([
+            "srex sticky=0.0 frame_skip=4 episodic_life=true",
+            1000,
+            [50.0],
+            "scores of one life, not of whole games"
+        ]),
+        json!(["srex sticky=0.25 frame_skip=5", 2000, [300.0], "under 100 episodes"]),
+    ];
+    assert_eq!(rows(vec![]), json!(expected));
+    expected.insert(0, json!(["unknown", 300, [2.0], "returns that may be clipped or of one life, not scores"]));
+    assert_eq!(rows(vec![(String::new(), 3)]), json!(expected));
+}
+
+#[test]
 fn games_are_compared_at_the_furthest_point_that_all_reach() {
     let root = tempdir().unwrap();
     for (agent, score) in [("dqn", 1), ("ppo", 2)] {
