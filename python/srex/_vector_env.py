@@ -118,7 +118,7 @@ class VectorEnv(gymnasium.vector.VectorEnv[Bytes, ArrayLike, NDArray[Any]]):
         stack, height = whole("stack_num", stack_num, 1, 1024), whole("img_height", img_height, 1)
         width = whole("img_width", img_width, 1)
         variant = {"mode": mode, "difficulty": difficulty}
-        preprocessing = {
+        self._preprocessing: dict[str, Any] = {
             "repeat_action_probability": float(repeat_action_probability),
             "full_action_space": bool(full_action_space),
             "frameskip": whole("frameskip", frameskip, 1, 1024),
@@ -135,7 +135,6 @@ class VectorEnv(gymnasium.vector.VectorEnv[Bytes, ArrayLike, NDArray[Any]]):
             "variant": {name: whole(name, value, 0) for name, value in variant.items() if value is not None},
         }
         self._game, self._threads = game, whole("num_threads", num_threads, 0, 1024)
-        self._settings = json.dumps([preprocessing, self.autoreset_mode.value])
         self._open_emulators: Emulators | None = self._open()
 
         pixels = (stack, height, width) if grayscale else (stack, height, width, 3)
@@ -186,9 +185,7 @@ class VectorEnv(gymnasium.vector.VectorEnv[Bytes, ArrayLike, NDArray[Any]]):
 
     def render(self) -> Any:
         """A tuple of each console's screen in colour, if `render_mode` asks for it."""
-        if self.render_mode is None:
-            return None
-        return tuple(np.frombuffer(one, np.uint8).reshape(-1, SCREEN_WIDTH, 3) for one in self._emulators.screens())
+        return None if self.render_mode is None else tuple(map(self._screen, range(self.num_envs)))
 
     def get_ram(self) -> Bytes:
         """Each console's memory, [num_envs, 128], as of the last observation."""
@@ -196,10 +193,7 @@ class VectorEnv(gymnasium.vector.VectorEnv[Bytes, ArrayLike, NDArray[Any]]):
 
     def get_state(self) -> list[bytes]:
         """For each environment, all that decides its future, random streams included."""
-        states = [state for state in self._emulators.save() if state is not None]
-        if len(states) < self.num_envs:
-            raise RuntimeError("an environment has never been reset\nCall reset() first.")
-        return states
+        return list(map(self._emulators.state, range(self.num_envs)))
 
     def set_state(self, states: Sequence[bytes | None]) -> tuple[Bytes, Info]:
         """Puts each environment into a state from `get_state`, or with None leaves it. Returns what `reset` does."""
@@ -224,7 +218,8 @@ class VectorEnv(gymnasium.vector.VectorEnv[Bytes, ArrayLike, NDArray[Any]]):
 
     def _open(self) -> Emulators:
         roms, threads = rom_folder(), self._threads or len(os.sched_getaffinity(0))
-        return Emulators(self._game, [roms] if roms else [], self._settings, self.num_envs, threads)
+        settings = json.dumps([self._preprocessing, self.autoreset_mode.value])
+        return Emulators(self._game, [roms] if roms else [], settings, self.num_envs, threads)
 
     @property
     def _emulators(self) -> Emulators:
@@ -238,6 +233,9 @@ class VectorEnv(gymnasium.vector.VectorEnv[Bytes, ArrayLike, NDArray[Any]]):
             raise ValueError(f"actions are {array.dtype} of shape {array.shape}, but must be {self.num_envs} integers")
         listed: list[int] = array.tolist()
         return listed
+
+    def _screen(self, index: int) -> Bytes:
+        return np.frombuffer(self._emulators.screen(index), np.uint8).reshape(-1, SCREEN_WIDTH, 3)
 
     def _observe(self) -> tuple[Bytes, Info]:
         observations, *_, info = self._result()

@@ -13,14 +13,15 @@ RESIZING, SKIPPING = {"AtariPreprocessing", "AtariWrapper", "WarpFrame"}, {"MaxA
 class Ale:
     """The part of `ale_py.ALEInterface` that wrappers read."""
 
-    def __init__(self, envs: VectorEnv) -> None:
-        self._envs = envs
+    def __init__(self, envs: VectorEnv, index: int) -> None:
+        self._envs, self._index = envs, index
 
     def lives(self) -> int:
-        return int(self._envs._observe()[1]["lives"][0])
+        return int(self._envs._emulators.info(self._index)["lives"])
 
     def getRAM(self) -> Bytes:
-        return self._envs.get_ram().ravel()
+        ram: Bytes = self._envs.get_ram()[self._index]
+        return ram
 
     def __getattr__(self, name: str) -> NoReturn:
         raise AttributeError(

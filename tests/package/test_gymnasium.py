@@ -63,7 +63,7 @@ def test_stable_baselines_learns_on_the_vector_environment_and_logs_whole_games(
         assert rewards[0] == np.sign(first["game_reward"]) and ("terminal_observation" in first) == done[0]
     assert lives == 3 and first["episode"]["r"] == first["score"] > 10
     envs.close()
-    assert first["score"] in srex.load_runs("ppo", frame_skip=4)["score"]
+    assert first["score"] in srex.load_runs("ppo")["score"]
 
     envs = srex.wrappers.AddBonus(srex.sb3.VecEnv("pong", 2, max_num_frames_per_episode=40), "counts", 0.1)
     model = PPO("CnnPolicy", envs, n_steps=16, batch_size=32, n_epochs=1, device="cpu").learn(32)
@@ -82,7 +82,7 @@ def test_stable_baselines_trains_ppo():
 
 
 def test_an_id_plays_the_same_alone_and_as_a_vector():
-    env, envs = gymnasium.make("srex/MsPacman-v5"), gymnasium.make_vec("srex/MsPacman-v5", 1)
+    env, envs = gymnasium.make("srex/MsPacman-v5"), gymnasium.make_vec("srex/MsPacman-v5", 1, reward_clipping=False)
     assert isinstance(envs, srex.VectorEnv)
     assert_equal(env.reset(seed=3)[0], envs.reset(seed=3)[0][0])
     state, steps = env.unwrapped.get_state(), [env.step(step % 9) for step in range(100)]

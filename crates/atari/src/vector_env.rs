@@ -64,14 +64,13 @@ impl Member {
 
     /// After a reset within the step, the reward, the score and the episode's end are the step's, and the rest the new episode's.
     pub fn report(&self) -> StepReport {
-        let now = self.env().report();
-        let StepReport { lives, frame_number, episode_frame_number, .. } = now;
-        StepReport {
-            lives,
-            frame_number,
-            episode_frame_number,
-            ..self.ended.as_ref().map_or(now, |(report, _)| *report)
-        }
+        let StepReport { lives, frame_number, episode_frame_number, .. } = self.env().report();
+        StepReport { lives, frame_number, episode_frame_number, ..self.final_report() }
+    }
+
+    /// The numbers of the last step, before any reset.
+    pub fn final_report(&self) -> StepReport {
+        self.ended.as_ref().map_or(self.env().report(), |(report, _)| *report)
     }
 
     /// The observation that the last step led to, before any reset.

@@ -4,9 +4,10 @@ use std::path::PathBuf;
 use std::sync::{Mutex, PoisonError};
 
 use anyhow::{Result, anyhow};
+use pyo3::intern;
 use pyo3::prelude::*;
-use pyo3::types::{PyByteArray, PyBytes};
-use srex_atari::{Action, Game, Member, Rom, StackedState, VectorEnv};
+use pyo3::types::{PyByteArray, PyBytes, PyDict};
+use srex_atari::{Action, Game, Member, Rom, StackedState, StepReport, VectorEnv, game_id};
 
 use crate::errors::{runtime_error, value_error};
 
@@ -26,6 +27,12 @@ impl Emulators {
             VectorEnv::new(Rom::find(Game::parse(game)?, &rom_folders)?, preprocessing, autoreset, envs, threads)
         };
         Ok(Emulators(Mutex::new(make().map_err(value_error)?)))
+    }
+
+    /// The id of the game that a name such as `ALE/MsPacman-v5` stands for.
+    #[staticmethod]
+    fn game_id(name: &str) -> PyResult<String> {
+        game_id(name).map_err(value_error)
     }
 
     /// ALE's number for each of the agent's actions.
@@ -94,13 +101,35 @@ impl Emulators {
         Ok(PyByteArray::new(py, bytemuck::cast_slice(&rows)))
     }
 
-    fn in_episode(&mut self) -> PyResult<Vec<bool>> {
-        self.each(|member| member.env().in_episode())
+    /// The `info` of each environment's last step, before any reset, as Stable-Baselines3 has it.
+    fn step_infos<'py>(&mut self, py: Python<'py>) -> PyResult<Vec<Bound<'py, PyDict>>> {
+        let of_step = |report: StepReport| {
+            let info = info(py, report)?;
+            info.set_item(intern!(py, "TimeLimit.truncated"), report.truncated).map(|()| info)
+        };
+        self.each(Member::final_report)?.into_iter().map(of_step).collect()
     }
 
-    /// Each screen's rows of 160 pixels, three bytes each.
-    fn screens<'py>(&mut self, py: Python<'py>) -> PyResult<Vec<Buffer<'py>>> {
-        self.each(|member| PyByteArray::new(py, &member.env().screen_rgb().pixels))
+    /// The `info` of one environment as it is now.
+    fn info<'py>(&mut self, py: Python<'py>, index: usize) -> PyResult<Bound<'py, PyDict>> {
+        self.one(index, |member| info(py, member.env().report()))?
+    }
+
+    fn final_observation<'py>(&mut self, py: Python<'py>, index: usize) -> PyResult<Buffer<'py>> {
+        self.one(index, |member| PyByteArray::new(py, member.final_observation()))
+    }
+
+    fn in_episode(&mut self, index: usize) -> PyResult<bool> {
+        self.one(index, |member| member.env().in_episode())
+    }
+
+    /// Rows of 160 pixels, three bytes each.
+    fn screen<'py>(&mut self, py: Python<'py>, index: usize) -> PyResult<Buffer<'py>> {
+        self.one(index, |member| PyByteArray::new(py, &member.env().screen_rgb().pixels))
+    }
+
+    fn state<'py>(&mut self, py: Python<'py>, index: usize) -> PyResult<Bound<'py, PyBytes>> {
+        self.one(index, |member| PyBytes::new(py, &member.env().save().to_bytes()))
     }
 
     /// `None` for an environment that has never been reset.
@@ -116,6 +145,17 @@ impl Emulators {
     }
 }
 
+fn info(py: Python<'_>, report: StepReport) -> PyResult<Bound<'_, PyDict>> {
+    let info = PyDict::new(py);
+    info.set_item(intern!(py, "lives"), report.lives)?;
+    info.set_item(intern!(py, "frame_number"), report.frame_number)?;
+    info.set_item(intern!(py, "episode_frame_number"), report.episode_frame_number)?;
+    info.set_item(intern!(py, "score"), report.score)?;
+    info.set_item(intern!(py, "game_over"), report.game_over)?;
+    info.set_item(intern!(py, "game_reward"), report.game_reward)?;
+    Ok(info)
+}
+
 impl Emulators {
     fn envs(&mut self) -> &mut VectorEnv {
         self.0.get_mut().unwrap_or_else(PoisonError::into_inner)
@@ -123,6 +163,10 @@ impl Emulators {
 
     fn each<T>(&mut self, read: impl Fn(&Member) -> T) -> PyResult<Vec<T>> {
         Ok(self.envs().members().map_err(runtime_error)?.iter().map(|member| read(member)).collect())
+    }
+
+    fn one<T>(&mut self, index: usize, read: impl Fn(&Member) -> T) -> PyResult<T> {
+        Ok(read(&self.envs().members().map_err(runtime_error)?[index]))
     }
 
     /// The same part of every environment, end to end.
