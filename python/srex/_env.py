@@ -43,6 +43,13 @@ class Env(gymnasium.Env[Bytes, Any]):
         self.metadata = {**self.metadata, "render_fps": envs.metadata["render_fps"]}
         self.ale, self.ale_actions = Ale(envs, index), envs.ale_actions
 
+    def __setstate__(self, attributes: dict[str, Any]) -> None:
+        vars(self).update(attributes)
+        # Release 0.1.0 stored no index.
+        if "_index" not in attributes:
+            self._attach(self._envs, 0, as_image=False)
+            self._lost_life = attributes["_lost_life"]
+
     # A wrapper that preprocesses reads one of these two as it is made.
     @property
     def observation_space(self) -> gymnasium.Space[Bytes]:

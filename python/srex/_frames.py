@@ -1,5 +1,6 @@
 """Finding the frame that a bonus learns in the observations of other libraries."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import gymnasium
@@ -20,9 +21,13 @@ def check_space(space: gymnasium.Space[Any]) -> None:
         )
 
 
-def newest_frame(observation: NDArray[np.uint8]) -> NDArray[np.uint8]:
-    """That of one frame or one stack, whose frames lie along its first axis or its last."""
-    if observation.ndim == 2:
-        return observation
-    frame: NDArray[np.uint8] = observation[-1] if observation.shape[1:] == (SIDE, SIDE) else observation[..., -1]
-    return frame
+def newest_frames(observations: NDArray[np.uint8], finals: Mapping[int, NDArray[np.uint8]]) -> NDArray[np.uint8]:
+    """That of each observation, which is one frame or a stack along its first axis or its last. Those in `finals`, by
+    their places, stand for the ones that a reset has replaced."""
+    newest: Any = np.s_[...] if observations.ndim == 3 else np.s_[..., -1]
+    if observations.shape[2:] == (SIDE, SIDE):
+        newest = np.s_[..., -1, :, :]
+    frames = np.array(observations[newest])
+    for env, final in finals.items():
+        frames[env] = final[newest]
+    return frames

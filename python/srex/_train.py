@@ -87,8 +87,10 @@ def train(
 
 
 def _text(value: object) -> str:
+    if isinstance(value, Mapping):
+        return f"{{{', '.join(f'{key} = {item}' for key, item in value.items())}}}"
     if isinstance(value, list | tuple):
-        return ",".join(map(_text, value))
+        return f"[{', '.join(map(_text, value))}]"
     return os.fsdecode(value) if isinstance(value, os.PathLike) else str(value)
 
 

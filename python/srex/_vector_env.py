@@ -212,6 +212,9 @@ class VectorEnv(gymnasium.vector.VectorEnv[Bytes, ArrayLike, NDArray[Any]]):
 
     def __setstate__(self, attributes: dict[str, Any]) -> None:
         vars(self).update(attributes)
+        # That is how release 0.1.0 stored them.
+        if "_settings" in attributes:
+            self._preprocessing = json.loads(vars(self).pop("_settings"))[0]
         if (states := attributes["_open_emulators"]) is not None:
             self._open_emulators = self._open()
             self._emulators.restore(states)

@@ -15,7 +15,7 @@ from stable_baselines3.common.vec_env.base_vec_env import VecEnvIndices, VecEnvO
 
 from srex._density import Bonus
 from srex._env import Env, refuse_options, with_monitor_defaults
-from srex._frames import check_space, newest_frame
+from srex._frames import check_space, newest_frames
 from srex._monitor_log import environment_id, open_log
 from srex._vector_env import Bytes, Info, VectorEnv
 
@@ -124,19 +124,20 @@ class VecEnv(vec_env.VecEnv):
 class VecAddBonus(vec_env.VecEnvWrapper):
     """What `srex.wrappers.AddBonus` makes of a `VecEnv`."""
 
-    def __init__(self, envs: vec_env.VecEnv, kind: str, beta: float) -> None:
+    def __init__(self, envs: vec_env.VecEnv, kind: str, beta: float, **keys: float) -> None:
         super().__init__(envs)
         check_space(envs.observation_space)
-        self.bonus, self.beta = Bonus(kind, envs.num_envs), beta
+        self.bonus, self.beta = Bonus(kind, envs.num_envs, **keys), beta
 
     def reset(self) -> VecEnvObs:
+        self.bonus.reset()
         return self.venv.reset()
 
     def step_wait(self) -> VecEnvStepReturn:
         observations, rewards, done, infos = self.venv.step_wait()
-        finals = (info.get("terminal_observation", one) for one, info in zip(observations, infos, strict=True))
-        intrinsic = np.float32(self.beta) * self.bonus([newest_frame(final) for final in finals], done)
-        for info, reward, added in zip(infos, rewards.tolist(), intrinsic.tolist(), strict=True):
-            info.setdefault("game_reward", reward)
+        finals = {env: infos[env]["terminal_observation"] for env in np.flatnonzero(done).tolist()}
+        frames = newest_frames(np.asarray(observations), finals)
+        intrinsic = np.float32(self.beta) * self.bonus(frames, done, rewards=rewards)
+        for info, added in zip(infos, intrinsic.tolist(), strict=True):
             info["intrinsic_reward"] = added
         return observations, rewards + intrinsic, done, infos

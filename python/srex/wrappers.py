@@ -7,16 +7,16 @@ import numpy as np
 from gymnasium.vector import AutoresetMode, VectorEnv, VectorWrapper
 
 from srex._density import Bonus
-from srex._frames import check_space, newest_frame
+from srex._frames import check_space, newest_frames
 
 __all__ = ["AddBonus"]
 
 
 class AddBonus(VectorWrapper):
-    """Adds `beta` times a built-in bonus, `"counts"` or `"cts"`, to each reward.
+    """Adds `beta` times `srex.Bonus(kind, **keys)` to each reward.
 
-    `info["intrinsic_reward"]` is what was added, and `info["game_reward"]` is the game's own. `bonus` is the
-    `srex.Bonus`, for its `state_dict`. Given a `VecEnv` of Stable-Baselines3, this makes one of those.
+    `info["intrinsic_reward"]` is what was added. `bonus` is the `srex.Bonus`, for its `state_dict`. Given a `VecEnv` of
+    Stable-Baselines3, this makes one of those.
     """
 
     def __new__(cls, envs: Any = None, *arguments: Any, **named: Any) -> Any:
@@ -27,17 +27,19 @@ class AddBonus(VectorWrapper):
 
         return VecAddBonus(envs, *arguments, **named)
 
-    def __init__(self, envs: VectorEnv[Any, Any, Any], kind: str, beta: float) -> None:
+    def __init__(self, envs: VectorEnv[Any, Any, Any], kind: str, beta: float, **keys: float) -> None:
         super().__init__(envs)
         check_space(envs.single_observation_space)
-        self.bonus, self.beta = Bonus(kind, envs.num_envs), beta
+        self.bonus, self.beta = Bonus(kind, envs.num_envs, **keys), beta
         # ale-py states its mode as an attribute.
         mode = envs.metadata.get("autoreset_mode") or getattr(envs.unwrapped, "autoreset_mode", "NextStep")
         self._mode = AutoresetMode(mode)
         self._done, self._episode_frames = np.zeros(envs.num_envs, bool), np.zeros(envs.num_envs)
 
     def reset(self, *, seed: Any = None, options: dict[str, Any] | None = None) -> tuple[Any, dict[str, Any]]:
-        self._done[(options or {}).get("reset_mask", slice(None))] = False
+        mask = (options or {}).get("reset_mask", np.ones(self.num_envs, bool))
+        self._done[mask] = False
+        self.bonus.reset(mask)
         return self.env.reset(seed=seed, options=options)
 
     def step(self, actions: Any) -> tuple[Any, Any, Any, Any, dict[str, Any]]:
@@ -50,11 +52,9 @@ class AddBonus(VectorWrapper):
         self._done, self._episode_frames = done, episode_frames
 
         # A reset within the step has taken the place of the last frame.
-        finals = info.get("final_obs", observations) if self._mode == AutoresetMode.SAME_STEP else observations
-        frames = [newest_frame((finals if done[env] else observations)[env]) for env in np.flatnonzero(played)]
-        intrinsic = np.zeros(self.num_envs, np.float32)
-        intrinsic[played] = np.float32(self.beta) * self.bonus._learn(np.array(frames, np.uint8))
-        everywhere = np.ones(self.num_envs, bool)
-        added = {"intrinsic_reward": intrinsic, "_intrinsic_reward": everywhere}
-        info = {"game_reward": rewards, "_game_reward": everywhere} | info | added
+        ended = np.flatnonzero(done).tolist() if self._mode == AutoresetMode.SAME_STEP and "final_obs" in info else []
+        frames = newest_frames(observations, {env: info["final_obs"][env] for env in ended})
+        envs, intrinsic = np.flatnonzero(played), np.zeros(self.num_envs, np.float32)
+        intrinsic[envs] = np.float32(self.beta) * self.bonus._learn(envs, frames[envs], done[envs], rewards[envs])
+        info = info | {"intrinsic_reward": intrinsic, "_intrinsic_reward": np.ones(self.num_envs, bool)}
         return observations, (rewards + intrinsic).astype(np.float32), terminations, truncations, info

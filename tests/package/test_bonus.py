@@ -5,6 +5,7 @@ import pickle
 import threading
 import time
 
+import ale_py
 import gymnasium
 import numpy as np
 import pytest
@@ -127,3 +128,29 @@ def test_the_step_after_a_lost_life_has_its_bonus():
     while not envs.step([1])[2][0]:
         pass
     assert envs.step([1])[1][0] > 0
+
+
+@pytest.mark.parametrize("mode", ["NextStep", "SameStep"])
+@pytest.mark.parametrize("kind", KINDS)
+def test_episodes_that_end_at_different_times_keep_to_their_own_environments(kind, mode):
+    settings = {"max_num_frames_per_episode": 400, "noop_max": 30, "autoreset_mode": mode}
+    envs, alone = srex.wrappers.AddBonus(srex.VectorEnv("qbert", 3, **settings), kind, 1), srex.Bonus(kind, 3)
+    envs.reset(seed=0)
+    at_start, were_done, ends = np.ones(3, bool), np.zeros(3, bool), set()
+    for step, actions in enumerate(np.random.default_rng(0).integers(6, size=(230, 3))):
+        observations, _, terminations, truncations, info = envs.step(actions)
+        done = terminations | truncations
+        frames = np.where(done[:, None, None, None], info.get("final_obs", observations), observations)[:, -1]
+        played = np.flatnonzero(~were_done) if mode == "NextStep" else np.arange(3)
+        steps = np.stack([played, at_start[played], info["game_reward"][played]], 1).astype(np.int32)
+        expected = np.frombuffer(alone._model.learn(frames[played].tobytes(), steps.tobytes()), np.float32)
+        assert_equal(info["intrinsic_reward"][played], expected)
+        at_start[played], were_done = done[played], done
+        ends |= {step} if done.any() else set()
+    assert len(ends) > 3
+
+
+def test_a_clipped_reward_is_not_called_the_games():
+    envs = srex.wrappers.AddBonus(ale_py.AtariVectorEnv("qbert", 1), "counts", 1)
+    envs.reset(seed=0)
+    assert "game_reward" not in envs.step(np.array([0]))[4]

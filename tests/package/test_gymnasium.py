@@ -208,3 +208,13 @@ def test_the_games_score_reaches_a_report_through_a_monitor():
     (row,) = json.loads(command("report", "ppo", "--frame-skip=4", "--json"))["rows"]
     assert (row["game"], row["mean"], row["frames"]) == ("ms_pacman", sum(rewards), 4 * len(rewards))
     assert max(rewards) > 1
+
+
+def test_an_environment_that_the_first_release_pickled_plays_on():
+    envs = [gymnasium.make("srex/Pong-v5").unwrapped for _ in range(2)]
+    for env in envs:
+        env.reset(seed=0)
+    old = envs[0]
+    old._envs._settings = json.dumps([vars(old._envs).pop("_preprocessing"), old._envs.autoreset_mode.value])
+    del old._index, old._as_image, old._observation_space
+    assert_equal(pickle.loads(pickle.dumps(old)).step(2), envs[1].step(2))

@@ -74,11 +74,11 @@ pub struct StackedEnv {
     preprocessing: Preprocessing,
     observer: Observer,
     noop_rng: Mt,
-    progress: Progress,
+    progress: EpisodeState,
 }
 
 #[derive(Clone, Default, Serialize, Deserialize)]
-struct Progress {
+struct EpisodeState {
     /// Oldest frame first. Those from before the episode are black.
     #[serde(with = "serde_bytes")]
     stack: Vec<u8>,
@@ -96,7 +96,7 @@ pub struct StackedState {
     emulator: EmulatorState,
     variant: Variant,
     frame: FrameShape,
-    progress: Progress,
+    progress: EpisodeState,
 }
 
 impl StackedState {
@@ -145,7 +145,8 @@ impl StackedEnv {
             frame.width
         );
         let noop_seed = u32::try_from(seed).unwrap_or_else(|_| scramble(seed) as u32);
-        let mut progress = Progress { stack: vec![0; stack_num * frame.bytes()], noop_seed, ..Progress::default() };
+        let mut progress =
+            EpisodeState { stack: vec![0; stack_num * frame.bytes()], noop_seed, ..EpisodeState::default() };
         progress.report.count(0, Some(&emulator));
         let observer = Observer::new(&emulator, frame);
         Ok(StackedEnv { emulator, preprocessing: *preprocessing, observer, noop_rng: Mt::new(noop_seed), progress })
@@ -183,7 +184,7 @@ impl StackedEnv {
     pub fn step(&mut self, action: Action) -> Result<()> {
         let Preprocessing { frameskip, max_num_frames_per_episode: cap, episodic_life, life_loss_info, .. } =
             self.preprocessing;
-        let Progress { report, agent_frames, in_episode, .. } = &mut self.progress;
+        let EpisodeState { report, agent_frames, in_episode, .. } = &mut self.progress;
         assert!(*in_episode, "a reset must come first");
         let play = if episodic_life { Emulator::play_life } else { Emulator::play };
         let outcome = play(&mut self.emulator, action, cap.saturating_sub(*agent_frames).clamp(1, frameskip))?;

@@ -12,7 +12,7 @@ use std::collections::{BTreeMap, VecDeque};
 use serde::{Deserialize, Serialize};
 use srex_spaces::Frame;
 
-use crate::scenes::{MOST_SCENES, SceneId, Scenes, Shades, View};
+use crate::scenes::{MOST_SCENES, SceneId, Scenes, TileSums, View};
 use crate::tiles::TILES;
 
 /// The TD rule m += η (1 + γ ‖ψ(s′)‖ − m), where s′ comes `lag` steps later. The default is the plain count.
@@ -101,7 +101,7 @@ impl SuccessorCells {
     /// it gained points.
     pub fn learn(&mut self, env: usize, frame: &Frame, is_first: bool, gained: bool) -> CellVisit {
         self.legs.resize_with(self.legs.len().max(env + 1), Leg::default);
-        let View { scene, cells } = self.view(Shades::of(frame), self.legs[env].scene);
+        let View { scene, cells } = self.view(TileSums::of(frame), self.legs[env].scene);
         let leg = &mut self.legs[env];
         if is_first || gained {
             leg.visited.clear();
@@ -134,7 +134,7 @@ impl SuccessorCells {
     }
 
     /// The frame in a known scene, or as a new one. That takes the place of the least recently seen if there is no room.
-    fn view(&mut self, frame: Shades, likely: Option<SceneId>) -> View {
+    fn view(&mut self, frame: TileSums, likely: Option<SceneId>) -> View {
         self.last_seen.resize(MOST_SCENES, 0);
         let place = |scene: SceneId| scene as usize % MOST_SCENES;
         let view = self.scenes.view(&frame, likely).unwrap_or_else(|| {
@@ -249,7 +249,7 @@ mod tests {
         }
         let legs = [[("visited", [(0, [1 << 5, 0, 0, 0, 0, 0, 0])].into())].into()];
         let mut earlier = Earlier { scenes: Scenes::default(), visits: crate::Visits::default(), legs };
-        earlier.scenes.add(Shades::of(&frame([], 0)));
+        earlier.scenes.add(TileSums::of(&frame([], 0)));
         (0..3).for_each(|_| _ = earlier.visits.add(&View { scene: 0, cells: vec![5, 6] }));
         let mut model: SuccessorCells = rmp_serde::from_slice(&rmp_serde::to_vec_named(&earlier).unwrap()).unwrap();
         assert_eq!([5, 6].map(|tile| step(&mut model, 0, &[tile], false, false).bonus), [0.0, 0.5]);

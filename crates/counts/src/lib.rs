@@ -23,7 +23,7 @@ mod visits;
 
 pub use cells::{CellRule, CellVisit, SuccessorCells};
 pub use cts::{Cts, LogProbability};
-pub use scenes::{MOST_CELLS, SceneId, Scenes, Shades, View};
+pub use scenes::{MOST_CELLS, SceneId, Scenes, TileSums, View};
 pub use successor::SuccessorCounts;
 pub use tiles::{TILES, TileCounts, Tiles};
 pub use visits::Visits;

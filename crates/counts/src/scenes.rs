@@ -22,7 +22,7 @@ pub const MOST_CELLS: u16 = 44;
 
 /// A frame as the sum of each tile's pixels, row by row.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Shades(Vec<u16>);
+pub struct TileSums(Vec<u16>);
 
 /// Whether two runs of tiles differ, tile by tile.
 #[inline(always)]
@@ -30,24 +30,24 @@ fn differences(one: &[u16], other: &[u16]) -> impl Iterator<Item = bool> {
     one.iter().zip(other).map(|(one, &other)| one.abs_diff(other) >= LEAST_CHANGE)
 }
 
-impl Shades {
-    pub fn of(frame: &Frame) -> Shades {
-        let mut shades = Vec::with_capacity(TILES);
+impl TileSums {
+    pub fn of(frame: &Frame) -> TileSums {
+        let mut sums = Vec::with_capacity(TILES);
         for lines in frame.as_chunks::<{ TILE * SIDE }>().0 {
             let columns: [u16; SIDE] = std::array::from_fn(|x| (0..TILE).map(|y| u16::from(lines[y * SIDE + x])).sum());
-            shades.extend(columns.as_chunks::<TILE>().0.iter().map(|columns| columns.iter().sum::<u16>()));
+            sums.extend(columns.as_chunks::<TILE>().0.iter().map(|columns| columns.iter().sum::<u16>()));
         }
-        Shades(shades)
+        TileSums(sums)
     }
 
     /// The number of tiles in which they differ.
-    pub fn distance(&self, other: &Shades) -> u16 {
+    pub fn distance(&self, other: &TileSums) -> u16 {
         self.distance_within(other, u16::MAX).expect("there are fewer tiles than that")
     }
 
     /// The same, unless it is over `most`. Most scenes are far from a frame, which a part of their tiles shows.
     #[inline(always)]
-    fn distance_within(&self, other: &Shades, most: u16) -> Option<u16> {
+    fn distance_within(&self, other: &TileSums, most: u16) -> Option<u16> {
         let [(parts, rest), (other_parts, other_rest)] = [self, other].map(|tiles| tiles.0.as_chunks::<64>());
         let mut distance = 0;
         // The top and the bottom of a screen change least, so the count starts in its middle.
@@ -73,7 +73,7 @@ pub struct View {
 
 #[derive(Default, Serialize, Deserialize)]
 pub struct Scenes {
-    known: VecDeque<Shades>,
+    known: VecDeque<TileSums>,
     forgotten: u64,
 }
 
@@ -89,7 +89,7 @@ impl Scenes {
     }
 
     /// The frame in the `likely` scene if it fits that, and else in the nearest. `None` if it fits no scene.
-    pub fn view(&self, frame: &Shades, likely: Option<SceneId>) -> Option<View> {
+    pub fn view(&self, frame: &TileSums, likely: Option<SceneId>) -> Option<View> {
         self.view_among(self.oldest()..self.found(), frame, likely, MOST_CELLS)
     }
 
@@ -97,7 +97,7 @@ impl Scenes {
     pub fn view_among(
         &self,
         scenes: impl Iterator<Item = SceneId>,
-        frame: &Shades,
+        frame: &TileSums,
         likely: Option<SceneId>,
         most_cells: u16,
     ) -> Option<View> {
@@ -106,8 +106,8 @@ impl Scenes {
             Some((scene.distance_within(frame, most_cells)?, id, scene))
         };
         let nearest = || scenes.filter_map(fitting).min_by_key(|&(distance, ..)| distance);
-        let (_, scene, shades) = likely.and_then(fitting).or_else(nearest)?;
-        let cells = (0..).zip(differences(&shades.0, &frame.0)).filter_map(|(tile, differs)| differs.then_some(tile));
+        let (_, scene, sums) = likely.and_then(fitting).or_else(nearest)?;
+        let cells = (0..).zip(differences(&sums.0, &frame.0)).filter_map(|(tile, differs)| differs.then_some(tile));
         Some(View { scene, cells: cells.collect() })
     }
 
@@ -116,13 +116,13 @@ impl Scenes {
     }
 
     /// Makes the frame a scene in place of a known one, whose number it takes, and views it.
-    pub fn replace(&mut self, scene: SceneId, frame: Shades) -> View {
+    pub fn replace(&mut self, scene: SceneId, frame: TileSums) -> View {
         self.known[(scene - self.forgotten) as usize] = frame;
         View { scene, cells: Vec::new() }
     }
 
     /// Makes the frame a scene, and views it. If there is no room, the oldest is forgotten.
-    pub fn add(&mut self, frame: Shades) -> View {
+    pub fn add(&mut self, frame: TileSums) -> View {
         if self.is_full() {
             self.known.pop_front();
             self.forgotten += 1;
@@ -145,12 +145,12 @@ pub(crate) mod tests {
 
     #[test]
     fn a_frame_is_the_tiles_in_which_it_differs_from_its_scene() {
-        let last = |count: usize| Shades::of(&frame(TILES - count..TILES, 24));
+        let last = |count: usize| TileSums::of(&frame(TILES - count..TILES, 24));
         let view = |scene, cells: &[u16]| View { scene, cells: cells.to_vec() };
         let mut scenes = Scenes::default();
         assert_eq!((scenes.view(&last(0), None), scenes.add(last(0))), (None, view(0, &[])));
         assert_eq!(scenes.view(&last(2), None), Some(view(0, &[439, 440])));
-        assert_eq!(scenes.view(&Shades::of(&frame(0..TILES, 23)), None), Some(view(0, &[])));
+        assert_eq!(scenes.view(&TileSums::of(&frame(0..TILES, 23)), None), Some(view(0, &[])));
         assert_eq!((scenes.view(&last(45), Some(0)), scenes.add(last(45))), (None, view(1, &[])));
         // This one fits both. It stays in the scene that it was in, though the other is nearer.
         assert_eq!([Some(0), None].map(|likely| scenes.view(&last(44), likely).unwrap().scene), [0, 1]);

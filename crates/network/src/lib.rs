@@ -35,7 +35,7 @@ mod values;
 pub use autograd::{Head, HeadInput, Linear};
 pub use batch::{Batch, Column, ColumnId};
 pub use builder::{Builder, MetricId, OutputId};
-pub use losses::Target;
+pub use losses::TdTarget;
 pub use network::{Features, Inference, Network};
 pub use params::{Init, ParamId, Spec, Weights};
 pub use pass::Gradients;

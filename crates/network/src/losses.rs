@@ -20,12 +20,12 @@ pub struct TdLoss {
 
 /// The mixed Monte-Carlo target of B samples, as a function of the value x that is bootstrapped from:
 /// (1 − τ)(r + γ x) + τ G. Where G lacks later rewards, x stands for them.
-pub struct Target<'a> {
+pub struct TdTarget<'a> {
     pub(crate) input: TdInput<'a>,
     pub(crate) tau: f64,
 }
 
-impl Target<'_> {
+impl TdTarget<'_> {
     /// The target for each of the values `[B, any]`.
     pub fn of(&self, next: &Tensor) -> Tensor {
         let TdInput { reward, discount, mc_return, mc_discount, .. } = self.input;
@@ -34,12 +34,12 @@ impl Target<'_> {
     }
 }
 
-/// The mean penalty on q(s, a) against the [`Target`] for max q(s′, ·).
+/// The mean penalty on q(s, a) against the [`TdTarget`] for max q(s′, ·).
 pub fn td_loss(compute: &Compute, input: TdInput, tau: f64, penalty: Penalty, weight: f64) -> TdLoss {
     if let Some([value, mean, gradient, errors]) = compute.td_loss(input, tau, weight, penalty == Penalty::Huber) {
         return TdLoss { loss: Loss { value, gradient }, mean, errors };
     }
-    let target = Target { input, tau }.of(&input.q_next.amax(1, true)).squeeze_dim(1);
+    let target = TdTarget { input, tau }.of(&input.q_next.amax(1, true)).squeeze_dim(1);
     let taken = (input.q * input.action).sum_dim_intlist(1, false, None);
     let (errors, each) = (&taken - &target, input.importance * (weight / taken.numel() as f64));
     let (penalties, slopes) = match penalty {

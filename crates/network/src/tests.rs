@@ -92,7 +92,7 @@ impl ActionValues for MeanOfThree {
         outputs.mean_dim(2, false, None)
     }
 
-    fn penalty(&self, taken: &Tensor, next: &Tensor, target: &Target) -> Tensor {
+    fn penalty(&self, taken: &Tensor, next: &Tensor, target: &TdTarget) -> Tensor {
         let [taken, target] = [taken, &target.of(next)].map(|numbers| numbers.mean_dim(1, false, None));
         taken.huber_loss(&target, tch::Reduction::None, 1.0)
     }

@@ -9,7 +9,7 @@ use crate::coverage::{Coverage, Walks};
 use crate::policy::Rules;
 use crate::rollout::{Rollout, play_options, play_walks};
 use crate::world::{GameState, Place, World};
-use crate::{MAX_EPISODE_FRAMES, Progress, RandomStream, rng};
+use crate::{MAX_EPISODE_FRAMES, ProgressCallback, RandomStream, rng};
 
 /// How many random walks the options are compared with.
 const WALKS: usize = 32;
@@ -66,7 +66,7 @@ impl OptionEvaluation {
         start: &Arc<GameState>,
         purposes: &[Vec<f32>],
         settings: EvaluationSettings,
-        progress: Progress,
+        progress: ProgressCallback,
     ) -> Result<Self> {
         let hold = world.frames_per_decision();
         let decisions = settings.trial_frames.div_ceil(hold);

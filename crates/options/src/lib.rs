@@ -57,7 +57,7 @@ pub const MAX_EPISODE_FRAMES: u32 = 18_000;
 pub const FRAMES_PER_DECISION: std::ops::RangeInclusive<u32> = 1..=100;
 
 /// Hears the name of a stage of the work, how much of it is done, and its total.
-pub type Progress<'a> = &'a mut dyn FnMut(&'static str, u64, u64);
+pub type ProgressCallback<'a> = &'a mut dyn FnMut(&'static str, u64, u64);
 
 /// The uses of randomness.
 #[derive(Clone, Copy)]

@@ -11,7 +11,7 @@ use srex_linalg::Matrix;
 
 use crate::features::BITS;
 use crate::world::World;
-use crate::{MAX_EPISODE_FRAMES, Progress, RandomStream, Start, rng};
+use crate::{MAX_EPISODE_FRAMES, ProgressCallback, RandomStream, Start, rng};
 
 /// A round has an episode for each start, repeating the starts until it has at least this many.
 const ROUND_EPISODES: usize = 6;
@@ -36,7 +36,13 @@ pub struct Transitions {
 
 impl Transitions {
     /// Plays rounds of random episodes from the starts until they show `wanted` distinct changes, and draws that many.
-    pub fn collect(world: &World, starts: &[Start], wanted: usize, seed: u64, progress: Progress) -> Result<Self> {
+    pub fn collect(
+        world: &World,
+        starts: &[Start],
+        wanted: usize,
+        seed: u64,
+        progress: ProgressCallback,
+    ) -> Result<Self> {
         let round: Vec<&Start> = starts.iter().cycle().take(ROUND_EPISODES.next_multiple_of(starts.len())).collect();
         let (mut seen, mut frames, mut episodes) = (BTreeSet::new(), 0, 0);
         let (rom, actions) = (world.rom(), world.actions());

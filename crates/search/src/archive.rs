@@ -10,7 +10,7 @@ use rand::Rng;
 use serde::{Deserialize, Serialize};
 use srex_counts::{View, Visits};
 
-use crate::player::Screen;
+use crate::player::ScreenOffset;
 use crate::walk::SavedState;
 
 /// What a state takes beside its saved bytes and its cells, with the allocator's share.
@@ -26,7 +26,7 @@ const DRAWN_FOR_ANY: usize = 4;
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Entry {
     pub state: SavedState,
-    pub screen: Screen,
+    pub screen: ScreenOffset,
     pub view: View,
     /// From the game's start.
     pub steps: usize,
@@ -51,7 +51,7 @@ pub struct Archive {
     /// The rollouts that have passed through each cell.
     pub visits: Visits,
     /// Those that any entry has been in.
-    pub screens: BTreeSet<Screen>,
+    pub screens: BTreeSet<ScreenOffset>,
     /// The cells with any visit.
     cells: u64,
     /// The rollouts that have been given to this score.

@@ -6,10 +6,10 @@ use anyhow::Result;
 use rand::Rng;
 use serde::{Deserialize, Serialize};
 use srex_atari::{Env, Snapshot};
-use srex_counts::{MOST_CELLS, SceneId, Scenes, Shades, View};
+use srex_counts::{MOST_CELLS, SceneId, Scenes, TileSums, View};
 
 use crate::archive::{Archive, Entry};
-use crate::player::{Screen, Whereabouts};
+use crate::player::{Location, ScreenOffset};
 use crate::walk::{SavedState, Walk};
 
 /// The archives that are kept: those of the highest scores.
@@ -22,25 +22,25 @@ const MOST_CELLS_OF_A_SCREEN: u16 = 130;
 
 /// A state to archive.
 #[derive(Serialize, Deserialize)]
-pub struct Find {
+pub struct Candidate {
     pub state: SavedState,
     pub score: i64,
     pub steps: usize,
-    pub at: Whereabouts,
-    pub frame: Shades,
+    pub at: Location,
+    pub frame: TileSums,
     /// `None` if it fits no known scene.
     pub view: Option<View>,
 }
 
-impl Find {
-    pub fn new(snapshot: &Snapshot, walk: &Walk, frame: Shades, view: Option<View>) -> Result<Find> {
+impl Candidate {
+    pub fn new(snapshot: &Snapshot, walk: &Walk, frame: TileSums, view: Option<View>) -> Result<Candidate> {
         let (score, steps, at) = (walk.trajectory.score, walk.trajectory.actions.len(), walk.at);
-        Ok(Find { state: SavedState::new(snapshot, walk)?, score, steps, at, frame, view })
+        Ok(Candidate { state: SavedState::new(snapshot, walk)?, score, steps, at, frame, view })
     }
 
     /// The state of `env`, which this walk has led to.
-    pub fn at(env: &Env, walk: &Walk) -> Result<Find> {
-        Find::new(&env.snapshot(), walk, Shades::of(env.observation()), None)
+    pub fn at(env: &Env, walk: &Walk) -> Result<Candidate> {
+        Candidate::new(&env.snapshot(), walk, TileSums::of(env.observation()), None)
     }
 }
 
@@ -54,7 +54,7 @@ pub struct Start {
 pub struct Dive {
     scenes: Scenes,
     /// Each scene with the screen that it is of.
-    screens: BTreeSet<(Screen, SceneId)>,
+    screens: BTreeSet<(ScreenOffset, SceneId)>,
     archives: BTreeMap<i64, Archive>,
 }
 
@@ -75,7 +75,7 @@ impl Dive {
 
     /// The frame in one of its screen's scenes: the `likely` one, if that is of this screen and fits. The player's
     /// position is one more cell, since what else moves may have been in all its tiles.
-    pub fn view(&self, at: Whereabouts, frame: &Shades, likely: Option<SceneId>) -> Option<View> {
+    pub fn view(&self, at: Location, frame: &TileSums, likely: Option<SceneId>) -> Option<View> {
         let scenes = self.screens.range((at.screen, 0)..(at.screen, SceneId::MAX)).map(|&(_, scene)| scene);
         let likely = likely.filter(|&scene| self.screens.contains(&(at.screen, scene)));
         let most_cells = if at.pixel.is_some() { MOST_CELLS_OF_A_SCREEN } else { MOST_CELLS };
@@ -89,7 +89,7 @@ impl Dive {
         self.archives.get(&score).map_or(0, |archive| archive.visits.of(view))
     }
 
-    pub fn has_reached(&self, score: i64, screen: Screen) -> bool {
+    pub fn has_reached(&self, score: i64, screen: ScreenOffset) -> bool {
         self.archives.get(&score).is_some_and(|archive| archive.screens.contains(&screen))
     }
 
@@ -115,7 +115,7 @@ impl Dive {
     }
 
     /// Archives a state, within `room` bytes for each archive.
-    pub fn add(&mut self, Find { state, score, steps, at, frame, view }: Find, room: usize) {
+    pub fn add(&mut self, Candidate { state, score, steps, at, frame, view }: Candidate, room: usize) {
         let view = view.or_else(|| self.view(at, &frame, None)).unwrap_or_else(|| self.add_scene(at.screen, frame));
         self.archives.entry(score).or_default().add(Entry { state, screen: at.screen, view, steps, picks: 0 }, room);
         if self.archives.len() > MOST_ARCHIVES {
@@ -123,7 +123,7 @@ impl Dive {
         }
     }
 
-    fn add_scene(&mut self, screen: Screen, frame: Shades) -> View {
+    fn add_scene(&mut self, screen: ScreenOffset, frame: TileSums) -> View {
         let (view, oldest) = (self.scenes.add(frame), self.scenes.oldest());
         self.screens.insert((screen, view.scene));
         self.screens.retain(|&(_, scene)| scene >= oldest);

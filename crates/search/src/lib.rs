@@ -2,7 +2,7 @@
 //! no network, no files and no particular game. docs/search.md describes the method.
 //!
 //! A [`Search`] goes on in rounds. Each restores some rarely visited states from an archive, plays random actions or a
-//! known route from them, and archives what is rare again. Its [`Progress`] holds the best [`Trajectory`], and is all that
+//! known route from them, and archives what is rare again. Its [`SearchState`] holds the best [`Trajectory`], and is all that
 //! must be saved.
 //!
 //! ```
@@ -32,5 +32,5 @@ mod trajectory;
 mod walk;
 
 pub use rooms::{Room, Rooms};
-pub use search::{LEAST_MEMORY, Progress, Search, Settings};
+pub use search::{LEAST_MEMORY, Search, SearchState, Settings};
 pub use trajectory::{FRAME_SKIP, MAX_FRAMES, Trajectory};

@@ -30,19 +30,19 @@ const CELL: [usize; 2] = [4, 8];
 pub struct Player(u8);
 
 /// The screens to the right of the first one, and those below it.
-pub type Screen = [i32; 2];
+pub type ScreenOffset = [i32; 2];
 
 /// A column and a row of the screen.
 pub type Pixel = [u8; 2];
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Whereabouts {
-    pub screen: Screen,
+pub struct Location {
+    pub screen: ScreenOffset,
     /// The pixel at which the player was last seen.
     pub pixel: Option<Pixel>,
 }
 
-impl Whereabouts {
+impl Location {
     /// The cell that the player is in. Its number comes after those of a frame's tiles.
     pub fn cell(&self) -> Option<u16> {
         let [x, y] = self.pixel?.map(usize::from);
@@ -110,11 +110,11 @@ impl Player {
     }
 
     /// Where the player is on a screen of these pixels, one step after it was at `before`.
-    pub fn follow(self, before: Whereabouts, pixels: &[u8]) -> Whereabouts {
+    pub fn follow(self, before: Location, pixels: &[u8]) -> Location {
         let Some(pixel) = centre(pixels, self.0) else { return before };
         let (last, size) = (before.pixel.unwrap_or(pixel), [WIDTH, pixels.len() / WIDTH]);
         // A jump of over half the screen to the left is a step through its right edge.
         let crossed = |axis: usize| (2 * shift(pixel, last, axis) / size[axis] as i32).signum();
-        Whereabouts { screen: [0, 1].map(|axis| before.screen[axis] + crossed(axis)), pixel: Some(pixel) }
+        Location { screen: [0, 1].map(|axis| before.screen[axis] + crossed(axis)), pixel: Some(pixel) }
     }
 }

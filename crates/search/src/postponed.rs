@@ -4,10 +4,10 @@ use anyhow::{Context, Result};
 use rand::Rng;
 use rand::seq::IndexedRandom;
 use serde::{Deserialize, Serialize};
-use srex_counts::Shades;
+use srex_counts::TileSums;
 
-use crate::dive::Find;
-use crate::player::Screen;
+use crate::dive::Candidate;
+use crate::player::ScreenOffset;
 
 /// Two rewards count as one if their frames differ in no more tiles than this. Those of two rooms differ in more.
 const SAME_PLACE: u16 = 80;
@@ -15,29 +15,29 @@ const SAME_PLACE: u16 = 80;
 const MOST_REWARDS: usize = 64;
 /// The rewards that may be taken after all, since the search's best score last rose by another.
 const MOST_TAKEN: u32 = 2;
-/// Rewards that follow each other within so many steps are one *burst*, whose size is that of the first.
+/// Rewards that follow each other within so many steps are one *group*, whose size is that of the first.
 const STEPS_BETWEEN_REWARDS: usize = 20;
-/// The bursts that a search may go back over at first, and the failures in a row that double them.
+/// The groups that a search may go back over at first, and the failures in a row that double them.
 const FIRST_REACH: usize = 32;
 const FAILURES_THAT_DOUBLE: u32 = 4;
 
 /// Chooses the points to put off, and the step of a trajectory to go back to. `rewards` has the step and the points of each.
 ///
 /// Rewards that compete for something come more than once, and small ones cost least to do without. So the choice is the
-/// smallest size that is repeated, but after every third failure that of any burst, with a chance inverse to its points.
+/// smallest size that is repeated, but after every third failure that of any group, with a chance inverse to its points.
 /// The game's first reward can have used nothing up, so its size is chosen only if there is no other.
 pub fn choose_size(rewards: &[(usize, i32)], failures: u32, rng: &mut impl Rng) -> Result<(i32, usize)> {
-    let bursts = Vec::from_iter(rewards.chunk_by(|a, b| b.0 - a.0 <= STEPS_BETWEEN_REWARDS));
+    let groups = Vec::from_iter(rewards.chunk_by(|a, b| b.0 - a.0 <= STEPS_BETWEEN_REWARDS));
     let reach = FIRST_REACH.saturating_mul(2usize.saturating_pow(failures / FAILURES_THAT_DOUBLE));
-    let out_of_reach = bursts.len().saturating_sub(reach);
-    let sizes = Vec::from_iter(bursts[out_of_reach..].iter().map(|burst| burst[0].1));
+    let out_of_reach = groups.len().saturating_sub(reach);
+    let sizes = Vec::from_iter(groups[out_of_reach..].iter().map(|group| group[0].1));
     let others = Vec::from_iter(sizes.iter().copied().filter(|&size| size != rewards[0].1));
     let is_repeated = |&size: &&i32| others.iter().filter(|&other| other == size).count() > 1;
     let smallest = others.iter().filter(is_repeated).min().filter(|_| failures % 3 != 2);
     let drawn = others.choose_weighted(rng, |size| 1.0 / f64::from(size.unsigned_abs())).ok();
     let &points = smallest.or(drawn).or(sizes.first()).context("the best trajectory does not replay")?;
     let kept = out_of_reach + sizes.iter().take_while(|&&size| size != points).count();
-    Ok((points, bursts[..kept].last().map_or(0, |burst| burst[burst.len() - 1].0)))
+    Ok((points, groups[..kept].last().map_or(0, |group| group[group.len() - 1].0)))
 }
 
 #[derive(Serialize, Deserialize)]
@@ -52,11 +52,11 @@ pub struct Postponed {
 
 #[derive(Serialize, Deserialize)]
 struct Reward {
-    screen: Screen,
+    screen: ScreenOffset,
     /// The frame that showed when it was first met.
-    frame: Shades,
+    frame: TileSums,
     /// The best state just after it, of those found since a reward was last taken.
-    won: Option<Find>,
+    won: Option<Candidate>,
 }
 
 impl Postponed {
@@ -70,23 +70,26 @@ impl Postponed {
     }
 
     /// Keeps the state just after a reward that is put off.
-    pub fn keep(&mut self, find: Find) {
+    pub fn keep(&mut self, candidate: Candidate) {
         let has_room = self.rewards.len() < MOST_REWARDS;
-        let is_same = |it: &&mut Reward| it.screen == find.at.screen && it.frame.distance(&find.frame) <= SAME_PLACE;
+        let is_same =
+            |it: &&mut Reward| it.screen == candidate.at.screen && it.frame.distance(&candidate.frame) <= SAME_PLACE;
         match self.rewards.iter_mut().find(is_same) {
-            Some(Reward { won: Some(won), .. }) if (won.score, find.steps) >= (find.score, won.steps) => {}
-            Some(reward) => reward.won = Some(find),
-            None if has_room => {
-                self.rewards.push(Reward { screen: find.at.screen, frame: find.frame.clone(), won: Some(find) })
-            }
+            Some(Reward { won: Some(won), .. }) if (won.score, candidate.steps) >= (candidate.score, won.steps) => {}
+            Some(reward) => reward.won = Some(candidate),
+            None if has_room => self.rewards.push(Reward {
+                screen: candidate.at.screen,
+                frame: candidate.frame.clone(),
+                won: Some(candidate),
+            }),
             None => {}
         }
     }
 
     /// The state after the reward that lies deepest in the game: the most screens from the first, and of those the one that
     /// was met last. `None` if there is no such state, or if taking these rewards has led to nothing.
-    pub fn take(&mut self) -> Option<Find> {
-        let depth = |find: &Find| find.at.screen.map(i32::unsigned_abs).iter().sum::<u32>();
+    pub fn take(&mut self) -> Option<Candidate> {
+        let depth = |candidate: &Candidate| candidate.at.screen.map(i32::unsigned_abs).iter().sum::<u32>();
         let won = self.rewards.iter_mut().filter_map(|reward| reward.won.take()).max_by_key(depth);
         let won = won.filter(|_| self.taken < MOST_TAKEN)?;
         (self.taken, self.free_score) = (self.taken + 1, Some(won.score));

@@ -7,12 +7,12 @@ use rand::seq::IndexedRandom;
 use rand::{Rng, SeedableRng};
 use rand_xoshiro::Xoshiro256PlusPlus;
 use srex_atari::{Action, Env, Snapshot};
-use srex_counts::{SceneId, Shades, View};
+use srex_counts::{SceneId, TileSums, View};
 
-use crate::dive::{Dive, Find, Start};
+use crate::dive::{Candidate, Dive, Start};
 use crate::player::Player;
 use crate::postponed::Postponed;
-use crate::rooms::{Rooms, Sightings};
+use crate::rooms::{RoomLog, Rooms};
 use crate::routes::{Landmark, Route, Routes};
 use crate::trajectory::Trajectory;
 use crate::walk::Walk;
@@ -44,15 +44,15 @@ pub struct Known<'a> {
 pub struct Rollout {
     pub frames: u64,
     /// For each score that it had, its rarest state.
-    pub finds: Vec<Find>,
+    pub candidates: Vec<Candidate>,
     /// The distinct cells that it passed through, by score and scene.
     pub cells: BTreeMap<(i64, SceneId), Vec<u16>>,
     pub routes: Vec<Route>,
     /// The trajectory up to its last reward, if it won one, and that reward's points.
     pub scored: Option<(Trajectory, i32)>,
     /// The state just after a reward that is put off.
-    pub postponed: Option<Find>,
-    pub sightings: Sightings,
+    pub postponed: Option<Candidate>,
+    pub room_log: RoomLog,
 }
 
 /// A state that was the rarest so far.
@@ -61,7 +61,7 @@ struct Candidate {
     moves: usize,
     snapshot: Snapshot,
     walk: Walk,
-    frame: Shades,
+    frame: TileSums,
     view: Option<View>,
 }
 
@@ -69,7 +69,7 @@ struct Candidate {
 fn plan(known: Known, walk: &Walk, choices: &[Action], rng: &mut impl Rng) -> Vec<Action> {
     let (follows, seeks_reward) = (rng.random_bool(FOLLOW_ROUTE), rng.random_bool(FOLLOW_TO_REWARD));
     let is_wanted = |landmark| match landmark {
-        Landmark::Screen(screen) => !known.dive.has_reached(walk.trajectory.score, screen),
+        Landmark::ScreenOffset(screen) => !known.dive.has_reached(walk.trajectory.score, screen),
         Landmark::Reward(_) => seeks_reward,
     };
     let route = walk.at.pixel.filter(|_| follows).map(|at| known.routes.join(walk.at.screen, at, is_wanted, rng));
@@ -101,11 +101,11 @@ impl Rollout {
                 break;
             }
             let (lives, before) = (env.lives(), walk.at);
-            let ((outcome, route), frame) = (walk.step(env, known.player, action)?, Shades::of(env.observation()));
+            let ((outcome, route), frame) = (walk.step(env, known.player, action)?, TileSums::of(env.observation()));
             has_moved = walk.at != before || before.pixel.is_none();
             moves += usize::from(has_moved);
             rollout.frames += u64::from(outcome.frames);
-            rollout.sightings.add(env, known.rooms);
+            rollout.room_log.add(env, known.rooms);
             let is_put_off = known.postponed.is_some_and(|postponed| postponed.covers(outcome.reward, score));
             score = walk.trajectory.score;
             if outcome.reward > 0 {
@@ -115,7 +115,7 @@ impl Rollout {
             rollout.routes.extend(route.filter(|_| !is_lost));
             if is_lost || is_put_off {
                 if !is_lost {
-                    rollout.postponed = Some(Find::at(env, &walk)?);
+                    rollout.postponed = Some(Candidate::at(env, &walk)?);
                 }
                 let is_safe = |its_moves: usize| its_moves + DOOMED_MOVES <= moves;
                 candidates.retain(|candidate| is_safe(candidate.moves));
@@ -136,8 +136,8 @@ impl Rollout {
         passed.iter().for_each(|(_, score, view)| rollout.pass(*score, view));
         candidates.reverse();
         candidates.dedup_by_key(|candidate| candidate.walk.trajectory.score);
-        let saved = |Candidate { snapshot, walk, frame, view, .. }| Find::new(&snapshot, &walk, frame, view);
-        rollout.finds = candidates.into_iter().map(saved).collect::<Result<_>>()?;
+        let saved = |Candidate { snapshot, walk, frame, view, .. }| Candidate::new(&snapshot, &walk, frame, view);
+        rollout.candidates = candidates.into_iter().map(saved).collect::<Result<_>>()?;
         for cells in rollout.cells.values_mut() {
             cells.sort_unstable();
             cells.dedup();

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
-use srex_atari::{Env, Position, Screen};
+use srex_atari::{Env, Position, ScreenOffset};
 
 /// A room that was reached.
 #[derive(Default, Serialize, Deserialize)]
@@ -11,7 +11,7 @@ pub struct Room {
     /// The search's frames before the round that first reached it.
     pub first_reached: u64,
     /// `None` until a rollout has stayed long enough for the room to be drawn.
-    pub screen: Option<Screen>,
+    pub screen: Option<ScreenOffset>,
     /// The steps that ended at each x and y.
     pub visits: BTreeMap<[u8; 2], u64>,
 }
@@ -21,12 +21,12 @@ pub type Rooms = BTreeMap<u8, Room>;
 
 /// One rollout's positions, and the screens of rooms that had none.
 #[derive(Default)]
-pub struct Sightings {
+pub struct RoomLog {
     positions: Vec<Position>,
-    screens: BTreeMap<u8, Screen>,
+    screens: BTreeMap<u8, ScreenOffset>,
 }
 
-impl Sightings {
+impl RoomLog {
     /// Follows a step.
     pub fn add(&mut self, env: &Env, known: &Rooms) {
         let Some(at) = env.game().position(env.ram()) else { return };

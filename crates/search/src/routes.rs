@@ -7,7 +7,7 @@ use rand::Rng;
 use rand::seq::{IndexedRandom, IteratorRandom};
 use serde::{Deserialize, Serialize};
 
-use crate::player::{Pixel, Screen};
+use crate::player::{Pixel, ScreenOffset};
 
 /// Any more routes are not kept.
 const MOST_ROUTES: usize = 4096;
@@ -21,7 +21,7 @@ type Steps = Vec<(Pixel, u8)>;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub enum Landmark {
     /// The way from this screen, or to it.
-    Screen(Screen),
+    ScreenOffset(ScreenOffset),
     /// A reward of these points.
     Reward(i32),
 }
@@ -29,7 +29,7 @@ pub enum Landmark {
 /// A way across a screen.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Route {
-    pub screen: Screen,
+    pub screen: ScreenOffset,
     pub ends: [Landmark; 2],
     pub steps: Steps,
 }
@@ -37,7 +37,7 @@ pub struct Route {
 /// For each screen, the shortest route between each two landmarks.
 #[derive(Default, Serialize, Deserialize)]
 pub struct Routes {
-    known: BTreeMap<Screen, BTreeMap<[Landmark; 2], Steps>>,
+    known: BTreeMap<ScreenOffset, BTreeMap<[Landmark; 2], Steps>>,
     count: usize,
 }
 
@@ -55,7 +55,13 @@ impl Routes {
 
     /// The rest of a random route that passes this pixel and leads to a landmark that `is_wanted`. It is empty if there is
     /// none. Where the route passes more than once, it is joined at the last time as often as not.
-    pub fn join(&self, screen: Screen, at: Pixel, is_wanted: impl Fn(Landmark) -> bool, rng: &mut impl Rng) -> Vec<u8> {
+    pub fn join(
+        &self,
+        screen: ScreenOffset,
+        at: Pixel,
+        is_wanted: impl Fn(Landmark) -> bool,
+        rng: &mut impl Rng,
+    ) -> Vec<u8> {
         let is_near = |&(pixel, _): &(Pixel, u8)| (0..2).all(|axis| pixel[axis].abs_diff(at[axis]) <= NEAR);
         let routes = self.known.get(&screen).into_iter().flatten();
         let passing = routes.filter(|([_, end], steps)| is_wanted(*end) && steps.iter().any(is_near));

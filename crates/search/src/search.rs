@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 use srex_atari::{Env, Game, Rom, Snapshot};
 use srex_counts::View;
 
-use crate::dive::{Dive, Find, MOST_ARCHIVES, Start};
+use crate::dive::{Candidate, Dive, MOST_ARCHIVES, Start};
 use crate::player::Player;
 use crate::postponed::{Postponed, choose_size};
 use crate::rollout::{Known, Rollout};
@@ -41,7 +41,7 @@ pub struct Settings {
 
 /// All that a search has found, and all that decides how it goes on.
 #[derive(Serialize, Deserialize)]
-pub struct Progress {
+pub struct SearchState {
     pub settings: Settings,
     /// Every frame that it has emulated.
     pub frames: u64,
@@ -65,7 +65,7 @@ pub struct Progress {
     rng: Xoshiro256PlusPlus,
 }
 
-impl Progress {
+impl SearchState {
     /// The highest score of the dive under way.
     pub fn dive_score(&self) -> i64 {
         self.dive.score()
@@ -88,7 +88,7 @@ impl Progress {
 
     fn absorb(&mut self, rollout: Rollout, round_began: u64) {
         self.frames += rollout.frames;
-        rollout.sightings.record(&mut self.rooms, round_began);
+        rollout.room_log.record(&mut self.rooms, round_began);
         if let Some((better, points)) = rollout.scored.filter(|(scored, _)| scored.beats(&self.best)) {
             if better.score > self.best.score {
                 self.failures = 0;
@@ -96,12 +96,12 @@ impl Progress {
             }
             self.best = better;
         }
-        if let Some((postponed, find)) = self.postponed.as_mut().zip(rollout.postponed) {
-            postponed.keep(find);
+        if let Some((postponed, candidate)) = self.postponed.as_mut().zip(rollout.postponed) {
+            postponed.keep(candidate);
         }
         rollout.routes.into_iter().for_each(|route| self.routes.add(route));
-        for find in rollout.finds {
-            self.dive.add(find, self.room());
+        for candidate in rollout.candidates {
+            self.dive.add(candidate, self.room());
         }
         for ((score, scene), cells) in rollout.cells {
             if self.dive.is_advance(score, scene) {
@@ -112,15 +112,15 @@ impl Progress {
         }
     }
 
-    fn dive_from(&mut self, find: Find) {
+    fn dive_from(&mut self, candidate: Candidate) {
         (self.dive, self.advanced_at, self.spread_at) = (Dive::default(), self.frames, self.frames);
-        self.dive.add(find, self.room());
+        self.dive.add(candidate, self.room());
     }
 }
 
 /// A search with its emulators and threads.
 pub struct Search {
-    progress: Progress,
+    progress: SearchState,
     /// One for each thread.
     envs: Vec<Mutex<Env>>,
     /// The game's start.
@@ -132,7 +132,7 @@ impl Search {
     pub fn new(rom: &Rom, settings: Settings, threads: usize) -> Result<Search> {
         let (mut env, mut frames) = (trajectory::start(rom)?, 0);
         let player = Player::find(&mut env, &mut frames)?;
-        let mut progress = Progress {
+        let mut progress = SearchState {
             settings,
             frames,
             best: Trajectory::default(),
@@ -148,12 +148,12 @@ impl Search {
             failures: 0,
             rng: Xoshiro256PlusPlus::seed_from_u64(settings.seed),
         };
-        progress.dive_from(Find::at(&env, &Walk::default())?);
+        progress.dive_from(Candidate::at(&env, &Walk::default())?);
         Search::resume(rom, progress, threads)
     }
 
     /// Goes on exactly as the search that made this progress would. Threads beyond a round's rollouts are not started.
-    pub fn resume(rom: &Rom, progress: Progress, threads: usize) -> Result<Search> {
+    pub fn resume(rom: &Rom, progress: SearchState, threads: usize) -> Result<Search> {
         ensure!(rom.game() == progress.settings.game, "the ROM is of {}, not {}", rom.game(), progress.settings.game);
         let threads = threads.clamp(1, ROLLOUTS);
         let envs = (0..threads).map(|_| trajectory::start(rom)).collect::<Result<Vec<_>>>()?;
@@ -162,7 +162,7 @@ impl Search {
         Ok(Search { progress, envs: envs.into_iter().map(Mutex::new).collect(), first, threads })
     }
 
-    pub fn progress(&self) -> &Progress {
+    pub fn progress(&self) -> &SearchState {
         &self.progress
     }
 
@@ -171,7 +171,7 @@ impl Search {
         let Search { progress, envs, threads, .. } = self;
         let choose = |_| (progress.dive.choose(&mut progress.rng), progress.rng.random());
         let starts: Vec<(Start, u64)> = (0..ROLLOUTS).map(choose).collect();
-        let Progress { player, dive, routes, postponed, rooms, .. } = &*progress;
+        let SearchState { player, dive, routes, postponed, rooms, .. } = &*progress;
         let known = Known { player: *player, dive, routes, postponed: postponed.as_ref(), rooms };
         let play = |(start, seed): &(Start, u64)| {
             let mut env = envs[rayon::current_thread_index().unwrap_or(0)].lock().expect("a panic ends the search");
@@ -193,7 +193,7 @@ impl Search {
     }
 
     /// Chooses the rewards to put off, and gives a state of the best trajectory from before some of them.
-    pub(crate) fn go_back(&mut self) -> Result<Find> {
+    pub(crate) fn go_back(&mut self) -> Result<Candidate> {
         let (progress, env) = (&mut self.progress, self.envs[0].get_mut().expect("a panic ends the search"));
         let best = progress.best.clone();
         let mut replay = |steps: usize| -> Result<(Walk, Vec<(usize, i32)>)> {
@@ -211,6 +211,6 @@ impl Search {
         let (walk, _) = replay(steps)?;
         progress.failures += 1;
         progress.postponed = Some(Postponed::of_size(points));
-        Find::at(env, &walk)
+        Candidate::at(env, &walk)
     }
 }

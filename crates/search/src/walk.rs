@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use serde_bytes::ByteBuf;
 use srex_atari::{Action, Env, Outcome, Snapshot};
 
-use crate::player::{Pixel, Player, Whereabouts};
+use crate::player::{Location, Pixel, Player};
 use crate::routes::{Landmark, Route};
 use crate::trajectory::Trajectory;
 
@@ -17,7 +17,7 @@ const LONGEST_ROUTE: usize = 400;
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Walk {
     pub trajectory: Trajectory,
-    pub at: Whereabouts,
+    pub at: Location,
     /// The last landmark, and the steps since.
     landmark: Option<Landmark>,
     since: VecDeque<(Pixel, u8)>,
@@ -33,7 +33,7 @@ impl Walk {
         self.since.extend(before.pixel.map(|pixel| (pixel, action.index())));
         self.since.drain(..self.since.len().saturating_sub(LONGEST_ROUTE));
         let [reached, left] = match self.at.screen != before.screen {
-            true => [self.at.screen, before.screen].map(Landmark::Screen),
+            true => [self.at.screen, before.screen].map(Landmark::ScreenOffset),
             false if outcome.reward > 0 => [Landmark::Reward(outcome.reward); 2],
             false => return Ok((outcome, None)),
         };

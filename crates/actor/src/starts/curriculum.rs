@@ -21,7 +21,7 @@ const JUDGED_TOGETHER: u32 = 10;
 const REVISE: f64 = 0.25;
 
 pub struct Curriculum {
-    stages: Vec<Segment>,
+    stages: Vec<TrajectoryStage>,
     /// The trajectory's score after each number of steps.
     scores: Vec<i64>,
     /// The share of successes at which a stage's attempts begin earlier.
@@ -29,7 +29,7 @@ pub struct Curriculum {
 }
 
 /// The part of the trajectory that one stage covers.
-struct Segment {
+struct TrajectoryStage {
     /// The numbers of the states that lie in it.
     states: RangeInclusive<usize>,
     /// The steps after which the trajectory has its reward.
@@ -61,7 +61,7 @@ pub struct Attempt {
 impl Curriculum {
     /// `rewards` are those of the trajectory's steps.
     pub fn new(rewards: &[i32], mastery: f64) -> Curriculum {
-        let (mut stages, mut scores) = (Vec::<Segment>::new(), vec![0]);
+        let (mut stages, mut scores) = (Vec::<TrajectoryStage>::new(), vec![0]);
         for (step, &reward) in rewards.iter().enumerate() {
             scores.push(scores[step] + i64::from(reward));
             let first = stages.last().map_or(0, |before| before.states.end() + 1);
@@ -69,20 +69,24 @@ impl Curriculum {
                 _ if reward <= 0 => {}
                 // No state lies between this reward and the one before, so they are won together.
                 Some(before) if first > step / STATE_EVERY => before.end = step + 1,
-                _ => stages.push(Segment { states: first..=step / STATE_EVERY, end: step + 1 }),
+                _ => stages.push(TrajectoryStage { states: first..=step / STATE_EVERY, end: step + 1 }),
             }
         }
         Curriculum { stages, scores, mastery }
     }
 
     pub fn first_progress(&self) -> Vec<Frontier> {
-        let at_end =
-            |stage: &Segment| Frontier { state: *stage.states.end(), attempts: 0, successes: 0, is_mastered: false };
+        let at_end = |stage: &TrajectoryStage| Frontier {
+            state: *stage.states.end(),
+            attempts: 0,
+            successes: 0,
+            is_mastered: false,
+        };
         self.stages.iter().map(at_end).collect()
     }
 
     pub fn fits(&self, progress: &[Frontier]) -> bool {
-        let is_within = |(stage, at): (&Segment, &Frontier)| {
+        let is_within = |(stage, at): (&TrajectoryStage, &Frontier)| {
             stage.states.contains(&at.state) && at.successes <= at.attempts && at.attempts < JUDGED_TOGETHER
         };
         progress.len() == self.stages.len() && self.stages.iter().zip(progress).all(is_within)
@@ -90,7 +94,8 @@ impl Curriculum {
 
     /// The share of the states from which the agent has learned to win the next reward.
     pub fn mastered(&self, progress: &[Frontier]) -> f64 {
-        let behind = |(stage, at): (&Segment, &Frontier)| stage.states.end() - at.state + usize::from(at.is_mastered);
+        let behind =
+            |(stage, at): (&TrajectoryStage, &Frontier)| stage.states.end() - at.state + usize::from(at.is_mastered);
         let states = self.stages.last().map_or(1, |last| last.states.end() + 1);
         self.stages.iter().zip(progress).map(behind).sum::<usize>() as f64 / states as f64
     }
@@ -139,7 +144,7 @@ impl Curriculum {
         (from.map(|_| has_won), goes_on)
     }
 
-    fn judge(&self, stage: &Segment, frontier: &mut Frontier, has_won: bool) {
+    fn judge(&self, stage: &TrajectoryStage, frontier: &mut Frontier, has_won: bool) {
         (frontier.attempts, frontier.successes) = (frontier.attempts + 1, frontier.successes + u32::from(has_won));
         let is_enough = f64::from(frontier.successes) / f64::from(JUDGED_TOGETHER) >= self.mastery;
         if is_enough || frontier.attempts == JUDGED_TOGETHER {

@@ -11,7 +11,7 @@ use serde_json::json;
 use srex_atari::{Env, Game, Protocol, Rom};
 use srex_input::{count_in, parse_count, parse_duration, usage};
 use srex_runs::{SearchFolder, SearchSummary, Stop};
-use srex_search::{LEAST_MEMORY, Progress, Search, Settings};
+use srex_search::{LEAST_MEMORY, Search, SearchState, Settings};
 
 use self::status::Status;
 use crate::exit::Stopped;
@@ -71,7 +71,7 @@ pub fn run(args: Args) -> Result<()> {
     let game = Game::parse(&summary.game)?;
     let rom = given_rom.map_or_else(|| Rom::find(game, &[]), Ok)?;
     let settings = Settings { game, seed: summary.seed, memory: summary.memory };
-    let (folder, saved) = SearchFolder::open(&args.out, &summary, |saved: &Progress| saved.settings == settings)?;
+    let (folder, saved) = SearchFolder::open(&args.out, &summary, |saved: &SearchState| saved.settings == settings)?;
     if summary.frames < summary.budget {
         notice(format_args!("The emulators run on {}.", Env::new(&rom, &Protocol::default(), 0)?.core_in_use()?));
     } else if folder.is_err() {
@@ -116,8 +116,8 @@ pub fn run(args: Args) -> Result<()> {
         .into())
 }
 
-fn save(folder: &mut SearchFolder, summary: &mut SearchSummary, progress: &Progress, seconds: f64) -> Result<()> {
-    let &Progress { frames, cells, .. } = progress;
+fn save(folder: &mut SearchFolder, summary: &mut SearchSummary, progress: &SearchState, seconds: f64) -> Result<()> {
+    let &SearchState { frames, cells, .. } = progress;
     let rooms = Some(progress.rooms.len()).filter(|&rooms| rooms > 0);
     *summary = SearchSummary { frames, seconds, score: progress.best.score, cells, rooms, ..summary.clone() };
     folder.save(summary, progress)?;

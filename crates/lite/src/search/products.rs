@@ -8,7 +8,7 @@ use serde_json::json;
 use srex_atari::{FrameShape, Preprocessing, Rom, StackedEnv, Variant};
 use srex_media::{Picture, Video};
 use srex_runs::{RoomRecord, SEARCH_BEST, SearchBest, SearchFolder, Trace, replace_file};
-use srex_search::{FRAME_SKIP, MAX_FRAMES, Progress, Trajectory};
+use srex_search::{FRAME_SKIP, MAX_FRAMES, SearchState, Trajectory};
 use srex_spaces::{PIXELS, STACK};
 
 /// A state is kept at every so many steps of the best trajectory, and at its end.
@@ -32,7 +32,7 @@ fn remove(path: &Path, remove: fn(PathBuf) -> io::Result<()>) -> Result<()> {
 }
 
 /// Writes `best.json`. Where it had another trajectory, the files that were made from that one are removed first.
-pub fn write_best(folder: &Path, Progress { settings, best, .. }: &Progress) -> Result<()> {
+pub fn write_best(folder: &Path, SearchState { settings, best, .. }: &SearchState) -> Result<()> {
     let (file, Trajectory { score, actions }) = (folder.join(SEARCH_BEST), best.clone());
     let best = SearchBest { game: settings.game.id().to_owned(), frame_skip: FRAME_SKIP, score, actions };
     remove(&folder.join(UNFINISHED_VIDEO), fs::remove_dir_all)?;
@@ -47,7 +47,7 @@ pub fn write_best(folder: &Path, Progress { settings, best, .. }: &Progress) -> 
 }
 
 /// The rooms and positions, and `map.svg`, in a game that has rooms.
-pub fn write_map(folder: &SearchFolder, Progress { settings, rooms, .. }: &Progress) -> Result<()> {
+pub fn write_map(folder: &SearchFolder, SearchState { settings, rooms, .. }: &SearchState) -> Result<()> {
     let (mut records, mut positions) = (Vec::new(), Vec::new());
     for (&number, room) in rooms {
         let png = room.screen.as_ref().map(|it| Picture::rgb(it.width, it.height, &it.pixels[..]).png());

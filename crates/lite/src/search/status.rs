@@ -7,7 +7,7 @@ use anyhow::Result;
 use indicatif::{HumanCount, ProgressBar, ProgressFinish, ProgressStyle};
 use srex_input::format_count;
 use srex_runs::{SearchSummary, TensorBoardWriter};
-use srex_search::Progress;
+use srex_search::SearchState;
 
 use crate::output::notice;
 use crate::progress::LINE_EVERY;
@@ -25,7 +25,7 @@ pub struct Status {
 }
 
 impl Status {
-    pub fn begin(summary: &SearchSummary, progress: &Progress, folder: &Path) -> Status {
+    pub fn begin(summary: &SearchSummary, progress: &SearchState, folder: &Path) -> Status {
         let &SearchSummary { ref game, budget, seconds, .. } = summary;
         if progress.frames < budget {
             let (goal, folder) = (format_count(budget), folder.display());
@@ -50,12 +50,12 @@ impl Status {
         self.began.2 + self.began.0.elapsed().as_secs_f64()
     }
 
-    fn speed(&self, progress: &Progress) -> f64 {
+    fn speed(&self, progress: &SearchState) -> f64 {
         (progress.frames - self.began.1) as f64 / self.began.0.elapsed().as_secs_f64()
     }
 
     /// Follows a round.
-    pub fn show(&mut self, progress: &Progress, tensorboard: &mut TensorBoardWriter) -> Result<()> {
+    pub fn show(&mut self, progress: &SearchState, tensorboard: &mut TensorBoardWriter) -> Result<()> {
         let rooms = if progress.rooms.is_empty() { String::new() } else { format!(", rooms {}", progress.rooms.len()) };
         let line = format!(
             "{} of {} frames, {} frames/s, best score {}{rooms}",
@@ -75,7 +75,7 @@ impl Status {
     }
 
     /// Logs the last round, and gives the time searched.
-    pub fn finish(mut self, progress: &Progress, tensorboard: &mut TensorBoardWriter) -> Result<f64> {
+    pub fn finish(mut self, progress: &SearchState, tensorboard: &mut TensorBoardWriter) -> Result<f64> {
         if progress.frames == self.began.1 {
             return Ok(self.began.2);
         }
@@ -85,7 +85,7 @@ impl Status {
         Ok(self.seconds())
     }
 
-    fn log(&mut self, progress: &Progress, tensorboard: &mut TensorBoardWriter) -> Result<()> {
+    fn log(&mut self, progress: &SearchState, tensorboard: &mut TensorBoardWriter) -> Result<()> {
         self.logged_frames = progress.frames;
         let scalars = [
             ("search/best_trajectory_score", progress.best.score as f64),

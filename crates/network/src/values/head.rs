@@ -9,7 +9,7 @@ use super::interface::ActionValues;
 use crate::batch::{Batch, ColumnId};
 use crate::builder::{Builder, MetricId};
 use crate::layer::{LINEAR, Stack};
-use crate::losses::{self, Loss, Target, TdLoss};
+use crate::losses::{self, Loss, TdLoss, TdTarget};
 use crate::params::{Init, Weights};
 use crate::pass::Pass;
 use crate::update::{Backward, FusedHead, Update};
@@ -151,7 +151,7 @@ impl ValueHead {
                 TdInput { q, action, q_next: &next.wait()[k], reward, discount, mc_return, mc_discount, importance };
             let TdLoss { loss, mean, errors } = match &self.form {
                 None => losses::td_loss(pass.compute, input, term.tau, td_penalty, td_weight),
-                Some(form) => self.loss_by_autograd(form.as_ref(), &rows[k], Target { input, tau: term.tau }),
+                Some(form) => self.loss_by_autograd(form.as_ref(), &rows[k], TdTarget { input, tau: term.tau }),
             };
             pass.log(term.loss, &loss.value);
             pass.log(term.mean, &mean);
@@ -165,7 +165,7 @@ impl ValueHead {
     }
 
     /// A form's mean penalty, with its gradient for the rows.
-    fn loss_by_autograd(&self, form: &dyn ActionValues, rows: &Tensor, target: Target) -> TdLoss {
+    fn loss_by_autograd(&self, form: &dyn ActionValues, rows: &Tensor, target: TdTarget) -> TdLoss {
         let (TdInput { q, action, q_next: next, importance, .. }, leaf) =
             (target.input, rows.detach().set_requires_grad(true));
         let penalties = form.penalty(&of_taken(&self.by_action(&leaf), &action.unsqueeze(2)), next, &target);

@@ -2,7 +2,7 @@
 
 use tch::Tensor;
 
-use crate::losses::Target;
+use crate::losses::TdTarget;
 
 /// How the network describes an action's value, in W numbers: quantiles of the return, say.
 ///
@@ -16,5 +16,5 @@ pub trait ActionValues {
 
     /// Each sample's penalty, `[B]`, which autograd differentiates. `taken` is θ's output for the action taken, and `next`
     /// is θ⁻'s for the action to bootstrap from. Both are `[B, W]`.
-    fn penalty(&self, taken: &Tensor, next: &Tensor, target: &Target) -> Tensor;
+    fn penalty(&self, taken: &Tensor, next: &Tensor, target: &TdTarget) -> Tensor;
 }

@@ -1,4 +1,4 @@
-//! The action values q, in three parts: their form with its penalty, their [`Target`](crate::Target), and the head that joins those.
+//! The action values q, in three parts: their form with its penalty, their [`TdTarget`](crate::TdTarget), and the head that joins those.
 //!
 //! The built-in form is one number for each action, and has a fused kernel. Any other is one file here, named in the list
 //! below. The head gives each of them dueling, double Q, Monte-Carlo returns, advantage learning, an intrinsic value

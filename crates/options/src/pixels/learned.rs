@@ -11,7 +11,7 @@ use srex_learner::{LearnedOptions, Model};
 use srex_spaces::FrameStack;
 
 use super::play::RandomPolicy;
-use crate::{AvatarPosition, FeatureEncoder, Progress, RandomStream, World, rng};
+use crate::{AvatarPosition, FeatureEncoder, ProgressCallback, RandomStream, World, rng};
 
 /// The side of the squares in which positions are pooled, in pixels.
 pub const CELL: u8 = 4;
@@ -27,7 +27,13 @@ pub struct EigenvectorMaps {
 
 impl EigenvectorMaps {
     /// Follows options chosen at random for `steps`. Where an option terminates, the action is random.
-    pub fn sample(world: &World, config: &Config, model: &Model, steps: usize, progress: Progress) -> Result<Self> {
+    pub fn sample(
+        world: &World,
+        config: &Config,
+        model: &Model,
+        steps: usize,
+        progress: ProgressCallback,
+    ) -> Result<Self> {
         let (mut policy, mut pool) = RandomPolicy::with_pool(world, config, RandomStream::Successors)?;
         let (envs, mut rng) = (config.actor.envs, rng(config.seed, RandomStream::Successors, 1));
         let mut stacks: Vec<_> = (0..envs).map(|env| FrameStack::starting_with(pool.observation(env))).collect();

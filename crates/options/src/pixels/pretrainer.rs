@@ -10,7 +10,7 @@ use srex_replay::{Replay, Returns, Row, Sample, Step};
 use srex_spaces::STACK;
 
 use super::play::RandomPolicy;
-use crate::{Progress, RandomStream, World, rng};
+use crate::{ProgressCallback, RandomStream, World, rng};
 
 /// Losses are fetched from the device once in so many updates, since that makes the host wait.
 const REPORT_UPDATES: usize = 100;
@@ -42,7 +42,7 @@ impl SrPretrainer {
         config: &Config,
         device: &Device,
         transitions: u32,
-        progress: Progress,
+        progress: ProgressCallback,
     ) -> Result<Self> {
         let (envs, wanted) = (config.actor.envs, transitions as usize);
         ensure!(wanted >= config.learner.batch, "{wanted} transitions do not fill a batch of {}", config.learner.batch);

@@ -7,7 +7,7 @@ use srex_learner::Model;
 use srex_linalg::Matrix;
 
 use super::play::RandomPolicy;
-use crate::{Progress, RandomStream, World};
+use crate::{ProgressCallback, RandomStream, World};
 use srex_spaces::FrameStack;
 use srex_spaces::STATE_BYTES;
 
@@ -32,7 +32,13 @@ pub struct Successors {
 
 impl Successors {
     /// Takes a row from each of `rows` steps of random play.
-    pub fn sample(world: &World, config: &Config, model: &Model, rows: usize, progress: Progress) -> Result<Self> {
+    pub fn sample(
+        world: &World,
+        config: &Config,
+        model: &Model,
+        rows: usize,
+        progress: ProgressCallback,
+    ) -> Result<Self> {
         let features = config.network.features as usize;
         let (mut policy, mut pool) = RandomPolicy::with_pool(world, config, RandomStream::Successors)?;
         let envs = config.actor.envs;

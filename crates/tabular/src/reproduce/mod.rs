@@ -17,10 +17,10 @@ pub use effort::Effort;
 pub use section::{Claim, Section, SvgFile};
 
 /// One part of the study.
-pub type Part = fn(Effort) -> Result<Section>;
+pub type Experiment = fn(Effort) -> Result<Section>;
 
 /// The parts, in the order in which they are reported.
-pub const PARTS: [Part; 6] =
+pub const PARTS: [Experiment; 6] =
     [exploration::run, spectra::run, diffusion::run, learning::run, successor::run, cycle::run];
 
 /// The whole report, in Markdown that also reads well in a terminal.
