@@ -41,28 +41,8 @@ impl Config {
 
     /// Refuses a `KEY=VALUE` setting of a key that nothing in this config reads.
     pub fn refuse_unused(&self, sets: &[String]) -> Result<()> {
-        let Config { network, learner, bonus, .. } = self;
-        let (has_sr, has_decoder) = (learner.sr_weight > 0.0, learner.recons_weight > 0.0);
-        let has_deconvolutions = has_decoder && network.encoder != EncoderKind::Small;
         for key in sets.iter().map(|set| key_of(set)) {
-            let (is_used, owner) = match key {
-                "learner.rmsprop_decay" | "learner.rmsprop_epsilon" => {
-                    (learner.optimiser == OptimiserKind::RmsProp, "RMSProp")
-                }
-                "learner.adam_epsilon" | "learner.decay_after_updates" => {
-                    (learner.optimiser == OptimiserKind::Adam, "Adam")
-                }
-                "learner.sr_feature" => (has_sr, "the SR head"),
-                "learner.auxiliary_batch" => (has_sr || has_decoder, "the SR head and the decoder"),
-                "network.tail_channels" => (has_deconvolutions, "the full decoder"),
-                "starts.share" | "starts.mastery" => (self.restarting_envs() > 0, "--starts"),
-                "replay.best_share" | "replay.best_reward" => (self.replay.best_frames > 0, "the best episodes"),
-                "learner.clip_rewards" => (learner.reward_transform == RewardTransform::None, "untransformed rewards"),
-                "bonus.centred" => (bonus.kind != "none" || !bonus.centred, "a bonus"),
-                "bonus.episodic" => (bonus.kind != "none" || !bonus.episodic, "a bonus"),
-                "bonus.normalised" => (bonus.kind != "none" || !bonus.normalised, "a bonus"),
-                _ => continue,
-            };
+            let (is_used, owner) = self.owner(key);
             ensure!(
                 is_used,
                 "{key} would have no effect: it is for {owner}, which {} does not use\nLeave it out.",
@@ -70,6 +50,36 @@ impl Config {
             );
         }
         Ok(())
+    }
+
+    /// Whether anything in this config reads a key.
+    pub fn has_effect(&self, key: &str) -> bool {
+        self.owner(key).0
+    }
+
+    /// Whether this config uses the part that a key is for, and that part's name.
+    fn owner(&self, key: &str) -> (bool, &'static str) {
+        let Config { network, learner, bonus, .. } = self;
+        let (has_sr, has_decoder) = (learner.sr_weight > 0.0, learner.recons_weight > 0.0);
+        let has_deconvolutions = has_decoder && network.encoder != EncoderKind::Small;
+        match key {
+            "learner.rmsprop_decay" | "learner.rmsprop_epsilon" => {
+                (learner.optimiser == OptimiserKind::RmsProp, "RMSProp")
+            }
+            "learner.adam_epsilon" | "learner.decay_after_updates" => {
+                (learner.optimiser == OptimiserKind::Adam, "Adam")
+            }
+            "learner.sr_feature" => (has_sr, "the SR head"),
+            "learner.auxiliary_batch" => (has_sr || has_decoder, "the SR head and the decoder"),
+            "network.tail_channels" => (has_deconvolutions, "the full decoder"),
+            "starts.share" | "starts.mastery" => (self.restarting_envs() > 0, "--starts"),
+            "replay.best_share" | "replay.best_reward" => (self.replay.best_frames > 0, "the best episodes"),
+            "learner.clip_rewards" => (learner.reward_transform == RewardTransform::None, "untransformed rewards"),
+            "bonus.centred" => (bonus.kind != "none" || !bonus.centred, "a bonus"),
+            "bonus.episodic" => (bonus.kind != "none" || !bonus.episodic, "a bonus"),
+            "bonus.normalised" => (bonus.kind != "none" || !bonus.normalised, "a bonus"),
+            _ => (true, "every run"),
+        }
     }
 
     fn check_network(&self) -> Result<()> {
