@@ -49,7 +49,7 @@ impl<'a> Sheet<'a> {
             if header_line > HEADER_LINES {
                 break;
             }
-            for delimiter in *b",;\t" {
+            for delimiter in b",;\t".iter().copied().filter(|_| line.contains(char::is_alphabetic)) {
                 let Some(Ok(cells)) = reader(line, delimiter).into_records().next() else { continue };
                 let names: Vec<String> =
                     cells.iter().map(|name| name.to_lowercase().replace([' ', '-'], "_")).collect();
