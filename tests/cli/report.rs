@@ -9,6 +9,7 @@ use tempfile::{TempDir, tempdir};
 use crate::browser;
 use crate::harness::{json, refuse, run, srex, succeed};
 
+const RESULTS: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/results");
 const NAME: &str = "<img src=x> é";
 
 /// Two seeds of Montezuma's Revenge for 10M frames, which score 100 and 300, in a folder with a space in its name.
@@ -58,10 +59,6 @@ fn the_same_scores_reach_every_output() {
 fn it_replaces_its_own_files_and_no_others() {
     let root = runs();
     succeed(report(&root).args(["--out", "."]));
-    succeed(report(&root).args(["--out", "."]));
-    let first_release =
-        "game,config,frames,seeds,mean,sd,iqm,iqm_low,iqm_high,published_mean,published_sd,rooms_found,marks\n";
-    fs::write(root.path().join("report.csv"), first_release).unwrap();
     succeed(report(&root).args(["--out", "."]));
     fs::write(root.path().join("report.tex"), "My paper").unwrap();
     refuse(report(&root).args(["--out", "."]), &["report.tex", "no report wrote it"]);
@@ -142,6 +139,28 @@ fn pdflatex_takes_any_name() {
     fs::write(root.path().join("paper.tex"), paper).unwrap();
     let outcome = run(Command::new("pdflatex").current_dir(&root).args(["-interaction=nonstopmode", "paper.tex"]));
     assert!(outcome.status == Some(0) && root.path().join("paper.pdf").is_file(), "{}", outcome.stdout);
+}
+
+#[test]
+#[ignore = "needs pdflatex"]
+fn pdflatex_fits_the_table_of_all_results_in_the_line() {
+    let root = tempdir().unwrap();
+    succeed(srex().current_dir(&root).args(["report", RESULTS, "--out", "."]));
+    let paper = r"\documentclass{article}\begin{document}\input{report-table.tex}\end{document}";
+    fs::write(root.path().join("paper.tex"), paper).unwrap();
+    let outcome = run(Command::new("pdflatex").current_dir(&root).args(["-interaction=nonstopmode", "paper.tex"]));
+    assert!(outcome.status == Some(0) && !outcome.stdout.contains("Overfull \\hbox"), "{}", outcome.stdout);
+}
+
+#[test]
+fn every_run_among_the_results_is_read() {
+    let folders =
+        fs::read_dir(RESULTS).unwrap().filter(|entry| entry.as_ref().unwrap().path().join("config.toml").exists());
+    let found = json(srex().args(["report", RESULTS]));
+    // Each game and config has one row at its first milestone, which all of its runs have reached.
+    let rows = found["rows"].as_array().unwrap().chunk_by(|a, b| a["game"] == b["game"] && a["config"] == b["config"]);
+    let runs: u64 = rows.map(|rows| rows[0]["seeds"].as_u64().unwrap()).sum();
+    assert_eq!((runs, &found["unreadable"]), (folders.count() as u64, &json!([])));
 }
 
 #[test]

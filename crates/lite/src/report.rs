@@ -29,7 +29,8 @@ pub struct Args {
     /// Runs, or folders with runs at any depth
     #[arg(required = true, value_name = "DIR")]
     folders: Vec<PathBuf>,
-    /// Also write report.html, report.md, report.tex, report.csv and each figure as SVG and PDF to this folder
+    /// Also write report.html, report.md, report.tex, report-table.tex, report.csv and each figure as SVG and PDF to
+    /// this folder
     #[arg(long, value_name = "DIR")]
     out: Option<PathBuf>,
     /// The game of runs that name none [default: one in their paths]
@@ -42,7 +43,8 @@ pub struct Args {
     /// ID, as in 4,NoFrameskip=1
     #[arg(long, value_name = "[ID=]N", value_delimiter = ',', value_parser = frame_skip)]
     frame_skip: Vec<(String, u32)>,
-    /// Also draw the curves in these files: Dopamine's GAME.json, or DreamerV3's atari57-AGENT.json.gz
+    /// Also draw the curves in these files: Dopamine's GAME.json, GAME_CNN.json and GAME_Impala.json, or
+    /// DreamerV3's atari57-AGENT.json.gz and atari100k-AGENT.json.gz
     #[arg(long, value_name = "FILE", num_args = 1.., requires = "out")]
     published: Vec<PathBuf>,
     /// Print one JSON object in place of the tables
@@ -88,7 +90,10 @@ fn write(folder: &Path, outputs: &[ReportFile]) -> Result<()> {
     for output in outputs {
         let path = folder.join(&output.name);
         let first_line = File::open(&path).ok().and_then(|file| BufReader::new(file.take(1000)).lines().next());
-        ensure!(first_line.is_none_or(|line| line.is_ok_and(|line| output.may_replace(&line))), refusal(&path));
+        ensure!(
+            first_line.is_none_or(|line| line.is_ok_and(|line| output.text.lines().next() == Some(&line))),
+            refusal(&path)
+        );
         if output.name.ends_with(".svg") {
             let path = path.with_extension("pdf");
             ensure!(fs::read(&path).ok().is_none_or(|earlier| pdf::is_converted(&earlier)), refusal(&path));

@@ -2,6 +2,7 @@
 
 use maud::{Markup, html};
 
+use crate::annotations::annotate;
 use crate::axis::{Axis, FittedAxis};
 use crate::svg::{self, COMPACT_WIDTH, INK, pixels, text, text_width, wrap};
 
@@ -19,12 +20,16 @@ pub enum Style {
     Dotted,
     /// Rings with no line between them, as for published values.
     Points,
+    /// A ring at the last point, and a faint line with dots that leads to it.
+    Trail,
 }
 
 #[derive(Clone, Debug, Default)]
 pub struct Series {
-    /// The legend's entry. An empty label has none.
+    /// The legend's entry, which series of one colour share. An empty label has none.
     pub label: String,
+    /// A name to write beside its last point.
+    pub annotation: String,
     /// `(x, y)`. Points that are not finite are left out.
     pub points: Vec<(f64, f64)>,
     /// `(x, low, high)` of a shaded band, or nothing.
@@ -32,6 +37,16 @@ pub struct Series {
     pub style: Style,
     /// A place in the palette, to share a colour between series or charts. By default it is the series' own place.
     pub colour: Option<usize>,
+}
+
+/// An x, a y, and perhaps the low and the high end of a band around that.
+pub type BandedPoint = (f64, f64, Option<[f64; 2]>);
+
+impl Series {
+    pub fn through(points: impl Iterator<Item = BandedPoint>) -> Series {
+        let (points, band): (_, Vec<_>) = points.map(|(x, y, band)| ((x, y), band.map(|it| (x, it[0], it[1])))).unzip();
+        Series { points, band: band.into_iter().flatten().collect(), ..Series::default() }
+    }
 }
 
 /// A labelled horizontal line for reference.
@@ -74,6 +89,12 @@ impl PlotArea {
 }
 
 impl Chart {
+    /// A chart with linear axes of these labels.
+    pub fn linear(title: &str, axes: [&str; 2], series: Vec<Series>) -> Chart {
+        let [x, y] = axes.map(Axis::linear);
+        Chart { title: title.to_owned(), x, y, series, levels: Vec::new() }
+    }
+
     /// The chart, 640 pixels wide, with its legend below it.
     pub fn to_svg(&self) -> String {
         self.draw(&self.area(640.0, 320.0, 7.0))
@@ -86,6 +107,19 @@ impl Chart {
 
     fn draw(&self, area: &PlotArea) -> String {
         let (legend, height) = self.legend(area);
+        let located = Vec::from_iter(self.series.iter().map(|series| area.locate(series.points.iter().copied())));
+        let mut taken = Vec::from_iter(located.iter().flatten().map(|(x, y)| [x - 6.0, y - 6.0, x + 6.0, y + 6.0]));
+        let mut names: Vec<(String, (f64, f64))> = Vec::new();
+        for (name, &(x, y)) in
+            self.series.iter().zip(&located).filter_map(|(it, at)| Some((&it.annotation, at.last()?)))
+        {
+            // Points that cover each other share their names.
+            match names.iter_mut().find(|(_, at)| (at.0 - x).hypot(at.1 - y) < 3.0) {
+                _ if name.is_empty() => {}
+                Some((shared, _)) => *shared += &format!("; {name}"),
+                None => names.push((name.clone(), (x, y))),
+            }
+        }
         let body = html! {
             (self.axes(area))
             @for (index, series) in self.series.iter().enumerate() { (band(series, colour(series, index), area)) }
@@ -95,8 +129,11 @@ impl Chart {
                     g fill="#555" { (text(area.right - 4.0, y - 4.0, "end", &level.label)) }
                 }
             }
-            @for (index, series) in self.series.iter().enumerate() {
-                (curve(&area.locate(series.points.iter().copied()), series.style, colour(series, index)))
+            @for (index, (series, points)) in self.series.iter().zip(&located).enumerate() {
+                (curve(points, series.style, colour(series, index)))
+            }
+            @for (name, at) in names {
+                (annotate(&name, at, [area.left, TOP, area.right + MARGIN, area.bottom + 8.0], &mut taken))
             }
             (legend)
         };
@@ -104,12 +141,13 @@ impl Chart {
     }
 
     fn area(&self, width: f64, bottom: f64, parts_across: f64) -> PlotArea {
+        // Names beside the points need more room.
+        let bottom = bottom + if self.series.iter().all(|series| series.annotation.is_empty()) { 0.0 } else { 160.0 };
         let edges =
             self.series.iter().flat_map(|series| &series.band).flat_map(|&(x, low, high)| [(x, low), (x, high)]);
         let points = self.series.iter().flat_map(|series| series.points.iter().copied()).chain(edges);
-        let x = FittedAxis::fit(self.x.scale, points.clone().map(|(x, _)| x), parts_across);
-        let y =
-            FittedAxis::fit(self.y.scale, points.map(|(_, y)| y).chain(self.levels.iter().map(|level| level.y)), 7.0);
+        let x = FittedAxis::fit(&self.x, points.clone().map(|(x, _)| x), parts_across);
+        let y = FittedAxis::fit(&self.y, points.map(|(_, y)| y).chain(self.levels.iter().map(|level| level.y)), 7.0);
         let widest = y.ticks.iter().map(|(_, label)| text_width(label)).fold(24.0, f64::max);
         PlotArea { left: pixels(36.0 + widest), right: width - MARGIN, bottom, x, y }
     }
@@ -136,7 +174,9 @@ impl Chart {
     fn legend(&self, area: &PlotArea) -> (Markup, f64) {
         let (left, width) = (12.0, area.right + MARGIN);
         let (mut x, mut y, mut entries) = (left, area.bottom + 56.0, Vec::new());
-        for (index, series) in self.series.iter().enumerate().filter(|(_, series)| !series.label.is_empty()) {
+        let mut seen = std::collections::HashSet::new();
+        let labelled = self.series.iter().enumerate().filter(|(_, series)| !series.label.is_empty());
+        for (index, series) in labelled.filter(|&(index, series)| seen.insert((&series.label, colour(series, index)))) {
             let length = 30.0 + text_width(&series.label);
             if x > left && x + length > width {
                 (x, y) = (left, y + LEGEND_ROW);
@@ -174,6 +214,9 @@ fn curve(points: &[(f64, f64)], style: Style, colour: &str) -> Markup {
     html! {
         @if style == Style::Points {
             @for (x, y) in points { circle cx=(x) cy=(y) r="4" fill="#fff" stroke=(colour) stroke-width="2" {} }
+        } @else if let (Style::Trail, Some(last)) = (style, points.last()) {
+            g opacity="0.5" { (curve(points, Style::Dotted, colour)) }
+            (curve(&[*last], Style::Points, colour))
         } @else {
             polyline points=(coordinates(points)) fill="none" stroke=(colour) stroke-width="1.8" stroke-linejoin="round"
                 stroke-dasharray=[(style == Style::Dashed).then_some("6 4")] {}
@@ -194,6 +237,15 @@ mod tests {
         let series = vec![Series { points, ..Series::default() }];
         let svg = Chart { y: Axis::log("time"), series, ..Chart::default() }.to_svg();
         assert!(svg.contains(r#"points="60,320 338,180 616,40""#), "{svg}");
+    }
+
+    #[test]
+    fn points_that_cover_each_other_share_one_annotation() {
+        let ring =
+            |(name, y): (&str, f64)| Series { annotation: name.into(), points: vec![(1.0, y)], ..Series::default() };
+        let svg =
+            Chart::linear("", ["", ""], [("a", 0.0), ("", 1.0), ("<b>", 2.0), ("c", 1000.0)].map(ring).into()).to_svg();
+        assert!(svg.contains(">a; &lt;b&gt;<") && svg.contains(">c<"), "{svg}");
     }
 
     #[test]

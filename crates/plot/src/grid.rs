@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use maud::{Markup, html};
 
-use crate::axis::label;
+use crate::axis::brief;
 use crate::svg::{self, INK, pixels, text, text_width};
 
 const WALL: &str = "#555";
@@ -106,7 +106,7 @@ impl Panel {
             @if largest > 0.0 {
                 @for (x, value) in [(0.0, low), (80.0, high)] {
                     rect x=(x) y=(key) width="10" height="10" fill=(colour(shade(value, largest))) stroke="#999" {}
-                    (text(x + 14.0, key + 9.0, "start", &label(format!("{value:.1e}").parse().unwrap_or(value))))
+                    (text(x + 14.0, key + 9.0, "start", &brief(value, 2)))
                 }
             }
         }

@@ -5,13 +5,14 @@
 //! file or put inside an HTML page. All its text is escaped.
 //!
 //! ```
-//! use srex_plot::{Axis, Chart, Series};
+//! use srex_plot::{Chart, Series};
 //!
 //! let series = Series { label: "β < 1".to_owned(), points: vec![(0.0, 0.0), (1e6, 400.0)], ..Series::default() };
-//! let chart = Chart { x: Axis::linear("frames"), y: Axis::linear("score"), series: vec![series], ..Chart::default() };
+//! let chart = Chart::linear("Scores", ["frames", "score"], vec![series]);
 //! assert!(chart.to_svg().contains("β &lt; 1"));
 //! ```
 
+mod annotations;
 mod axis;
 mod chart;
 mod grid;
@@ -19,9 +20,9 @@ mod probabilities;
 mod svg;
 mod table;
 
-pub use axis::{Axis, Scale};
-pub use chart::{Chart, Level, Series, Style};
+pub use axis::{Axis, brief};
+pub use chart::{BandedPoint, Chart, Level, Series, Style};
 pub use grid::{Cell, Marker, Panel, panels_svg};
 pub use probabilities::{Probability, probabilities_svg};
-pub use svg::wrap;
+pub use svg::{text_width, wrap};
 pub use table::{Table, one_line};

@@ -51,16 +51,24 @@ impl Table {
         lines.iter().map(|cells| format!("| {} |\n", cells.join(" | "))).collect()
     }
 
+    /// The characters in a column's longest cell.
+    pub fn width(&self, column: usize) -> usize {
+        self.lines().map(|line| line[column].chars().count()).max().unwrap_or(0)
+    }
+
+    /// The header, and then the rows.
+    pub fn lines(&self) -> impl Iterator<Item = &Vec<String>> {
+        std::iter::once(&self.header).chain(&self.rows)
+    }
+
     /// The header and the rows, with each cell as wide as its column.
     fn padded(&self) -> Vec<Vec<String>> {
-        let lines = || std::iter::once(&self.header).chain(&self.rows);
-        let widest = |column: usize| lines().map(|line| line[column].chars().count()).max().unwrap_or(0);
-        let widths: Vec<usize> = (0..self.header.len()).map(widest).collect();
+        let widths = Vec::from_iter((0..self.header.len()).map(|column| self.width(column)));
         let pad = |(column, cell): (usize, &String)| {
             let width = widths[column];
             if self.numeric.contains(&column) { format!("{cell:>width$}") } else { format!("{cell:<width$}") }
         };
-        lines().map(|line| line.iter().enumerate().map(pad).collect()).collect()
+        self.lines().map(|line| line.iter().enumerate().map(pad).collect()).collect()
     }
 }
 

@@ -2,6 +2,7 @@
 //!
 //! [`Summary`] describes a sample, such as the scores of several runs. [`mean`] and [`sd`] give single figures,
 //! [`wilson_interval`] is the interval of a proportion, and [`max_or_nan`] finds the worst of some errors.
+//! [`estimates`] compares agents over several games.
 //!
 //! ```
 //! use srex_stats::Summary;
@@ -14,6 +15,7 @@
 //! assert_eq!(Summary::of(&[7.0]).interval(), None);
 //! ```
 
+pub mod estimates;
 mod interval;
 mod summary;
 

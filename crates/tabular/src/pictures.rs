@@ -146,7 +146,7 @@ pub fn cycle(title: &str, iterations: &[Iteration], published: &[f64]) -> String
         points: distances().map(|(x, distance)| (x, distance.mean)).collect(),
         band: distances().filter_map(|(x, distance)| distance.interval().map(|[low, high]| (x, low, high))).collect(),
         style: Style::Dotted,
-        colour: None,
+        ..Series::default()
     }];
     if !published.is_empty() {
         let points = (0..).map(f64::from).zip(published.iter().copied()).collect();

@@ -4,18 +4,20 @@ use std::path::Path;
 
 use anyhow::{Context, Result, bail, ensure};
 use srex_config::Frames;
-use srex_input::{Line, Sheet, read_text};
+use srex_input::{Line, Sheet};
 
-use super::beside::optional_count;
+use super::beside::{optional_count, read_decompressed};
 
 pub(super) const MAX_BYTES: u64 = 500_000_000;
 
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct EpisodeRow {
     pub number: u64,
     /// The run's total at the episode's end.
     pub frames: Frames,
     pub score: f64,
+    /// Whether the log says that the cap on its length cut it off.
+    pub truncated: bool,
     pub rooms_found: Option<u64>,
     pub distinct_frames: Option<u64>,
 }
@@ -40,7 +42,7 @@ impl Episodes {
 
     /// Reads an `episodes.csv` or an `episodeResults.csv`, telling them apart by their headers.
     pub fn read(path: &Path) -> Result<Episodes> {
-        Episodes::parse(&read_text(path, "log", MAX_BYTES)?).with_context(|| format!("in {}", path.display()))
+        Episodes::parse(&read_decompressed(path, "log", MAX_BYTES)?).with_context(|| format!("in {}", path.display()))
     }
 
     /// Episodes with these lengths in frames and these scores, in the order in which they ended.
@@ -48,7 +50,7 @@ impl Episodes {
         let mut total = 0u64;
         let row = |(number, (length, score)): (u64, (u64, f64))| {
             total = total.saturating_add(length);
-            EpisodeRow { number, frames: Frames(total), score, rooms_found: None, distinct_frames: None }
+            EpisodeRow { number, frames: Frames(total), score, ..EpisodeRow::default() }
         };
         Episodes { list: (1..).zip(episodes).map(row).collect(), ..Episodes::default() }
     }
@@ -58,7 +60,8 @@ impl Episodes {
             let (rooms_found, distinct_frames) =
                 (optional_count(line, "rooms_found")?, optional_count(line, "distinct_frames")?);
             let (number, frames, score) = (line.count("episode")?, Frames(line.count(frames)?), line.number(score)?);
-            Ok(EpisodeRow { number, frames, score, rooms_found, distinct_frames })
+            let truncated = ["1", "1.0", "true"].iter().any(|yes| line.text("cut_off").eq_ignore_ascii_case(yes));
+            Ok(EpisodeRow { number, frames, score, truncated, rooms_found, distinct_frames })
         };
         let (mut list, original) = if let Some(sheet) = Sheet::find(text, &["episode", "frames", "score"]) {
             (sheet.lines(|line| episode(line, "frames", "score"))?, false)
@@ -148,14 +151,9 @@ impl Episodes {
         std::iter::once(frames).chain(ends).find(|&point| self.score(point).is_some())
     }
 
-    /// How many rooms the run had found by then, in a game that has rooms.
-    pub fn rooms_found(&self, frames: Frames) -> Option<f64> {
-        Some(self.ended_by(frames).last()?.rooms_found? as f64)
-    }
-
-    /// How many distinct coarse frames the run had seen by then, if its log says.
-    pub fn distinct_frames(&self, frames: Frames) -> Option<f64> {
-        Some(self.ended_by(frames).last()?.distinct_frames? as f64)
+    /// A running count, such as the rooms found, as the last episode that had ended by then has it.
+    pub fn so_far(&self, frames: Frames, count: fn(&EpisodeRow) -> Option<u64>) -> Option<f64> {
+        Some(count(self.ended_by(frames).last()?)? as f64)
     }
 
     /// The frames at the last episode's end.

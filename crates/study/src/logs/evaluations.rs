@@ -8,19 +8,22 @@ use srex_config::Frames;
 
 use super::beside::{Failures, optional_count, read_sheet};
 
+/// One episode of an evaluation.
 #[derive(Debug)]
-pub struct EvaluatedEpisode {
+pub struct LoggedEvaluation {
     /// The frames that the weights were trained for.
     pub frames: Frames,
-    pub settings: EvaluationSettings,
+    pub settings: EvaluationProtocol,
     pub score: f64,
+    /// Its frames.
+    pub length: Option<u64>,
     /// The rooms visited in it, in a game that has rooms.
     pub rooms: Option<u64>,
 }
 
 /// How an evaluation was made. Scores are averaged only where all of this is the same.
 #[derive(Clone, Debug, PartialEq, PartialOrd, Serialize)]
-pub struct EvaluationSettings {
+pub struct EvaluationProtocol {
     /// What `--set` changed in the run's config, such as `env.sticky=0.0`.
     #[serde(rename = "settings")]
     pub changes: String,
@@ -30,23 +33,22 @@ pub struct EvaluationSettings {
 }
 
 /// The evaluations beside an episode log.
-pub fn read_evaluations(log: &Path, failures: &mut Failures) -> Vec<EvaluatedEpisode> {
+pub fn read_evaluations(log: &Path, failures: &mut Failures) -> Vec<LoggedEvaluation> {
     let mut episodes = read_sheet(log, "evaluations.csv", &["frames", "score", "epsilon"], failures, |line| {
-        let settings = EvaluationSettings {
+        let settings = EvaluationProtocol {
             changes: line.text("settings").to_owned(),
             epsilon: line.number("epsilon")?,
             episodes_per_run: optional_count(line, "episodes")?.unwrap_or(0),
             seed: optional_count(line, "seed")?,
         };
         let (frames, score) = (Frames(line.count("frames")?), line.number("score")?);
-        Ok(EvaluatedEpisode { frames, settings, score, rooms: optional_count(line, "rooms")? })
+        let (length, rooms) = (optional_count(line, "length")?, optional_count(line, "rooms")?);
+        Ok(LoggedEvaluation { frames, settings, score, length, rooms })
     });
     // A file that does not state the episodes has one evaluation for each number of frames.
-    let mut counts: BTreeMap<Frames, u64> = BTreeMap::new();
-    let is_unstated = |episode: &EvaluatedEpisode| episode.settings.episodes_per_run == 0;
-    episodes.iter().filter(|episode| is_unstated(episode)).for_each(|it| *counts.entry(it.frames).or_default() += 1);
-    for episode in episodes.iter_mut().filter(|episode| is_unstated(episode)) {
-        episode.settings.episodes_per_run = counts[&episode.frames];
-    }
+    let unstated = episodes.iter_mut().filter(|episode| episode.settings.episodes_per_run == 0);
+    let (mut counts, unstated) = (BTreeMap::<Frames, u64>::new(), Vec::from_iter(unstated));
+    unstated.iter().for_each(|episode| *counts.entry(episode.frames).or_default() += 1);
+    unstated.into_iter().for_each(|episode| episode.settings.episodes_per_run = counts[&episode.frames]);
     episodes
 }

@@ -21,11 +21,8 @@ pub fn find_logs(paths: &[PathBuf]) -> Result<(Vec<PathBuf>, Failures)> {
         } else {
             found.push(path.clone());
         }
-        ensure!(
-            !found.is_empty(),
-            "{} holds no run\nName a folder with an {EPISODES}, an {ORIGINAL} or a {MONITOR} in it or below it.",
-            path.display()
-        );
+        let fix = format!("Name a folder with an {EPISODES}, an {ORIGINAL} or a {MONITOR} in it or below it.");
+        ensure!(!found.is_empty(), "{} holds no run\n{fix}", path.display());
         let first_of_run = |log: &PathBuf| Ok(files_of_run(log)?.swap_remove(0));
         let found = found.iter().map(first_of_run).collect::<Result<Vec<_>>>()?;
         logs.extend(found.into_iter().filter(|log| seen.insert(log.canonicalize().unwrap_or_else(|_| log.clone()))));
@@ -58,7 +55,7 @@ fn search(
         }
         if entry.path().is_dir() {
             inner.push(entry.path());
-        } else if entry.path().extension().is_some_and(|it| it.eq_ignore_ascii_case("csv")) {
+        } else if entry.path().extension().is_some_and(|it| it.eq_ignore_ascii_case("csv") || it == "zst") {
             sheets.push(entry.path());
         } else if is_search(&entry.path()) {
             found.push(entry.path());

@@ -7,6 +7,7 @@ use srex_config::{Config, MAX_FILE_BYTES, flatten, parse_toml};
 use srex_input::read_text;
 use srex_runs::LastSave;
 
+use super::configs::parse_config;
 use super::layout;
 use super::names::{CONFIG, ORIGINAL, is_called};
 use super::options::{GameLookup, ReadOptions};
@@ -57,7 +58,8 @@ impl Identity {
         let mut identity = match (trained, file) {
             (Some(trained), Some(Ok(file))) => trained.beside(file),
             (Some(trained), Some(Err(error))) => {
-                trained.remark(format!("counts with its checkpoint's config, as its own cannot be read: {error:#}"))
+                let remark = format!("counts with its checkpoint's config, as its own cannot be read: {error:#}");
+                Identity { remarks: vec![remark], ..trained }
             }
             (Some(trained), None) => trained,
             (None, Some(file)) => file?,
@@ -71,7 +73,7 @@ impl Identity {
             }
         };
         if !identity.has_game {
-            identity = identity.remark("does not say which game it played: name it with --game".to_owned());
+            identity.remarks.push("does not say which game it played: name it with --game".to_owned());
         }
         if !identity.states("name") {
             identity.family = Some(layout::family(log, identity.states("seed"), lookup));
@@ -85,7 +87,7 @@ impl Identity {
     }
 
     fn parse(text: &str, given: Option<&str>, lookup: GameLookup) -> Result<Identity> {
-        let mut config = Config::from_toml(text)?;
+        let mut config = parse_config(text)?;
         let stated: Vec<String> = flatten(parse_toml(text)?).into_iter().map(|(key, _)| key).collect();
         let own = stated.iter().any(|key| key == "game").then_some(config.game.as_str());
         let named = own.or(given).map(lookup).transpose()?;
@@ -103,28 +105,23 @@ impl Identity {
     /// The settings that the run was trained with. Only the name and the budget come from `file`, since a user may
     /// change those.
     fn beside(mut self, file: Identity) -> Identity {
-        let (edited, changed) = (file.config.entries(), self.config.differences(&file.config));
-        let pairs = self.config.entries().into_iter().zip(edited);
-        let edits: Vec<String> = pairs
-            .filter(|((key, _), _)| changed.contains(key) && file.states(key))
-            .map(|((key, trained), (_, edited))| format!("{key} = {trained}, not {edited}"))
-            .collect();
+        if self.config == file.config {
+            return self;
+        }
+        let changes = self.config.changes(&file.config).into_iter();
+        let edits = changes.filter(|it| Config::affects_learning(&it.key) && file.states(&it.key));
+        let edits = Vec::from_iter(edits.filter_map(|it| Some(format!("{} = {}, not {}", it.key, it.old?, it.new?))));
         if !edits.is_empty() {
             let edits = edits.join("; ");
-            self = self.remark(format!("has an edited {CONFIG}, so it counts with its checkpoint's values: {edits}"));
+            self.remarks.push(format!("has an edited {CONFIG}, so it counts with its checkpoint's values: {edits}"));
         }
         if file.states("name") && file.config.name != self.config.name {
             let old = std::mem::replace(&mut self.config.name, file.config.name.clone());
-            self = self.remark(format!("is called {} in its {CONFIG}, but {old} in its checkpoint", file.config.name));
+            self.remarks.push(format!("is called {} in its {CONFIG}, but {old} in its checkpoint", file.config.name));
         }
         if file.states("frames") {
             self.config.frames = file.config.frames;
         }
-        self
-    }
-
-    fn remark(mut self, text: String) -> Identity {
-        self.remarks.push(text);
         self
     }
 

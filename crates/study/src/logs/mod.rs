@@ -2,6 +2,7 @@
 
 mod ancestry;
 mod beside;
+mod configs;
 mod episodes;
 mod evaluations;
 mod find;
@@ -16,9 +17,10 @@ mod run;
 mod wrap;
 
 pub(crate) use ancestry::Ancestry;
-pub(crate) use beside::Failures;
+pub(crate) use beside::{Failures, plain_or_compressed, read_decompressed};
+pub(crate) use configs::{learning_settings, parse_config};
 pub(crate) use episodes::{EpisodeRow, Episodes};
-pub(crate) use evaluations::{EvaluatedEpisode, EvaluationSettings, read_evaluations};
+pub(crate) use evaluations::{EvaluationProtocol, LoggedEvaluation, read_evaluations};
 pub(crate) use find::{find_logs, is_search};
 pub(crate) use monitor::needs_frame_skip;
 pub(crate) use monitor_files::is_monitor;

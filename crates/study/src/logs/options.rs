@@ -21,13 +21,8 @@ pub struct ReadOptions {
 impl Default for ReadOptions {
     /// Takes any name for a game's id and for its title.
     fn default() -> Self {
-        Self {
-            lookup: |name| Ok(name.to_owned()),
-            title: str::to_owned,
-            game: None,
-            frame_skips: Vec::new(),
-            at: Vec::new(),
-        }
+        let lookup = |name: &str| Ok(name.to_owned());
+        Self { lookup, title: str::to_owned, game: None, frame_skips: Vec::new(), at: Vec::new() }
     }
 }
 

@@ -37,6 +37,8 @@ pub struct LoggedRun {
     pub environment: Option<String>,
     /// Whether its log may have clipped returns, or those of one life, in place of the game's scores.
     pub may_be_clipped: bool,
+    /// The frames that it is known to have played before its count began.
+    pub warmup: Frames,
     /// What it began from, unless that was nothing.
     pub ancestry: Option<Ancestry>,
     /// For a monitor's log: when it began, in seconds since 1970.
@@ -76,6 +78,8 @@ impl LoggedRun {
         // The defaults are the thesis's, which say nothing about a run of Stable-Baselines3.
         let has_defaults = !matches!(source, LogSource::Monitor(_));
         let [has_budget, has_protocol] = ["frames", "env.sticky"].map(|key| has_defaults || identity.states(key));
+        let warmup = identity.config.actor.warmup_steps.0 * u64::from(identity.config.env.frame_skip);
+        let warmup = Frames(if identity.states("actor.warmup_steps") { warmup } else { 0 });
         let Identity { mut config, family, mut remarks, .. } = identity;
         remarks.extend(of_log);
         episodes.lowest_score = Some(lowest_score(&config.game));
@@ -114,6 +118,7 @@ impl LoggedRun {
             has_protocol,
             environment,
             may_be_clipped,
+            warmup,
             ancestry,
             start,
             family,
@@ -136,7 +141,7 @@ impl LoggedRun {
 
     /// Whether both began from one run, and so are not independent.
     pub fn shares_history(&self, other: &LoggedRun) -> bool {
-        self.ancestry.as_ref().zip(other.ancestry.as_ref()).is_some_and(|(own, other)| own.is_shared_with(other))
+        self.ancestry.as_ref().zip(other.ancestry.as_ref()).is_some_and(|(own, other)| own.root == other.root)
     }
 
     /// Whether this is the same run as `other` of the same settings, copied at some time. Logs that agree prove that

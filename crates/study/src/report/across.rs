@@ -1,15 +1,14 @@
-//! Agents compared over several games, as Agarwal et al. (2021) advise: the sample-efficiency curve, the performance
-//! profile and the probability of improvement.
+//! Agents compared over several games, as Agarwal et al. (2021) advise: the interquartile mean (IQM), its curve
+//! over training, the performance profile and the probability of improvement.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde::Serialize;
 use srex_config::Frames;
+use srex_stats::estimates::{Estimate, TABLE_RESAMPLES, bootstrap, improvement, iqm, shares_above};
 
-use super::estimates::{bootstrap, improvement, iqm, shares_above};
-use super::group::{Agent, Group};
-use super::published::human_normalised;
-use super::scores::common_point;
+use super::group::{AgentLabel, Group};
+use super::scores::{ScoreRow, common_point, end, row_among};
 
 const CURVE_POINTS: u64 = 20;
 const PROFILE_STEPS: u32 = 100;
@@ -22,36 +21,42 @@ const RESAMPLES: usize = 2000;
 
 #[derive(Default, Serialize)]
 pub struct AcrossGames {
-    pub curves: Vec<AggregateCurve>,
-    pub profiles: Vec<Profile>,
+    pub aggregates: Vec<Aggregate>,
+    /// The IQM over the course of training.
+    pub curves: Vec<AgentCurve<IqmPoint>>,
+    /// The share of runs whose human-normalised score is above each threshold.
+    pub profiles: Vec<AgentCurve<ProfilePoint>>,
     pub improvements: Vec<Improvement>,
 }
 
-/// The interquartile mean of an agent's human-normalised scores, over the course of training.
+/// The IQM of an agent's human-normalised scores, over all runs of all its games.
 #[derive(Serialize)]
-pub struct AggregateCurve {
-    #[serde(flatten)]
-    pub agent: Agent,
-    pub games: Vec<String>,
-    pub points: Vec<CurvePoint>,
-}
-
-#[derive(Serialize)]
-pub struct CurvePoint {
+pub struct IqmPoint {
     pub frames: Frames,
     pub runs: usize,
     pub iqm: f64,
     pub iqm_interval: Option<[f64; 2]>,
 }
 
-/// The share of an agent's runs whose human-normalised score is above each threshold.
 #[derive(Serialize)]
-pub struct Profile {
+pub struct Aggregate {
     #[serde(flatten)]
-    pub agent: Agent,
+    pub agent: AgentLabel,
+    pub games: Vec<String>,
+    #[serde(flatten)]
+    pub point: IqmPoint,
+    /// Why it does not compare plainly with the others.
+    pub marks: Vec<String>,
+}
+
+#[derive(Serialize)]
+pub struct AgentCurve<P> {
+    #[serde(flatten)]
+    pub agent: AgentLabel,
+    /// Where the curve ends, or where the profile is taken.
     pub frames: Frames,
     pub games: Vec<String>,
-    pub points: Vec<ProfilePoint>,
+    pub points: Vec<P>,
 }
 
 #[derive(Serialize)]
@@ -65,8 +70,8 @@ pub struct ProfilePoint {
 #[derive(Serialize)]
 pub struct Improvement {
     #[serde(flatten)]
-    pub agent: Agent,
-    pub over: Agent,
+    pub agent: AgentLabel,
+    pub over: AgentLabel,
     pub frames: Frames,
     pub games: Vec<String>,
     pub probability: f64,
@@ -75,151 +80,139 @@ pub struct Improvement {
     pub marks: Vec<String>,
 }
 
-/// One agent's groups, one for each game.
-type Games<'a> = Vec<&'a Group>;
-
 impl AcrossGames {
-    /// Compares the agents that played two games or more.
-    pub fn of(groups: &[Group]) -> AcrossGames {
-        let agents = of_several_games(groups);
-        let Some(frames) = furthest_common_point(groups) else { return AcrossGames::default() };
+    /// Compares the agents that played two games or more. An agent has an aggregate wherever two of its games have one
+    /// of the `rows`, and at the furthest point that all reach.
+    pub fn of(groups: &[Group], rows: &[ScoreRow]) -> AcrossGames {
+        let mut agents: BTreeMap<usize, Vec<&Group>> = BTreeMap::new();
+        groups.iter().for_each(|group| agents.entry(group.agent.place).or_default().push(group));
+        let agents = Vec::from_iter(agents.into_values().filter(|games| games.len() > 1));
+        let Some(frames) = common_point(agents.iter().flatten().copied()) else { return AcrossGames::default() };
+        let each = |measure| Vec::from_iter(agents.iter().filter_map(|games| Strata::of(games, frames, measure)));
+        let points = BTreeSet::from_iter(rows.iter().map(|row| row.frames).chain([frames]));
+        let aggregates = |at| agents.iter().filter_map(move |games| aggregate(games, rows, at, at == frames));
         AcrossGames {
+            aggregates: points.into_iter().flat_map(aggregates).collect(),
             curves: agents.iter().filter_map(|games| curve(games)).collect(),
-            profiles: profiles(&agents, frames),
-            improvements: improvements(&agents, frames),
+            profiles: profiles(&each(Group::normalised), frames),
+            improvements: improvements(&each(Group::scores), frames),
         }
     }
 }
 
-/// The agents that played two games or more.
-fn of_several_games(groups: &[Group]) -> Vec<Games<'_>> {
-    let mut agents: BTreeMap<usize, Games> = BTreeMap::new();
-    groups.iter().for_each(|group| agents.entry(group.agent.place).or_default().push(group));
-    agents.into_values().filter(|games| games.len() > 1).collect()
+/// Groups of different games, each with its runs' scores.
+struct Strata<'a> {
+    groups: Vec<&'a Group>,
+    scores: Vec<Vec<f64>>,
 }
 
-/// The frames at which those agents are compared.
-pub fn furthest_common_point(groups: &[Group]) -> Option<Frames> {
-    common_point(of_several_games(groups).into_iter().flatten())
-}
+impl<'a> Strata<'a> {
+    /// Of the games in which `measure` gives scores at `frames`, if there are two or more.
+    fn of(games: &[&'a Group], frames: Frames, measure: fn(&Group, Frames) -> Vec<f64>) -> Option<Strata<'a>> {
+        let scored = games.iter().map(|&group| (group, measure(group, frames))).filter(|it| !it.1.is_empty());
+        let (groups, scores): (Vec<_>, _) = scored.unzip();
+        (groups.len() > 1).then_some(Strata { groups, scores })
+    }
 
-/// Whether no two runs of a game share a history. Resampling assumes that.
-fn are_independent(games: &[&Group]) -> bool {
-    games.iter().all(|group| group.related == 0)
-}
+    /// The first agent's strata in the games that both have, and then the second's, if there are two or more.
+    fn paired(first: &Strata<'a>, second: &Strata<'a>) -> Option<Strata<'a>> {
+        let shared = [(first, second), (second, first)].into_iter().flat_map(|(own, other)| {
+            let all = own.groups.iter().copied().zip(own.scores.iter().cloned());
+            all.filter(|(group, _)| other.groups.iter().any(|it| it.game == group.game))
+        });
+        let (groups, scores): (Vec<_>, _) = shared.unzip();
+        (groups.len() > 2).then_some(Strata { groups, scores })
+    }
 
-fn normalised(group: &Group, frames: Frames) -> Vec<f64> {
-    group.scores(frames).into_iter().filter_map(|score| human_normalised(&group.game, score)).collect()
-}
+    /// There are none if two runs of a game share a history. Resampling assumes that none do.
+    fn intervals(&self, resamples: usize, estimate: &Estimate) -> Option<Vec<[f64; 2]>> {
+        self.groups.iter().all(|group| group.related == 0).then(|| bootstrap(&self.scores, resamples, estimate))?
+    }
 
-/// The games that have a human-normalised score at `frames`, if there are two or more.
-fn scaled<'a>(games: &[&'a Group], frames: Frames) -> Option<Games<'a>> {
-    let games: Games = games.iter().copied().filter(|group| !normalised(group, frames).is_empty()).collect();
-    (games.len() > 1).then_some(games)
+    fn iqm(&self, frames: Frames, resamples: usize) -> IqmPoint {
+        let iqm_interval = self.intervals(resamples, &|sample| vec![iqm(sample)]).map(|all| all[0]);
+        IqmPoint { frames, runs: self.scores.iter().map(Vec::len).sum(), iqm: iqm(&self.scores), iqm_interval }
+    }
+
+    fn curve<P>(&self, frames: Frames, points: impl Iterator<Item = P>) -> AgentCurve<P> {
+        AgentCurve { agent: self.groups[0].agent.clone(), frames, games: names(&self.groups), points: points.collect() }
+    }
 }
 
 fn names(games: &[&Group]) -> Vec<String> {
     games.iter().map(|group| group.game.clone()).collect()
 }
 
-/// Every point is of the same games.
-fn curve(games: &[&Group]) -> Option<AggregateCurve> {
-    let last = common_point(games.iter().copied().filter(|group| human_normalised(&group.game, 0.0).is_some()))?;
-    let games = scaled(games, last)?;
-    let point = |frames: Frames| {
-        let strata: Vec<Vec<f64>> = games.iter().map(|group| normalised(group, frames)).collect();
-        strata.iter().all(|stratum| !stratum.is_empty()).then(|| CurvePoint {
-            frames,
-            runs: strata.iter().map(Vec::len).sum(),
-            iqm: iqm(&strata),
-            iqm_interval: bootstrap(&strata, RESAMPLES, |sample| vec![iqm(sample)])
-                .filter(|_| are_independent(&games))
-                .map(|all| all[0]),
-        })
-    };
-    let points = (1..=CURVE_POINTS).filter_map(|index| point(Frames(last.0 * index / CURVE_POINTS))).collect();
-    Some(AggregateCurve { agent: games[0].agent.clone(), games: names(&games), points })
+fn applying<const N: usize>(marks: [(bool, &str); N]) -> Vec<String> {
+    marks.into_iter().filter(|(applies, _)| *applies).map(|(_, mark)| mark.to_owned()).collect()
 }
 
-fn profiles(agents: &[Games], frames: Frames) -> Vec<Profile> {
-    let agents: Vec<Games> = agents.iter().filter_map(|games| scaled(games, frames)).collect();
-    let scores = agents.iter().flatten().flat_map(|group| normalised(group, frames));
+fn aggregate(games: &[&Group], rows: &[ScoreRow], frames: Frames, is_furthest: bool) -> Option<Aggregate> {
+    let has_row = |group: &&Group| is_furthest || rows.iter().any(|row| row.is_of(group, frames));
+    let strata = Strata::of(&Vec::from_iter(games.iter().copied().filter(has_row)), frames, Group::normalised)?;
+    let (games, scores) = (names(&strata.groups), &strata.scores);
+    let lacking = BTreeSet::from_iter(rows.iter().map(|row| &row.game).filter(|game| !games.contains(game)));
+    let is_marked = |group: &&Group| row_among(rows, group, frames).is_some_and(|row| !row.marks.is_empty());
+    let marks = applying([
+        (!lacking.is_empty(), &format!("without {}", Vec::from_iter(lacking.iter().map(|it| it.as_str())).join(", "))),
+        (scores.iter().any(|runs| runs.len() != scores[0].len()), "games have unequal seeds"),
+        (strata.groups.iter().any(is_marked), "from marked rows"),
+    ]);
+    Some(Aggregate { agent: strata.groups[0].agent.clone(), games, point: strata.iqm(frames, TABLE_RESAMPLES), marks })
+}
+
+/// Every point is of the same games.
+fn curve(games: &[&Group]) -> Option<AgentCurve<IqmPoint>> {
+    let is_scaled = |group: &&Group| end(group).is_some_and(|end| !group.normalised(end).is_empty());
+    let last = common_point(games.iter().copied().filter(is_scaled))?;
+    let whole = Strata::of(games, last, Group::normalised)?;
+    let point = |frames: Frames| {
+        let strata = Strata::of(&whole.groups, frames, Group::normalised)?;
+        (strata.groups.len() == whole.groups.len()).then(|| strata.iqm(frames, RESAMPLES))
+    };
+    Some(whole.curve(last, (1..=CURVE_POINTS).filter_map(|index| point(Frames(last.0 * index / CURVE_POINTS)))))
+}
+
+fn profiles(agents: &[Strata], frames: Frames) -> Vec<AgentCurve<ProfilePoint>> {
+    let scores = agents.iter().flat_map(|agent| &agent.scores).flatten();
     let (low, high) = scores.fold((0.0, 0.0), |(low, high), score| (score.min(low), score.max(high)));
     let (low, high) = (low.max(-PROFILE_REACH), if high > 0.0 { high.min(PROFILE_REACH) } else { 1.0 });
     let between = |step| f64::from(step) / f64::from(PROFILE_STEPS);
     let thresholds: Vec<f64> = (0..=PROFILE_STEPS).map(between).map(|part| low * (1.0 - part) + high * part).collect();
-    let profile = |games: &Games| {
-        let strata: Vec<Vec<f64>> = games.iter().map(|group| normalised(group, frames)).collect();
-        let intervals = bootstrap(&strata, RESAMPLES, |sample| shares_above(sample, &thresholds))
-            .filter(|_| are_independent(games));
+    let profile = |agent: &Strata| {
+        let intervals = agent.intervals(RESAMPLES, &|sample| shares_above(sample, &thresholds));
         let point = |(index, share): (usize, f64)| ProfilePoint {
             threshold: thresholds[index],
             share,
             interval: intervals.as_ref().map(|all| all[index]),
         };
-        let points = shares_above(&strata, &thresholds).into_iter().enumerate().map(point).collect();
-        Profile { agent: games[0].agent.clone(), frames, games: names(games), points }
+        agent.curve(frames, shares_above(&agent.scores, &thresholds).into_iter().enumerate().map(point))
     };
     agents.iter().map(profile).collect()
 }
 
-/// Two agents' groups in the games in which both have a score.
-struct Pair<'a> {
-    groups: [Games<'a>; 2],
-    /// The first agent's scores game by game, and then the second's.
-    strata: Vec<Vec<f64>>,
-}
-
-impl<'a> Pair<'a> {
-    fn of(first: &[&'a Group], second: &[&'a Group], frames: Frames) -> Option<Pair<'a>> {
-        let has_score = |group: &&Group| !group.scores(frames).is_empty();
-        let rival =
-            |own: &'a Group| Some((own, second.iter().copied().find(|it| it.game == own.game).filter(has_score)?));
-        let (first, second): (Games, Games) = first.iter().copied().filter(has_score).filter_map(rival).unzip();
-        let strata = first.iter().chain(&second).map(|group| group.scores(frames)).collect();
-        (first.len() > 1).then_some(Pair { groups: [first, second], strata })
-    }
-
-    fn probability(strata: &[Vec<f64>]) -> f64 {
-        let (first, second) = strata.split_at(strata.len() / 2);
-        improvement(first, second)
-    }
-
-    fn compare(&self, frames: Frames) -> Improvement {
-        let [first, second] = &self.groups;
-        let groups = || first.iter().chain(second);
-        let marks = [
-            (first.iter().zip(second).any(|(a, b)| a.protocol != b.protocol), "protocols differ"),
-            (groups().zip(&self.strata).any(|(group, scores)| scores.len() < group.runs.len()), "not all runs"),
-            (groups().any(|group| group.runs[0].may_be_clipped), "returns that may be clipped"),
-        ];
+/// Each pair once, with the agent first that does better against all the others.
+fn improvements(agents: &[Strata], frames: Frames) -> Vec<Improvement> {
+    let standing = |own| agents.iter().filter_map(move |other| Some(improvement(&Strata::paired(own, other)?.scores)));
+    let mut ranked = Vec::from_iter(agents.iter().map(|agent| (srex_stats::mean(standing(agent)), agent)));
+    ranked.sort_by(|a, b| b.0.total_cmp(&a.0));
+    let compare = |both: Strata| {
+        let (first, second) = both.groups.split_at(both.groups.len() / 2);
         Improvement {
             agent: first[0].agent.clone(),
             over: second[0].agent.clone(),
             frames,
             games: names(first),
-            probability: Pair::probability(&self.strata),
-            interval: bootstrap(&self.strata, RESAMPLES, |sample| vec![Pair::probability(sample)])
-                .filter(|_| are_independent(first) && are_independent(second))
-                .map(|all| all[0]),
-            marks: marks.into_iter().filter(|(applies, _)| *applies).map(|(_, mark)| mark.to_owned()).collect(),
+            probability: improvement(&both.scores),
+            interval: both.intervals(RESAMPLES, &|sample| vec![improvement(sample)]).map(|all| all[0]),
+            marks: applying([
+                (first.iter().zip(second).any(|(a, b)| a.protocol != b.protocol), "protocols differ"),
+                (both.groups.iter().zip(&both.scores).any(|(it, scores)| scores.len() < it.runs.len()), "not all runs"),
+                (both.groups.iter().any(|group| group.runs[0].may_be_clipped), "returns that may be clipped"),
+            ]),
         }
-    }
-}
-
-/// Each pair once, with the agent first that does better against all the others.
-fn improvements(agents: &[Games], frames: Frames) -> Vec<Improvement> {
-    let standing = |own: &Games| {
-        let pairs = agents.iter().filter_map(|other| Pair::of(own, other, frames));
-        srex_stats::mean(pairs.map(|pair| Pair::probability(&pair.strata)))
     };
-    let mut ranked: Vec<(f64, &Games)> = agents.iter().map(|games| (standing(games), games)).collect();
-    // An agent with no scores at these frames has no standing.
-    ranked.retain(|(standing, _)| !standing.is_nan());
-    ranked.sort_by(|a, b| b.0.total_cmp(&a.0));
     let firsts = ranked.iter().enumerate().take(if ranked.len() > MAX_PAIRED { 1 } else { MAX_PAIRED });
-    let pairs = firsts.flat_map(|(index, (_, first))| {
-        ranked[index + 1..].iter().filter_map(move |(_, second)| Pair::of(first, second, frames))
-    });
-    pairs.map(|pair| pair.compare(frames)).collect()
+    let pairs = firsts.flat_map(|(index, first)| ranked[index + 1..].iter().map(move |second| (first.1, second.1)));
+    pairs.filter_map(|(first, second)| Strata::paired(first, second)).map(compare).collect()
 }

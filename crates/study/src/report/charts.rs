@@ -3,35 +3,32 @@
 use std::collections::BTreeSet;
 
 use srex_input::format_count;
-use srex_plot::{Axis, Chart, Probability, Series, Style, probabilities_svg};
+use srex_plot::{BandedPoint, Chart, Probability, Series, Style, probabilities_svg};
 
-use super::across::{AggregateCurve, CurvePoint, Improvement, Profile};
-use super::group::Agent;
+use super::across::{AgentCurve, Improvement, IqmPoint, ProfilePoint};
 
 /// Each agent's curve, dashed from where some of its runs have ended.
-pub fn sample_efficiency(curves: &[AggregateCurve]) -> Option<String> {
-    let games = count(curves.iter().map(|curve| &curve.games));
-    let mut lines = Vec::new();
-    for AggregateCurve { agent, games: own, points } in curves {
-        let part = |points: &[CurvePoint]| {
-            series(agent, own.len(), games, points.iter().map(|it| (it.frames.0 as f64, it.iqm, it.iqm_interval)))
+pub fn sample_efficiency(curves: &[AgentCurve<IqmPoint>]) -> Option<String> {
+    let (games, mut lines) = (games(curves), Vec::new());
+    for curve @ AgentCurve { points, .. } in curves {
+        let part = |part: &[IqmPoint]| {
+            series(curve, games, part.iter().map(|it| (it.frames.0 as f64, it.iqm, it.iqm_interval)))
         };
         let fullest = (0..points.len()).max_by_key(|&index| points[index].runs)?;
         lines.push(Series { style: Style::Dotted, ..part(&points[..=fullest]) });
-        if fullest + 1 < points.len() {
-            lines.push(Series { style: Style::Dashed, label: String::new(), ..part(&points[fullest..]) });
-        }
+        let rest = Series { style: Style::Dashed, label: String::new(), ..part(&points[fullest..]) };
+        lines.extend((rest.points.len() > 1).then_some(rest));
     }
-    chart(format!("Sample efficiency in {games} games"), ["frames", "human-normalised IQM"], lines)
+    let title = format!("Sample efficiency in {games} games");
+    (games > 0).then(|| Chart::linear(&title, ["frames", "human-normalised IQM"], lines).to_compact_svg())
 }
 
-pub fn profiles(profiles: &[Profile]) -> Option<String> {
-    let games = count(profiles.iter().map(|profile| &profile.games));
-    let line = |Profile { agent, games: own, points, .. }: &Profile| {
-        series(agent, own.len(), games, points.iter().map(|it| (it.threshold, it.share, it.interval)))
-    };
+pub fn profiles(profiles: &[AgentCurve<ProfilePoint>]) -> Option<String> {
     let title = format!("Performance profile at {}", format_count(profiles.first()?.frames.0));
-    chart(title, ["human-normalised score τ", "share of runs above τ"], profiles.iter().map(line).collect())
+    let lines = profiles.iter().map(|profile| {
+        series(profile, games(profiles), profile.points.iter().map(|it| (it.threshold, it.share, it.interval)))
+    });
+    Some(Chart::linear(&title, ["human-normalised score τ", "share of runs above τ"], lines.collect()).to_compact_svg())
 }
 
 pub fn improvements(pairs: &[Improvement]) -> Option<String> {
@@ -44,28 +41,14 @@ pub fn improvements(pairs: &[Improvement]) -> Option<String> {
     (!pairs.is_empty()).then(|| probabilities_svg("Probability of improvement", &Vec::from_iter(pairs.iter().map(row))))
 }
 
-/// How many different games there are in some lists of them.
-fn count<'a>(lists: impl Iterator<Item = &'a Vec<String>>) -> usize {
-    lists.flatten().collect::<BTreeSet<_>>().len()
+/// How many different games the curves have.
+fn games<P>(curves: &[AgentCurve<P>]) -> usize {
+    curves.iter().flat_map(|curve| &curve.games).collect::<BTreeSet<_>>().len()
 }
 
-/// A line through `(x, y, interval)` for an agent that has `own` of the chart's `games`.
-fn series(
-    agent: &Agent,
-    own: usize,
-    games: usize,
-    points: impl Iterator<Item = (f64, f64, Option<[f64; 2]>)>,
-) -> Series {
+/// An agent's line in a chart of this many `games`.
+fn series<P>(curve: &AgentCurve<P>, games: usize, points: impl Iterator<Item = BandedPoint>) -> Series {
+    let (agent, own) = (&curve.agent, curve.games.len());
     let lacking = if own < games { format!(", only {own} of {games} games") } else { String::new() };
-    let mut series = Series { label: agent.title.clone() + &lacking, colour: Some(agent.place), ..Series::default() };
-    for (x, y, interval) in points {
-        series.points.push((x, y));
-        series.band.extend(interval.map(|[low, high]| (x, low, high)));
-    }
-    series
-}
-
-fn chart(title: String, axes: [&str; 2], series: Vec<Series>) -> Option<String> {
-    let [x, y] = axes.map(Axis::linear);
-    (!series.is_empty()).then(|| Chart { title, x, y, series, levels: Vec::new() }.to_compact_svg())
+    Series { label: agent.title.clone() + &lacking, colour: Some(agent.place), ..Series::through(points) }
 }

@@ -7,9 +7,9 @@ use anyhow::{Result, ensure};
 use serde::Serialize;
 use toml::Value;
 
-use super::found::Found;
-use super::group::{self, Group};
-use crate::logs::{EpisodeRow, LoggedRun, ReadOptions};
+use super::group::Group;
+use super::inputs::Inputs;
+use crate::logs::{EpisodeRow, LoggedRun, ReadOptions, learning_settings};
 
 /// The runs that a report would count, and its notes on them.
 #[derive(Serialize)]
@@ -37,14 +37,12 @@ struct Run {
 impl RunColumns {
     /// Reads the runs that `paths` name or hold, all of which must be readable.
     pub fn read(paths: &[PathBuf], options: &ReadOptions) -> Result<RunColumns> {
-        let Found { runs, mut notes, failures, .. } = Found::read(paths, options)?;
+        let Inputs { groups, notes, failures, .. } = Inputs::read(paths, options)?;
         failures.into_iter().next().map_or(Ok(()), |(_, error)| Err(error))?;
         ensure!(
-            !runs.is_empty(),
+            !groups.is_empty(),
             "there are only searches, which have no episodes\nEach has its result in search.json."
         );
-        let groups = group::group(runs, options.title);
-        notes.extend(groups.iter().flat_map(Group::notes));
         let runs = groups.iter().flat_map(|group| group.runs.iter().map(|run| Run::of(group, run))).collect();
         Ok(RunColumns { runs, notes })
     }
@@ -54,15 +52,13 @@ impl Run {
     fn of(group: &Group, run: &LoggedRun) -> Run {
         let all = run.episodes.ended_by(run.logged).iter();
         let rows: Vec<&EpisodeRow> = all.filter(|row| !run.episodes.has_wrapped(row)).collect();
-        let is_setting =
-            |key: &str| run.is_described && key.contains('.') && srex_config::Config::affects_learning(key);
         Run {
             run: run.place().display().to_string(),
             game: group.game.clone(),
             config: group.agent.config.clone(),
             agent: group.agent.title.clone(),
             seed: run.has_seed.then_some(run.config.seed),
-            settings: run.config.entries().into_iter().filter(|(key, _)| is_setting(key)).collect(),
+            settings: learning_settings(&run.config).into_iter().filter(|_| run.is_described).collect(),
             episode: rows.iter().map(|row| row.number).collect(),
             frames: rows.iter().map(|row| row.frames.0).collect(),
             score: rows.iter().map(|row| row.score).collect(),

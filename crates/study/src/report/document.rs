@@ -6,7 +6,6 @@ use serde::Serialize;
 use srex_input::format_count;
 
 use super::across::AcrossGames;
-use super::aggregate::Aggregate;
 use super::evaluations::EvaluationRow;
 use super::group::Group;
 use super::others::{self, PublishedCurves};
@@ -22,7 +21,8 @@ const METHOD: [&str; 5] = [
     "A run's score is the mean of its last 100 training episodes. A row has only the runs that played that many \
      frames: their mean and standard deviation, and their interquartile mean (IQM) with a 95% bootstrap interval. Bold \
      marks the highest mean among agents with equal frames and protocol, and is no test of significance. An agent's \
-     title has in parentheses what else was chosen, such as a schedule with a network of its own.",
+     title has in parentheses what else was chosen, such as a schedule with a network of its own, and how its \
+     learning differs from the paper's.",
     "Across games, scores are scaled so that random play is 0 and a human is 1, and runs are resampled within a game \
      (Agarwal et al. 2021). The probability of improvement is that of a run of one agent scoring more than a run of the \
      other in the same game, a tie counting half. Bands and bars there are 95% intervals.",
@@ -38,7 +38,6 @@ const METHOD: [&str; 5] = [
 #[derive(Serialize)]
 pub struct Results {
     pub rows: Vec<ScoreRow>,
-    pub aggregates: Vec<Aggregate>,
     pub overview: Vec<OverviewScore>,
     pub evaluations: Vec<EvaluationRow>,
     #[serde(flatten)]
@@ -53,76 +52,61 @@ pub struct Results {
     pub published_curves: PublishedCurves,
 }
 
-/// The rooms of each group, in the groups' order.
-type Rooms = [BTreeMap<u64, RoomLog>];
-
 impl Results {
-    /// The tables and the notes, which are all that a terminal shows. With `rooms`, the sections also have what files
-    /// have room for: figures, the other published agents, and the method.
-    pub fn sections(&self, rooms: Option<&Rooms>) -> Vec<ReportSection> {
+    /// The tables and the notes, which are all that a terminal shows. With the `rooms` of each group, the sections also have
+    /// what files have room for: figures, the other published agents, and the method.
+    pub fn sections(&self, rooms: Option<&[BTreeMap<u64, RoomLog>]>) -> Vec<ReportSection> {
         let (mut sections, mut first) = (Vec::new(), 0);
         if !self.overview.is_empty() {
             let (table, paragraphs) = tables::overview(&self.overview);
-            sections.push(ReportSection { tables: vec![table], ..text("Scores", paragraphs) });
+            sections.push(ReportSection { tables: vec![table], ..ReportSection::new("Scores", paragraphs) });
         }
         sections.push(self.across_games(rooms.is_some()));
         for groups in self.groups.chunk_by(|a, b| a.game == b.game) {
             sections.push(self.game(groups, rooms.map(|all| &all[first..])));
             first += groups.len();
         }
-        sections.extend(searches::section(&self.searches, rooms.is_some()));
+        sections.push(searches::section(&self.searches, rooms.is_some()));
         sections.retain(|section| !section.tables.is_empty() || !section.figures.is_empty());
-        sections.extend((!self.notes.is_empty()).then(|| text("Notes", self.notes.clone())));
-        sections.extend(rooms.map(|_| text("Method", METHOD.map(String::from).into())));
+        sections.extend((!self.notes.is_empty()).then(|| ReportSection::new("Notes", self.notes.clone())));
+        sections.extend(rooms.map(|_| ReportSection::new("Method", METHOD.map(String::from).into())));
         sections
     }
 
     fn across_games(&self, illustrated: bool) -> ReportSection {
-        let mut section = text("Across games", Vec::new());
-        let both = [tables::aggregates(&self.aggregates), tables::improvements(&self.across.improvements)];
-        section.tables.extend(both.into_iter().filter(|table| !table.rows.is_empty()).map(Into::into));
+        let mut section = ReportSection::new("Across games", Vec::new());
+        let across = &self.across;
+        section.add_tables([tables::aggregates(&across.aggregates), tables::improvements(&across.improvements)]);
         if illustrated {
             let figures = [
-                ("curve", charts::sample_efficiency(&self.across.curves)),
-                ("profile", charts::profiles(&self.across.profiles)),
-                ("improvement", charts::improvements(&self.across.improvements)),
+                ("curve", charts::sample_efficiency(&across.curves)),
+                ("profile", charts::profiles(&across.profiles)),
+                ("improvement", charts::improvements(&across.improvements)),
             ];
             section.figures.extend(figures.into_iter().filter_map(|(kind, svg)| figure("across-games", kind, svg)));
         }
         section
     }
 
-    fn game(&self, groups: &[Group], rooms: Option<&Rooms>) -> ReportSection {
-        let (game, mut section) = (&groups[0].game, text(&groups[0].game_title, Vec::new()));
+    fn game(&self, groups: &[Group], rooms: Option<&[BTreeMap<u64, RoomLog>]>) -> ReportSection {
+        let (game, mut section) = (&groups[0].game, ReportSection::new(&groups[0].game_title, Vec::new()));
         let rows: Vec<_> = self.rows.iter().filter(|row| row.game == *game).collect();
         let evaluations: Vec<_> = self.evaluations.iter().filter(|row| row.game == *game).collect();
-        let both = [tables::game(&rows), tables::evaluations(&evaluations)];
-        section.tables.extend(both.into_iter().filter(|table| !table.rows.is_empty()).map(Into::into));
+        section.add_tables([tables::game(&rows), tables::evaluations(&evaluations)]);
         let Some(rooms) = rooms else { return section };
 
-        section.tables.extend(others::table(game).map(Into::into));
+        section.add_tables([others::table(game)]);
         section.paragraphs.extend(all_published(groups));
-        let figures = [
-            ("scores", curves::scores(groups)),
-            ("evaluations", curves::evaluations(&section.title, &evaluations)),
-            ("rooms", curves::rooms(groups)),
-            ("distinct-frames", curves::distinct_frames(groups)),
-        ];
+        let figures = curves::figures(groups, &evaluations);
         section.figures.extend(figures.into_iter().filter_map(|(kind, svg)| figure(game, kind, svg)));
-        if let Some([svg, narrow]) = curves::beside_others(groups, self.published_curves.series(game)) {
-            section.figures.push(Figure { name: format!("{game}-published"), svg, narrow: Some(narrow) });
-        }
+        let beside = curves::beside_others(groups, self.published_curves.series(game));
+        section.figures.extend(beside.map(|both| Figure::wide(format!("{game}-published"), both)));
         for (number, (group, rooms)) in (1..).zip(groups.iter().zip(rooms)) {
-            if let Some([svg, narrow]) = map::draw(game, &group.agent.title, rooms, group.runs.len()) {
-                section.figures.push(Figure { name: format!("{game}-map-{number}"), svg, narrow: Some(narrow) });
-            }
+            let map = map::draw(game, &group.agent.title, rooms, group.runs.len());
+            section.figures.extend(map.map(|both| Figure::wide(format!("{game}-map-{number}"), both)));
         }
         section
     }
-}
-
-fn text(title: &str, paragraphs: Vec<String>) -> ReportSection {
-    ReportSection { title: title.to_owned(), paragraphs, ..ReportSection::default() }
 }
 
 fn figure(subject: &str, kind: &str, svg: Option<String>) -> Option<Figure> {

@@ -3,26 +3,28 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use serde::Serialize;
-use srex_config::{Config, ConfigKind, EncoderKind, Frames, PYTHON_CODE};
+use srex_config::{Config, ConfigKind, Frames, PYTHON_CODE};
 use srex_input::format_count;
 use srex_plot::one_line;
 
-use super::published::{PublishedScore, published};
+use super::published::{PublishedScore, human_normalised, published};
 use super::titles::{is_built_in, title};
-use crate::logs::{Ancestry, LoggedRun, nominal};
+use crate::logs::{Ancestry, LoggedRun, learning_settings, nominal};
 
 /// The settings that a protocol's name always gives. It gives the others only where they are not the thesis's.
 const MAIN_PROTOCOL_KEYS: [&str; 2] = ["env.sticky", "env.frame_skip"];
+/// The thesis's cap on an episode's frames. Under a lower one, an agent can beat a human by stalling.
+const SHORTEST_NORMALISED_CAP: u32 = 18_000;
 /// What a label calls the name of a bonus in Python.
 const BONUS: &str = "bonus";
 /// The label of an agent that has learned from restored states always has this setting.
 const TRAINED_WITH: &str = "trained_with";
 /// The keys that may differ among the runs of one row. Each seed may have a search of its own.
-const OF_ONE_RUN: [&str; 5] = ["game", "seed", PYTHON_CODE, "starts.trajectory", "starts.search_frames"];
+const OF_ONE_RUN: [&str; 3] = [PYTHON_CODE, "starts.trajectory", "starts.search_frames"];
 
 /// A config, which is the same in all its games.
 #[derive(Clone, Debug, Serialize)]
-pub struct Agent {
+pub struct AgentLabel {
     /// Its name, with the settings that tell it from others of that name.
     pub config: String,
     /// What a paper would call it. No two agents of a report have the same title.
@@ -30,13 +32,16 @@ pub struct Agent {
     /// Its place among the report's agents, which gives it a column and a colour.
     #[serde(skip)]
     pub place: usize,
+    /// The built-in agent that has its network, losses and bonus.
+    #[serde(skip)]
+    built_in: Option<&'static str>,
 }
 
 /// The runs of one game and config, by seed.
 pub struct Group {
     pub game: String,
     pub game_title: String,
-    pub agent: Agent,
+    pub agent: AgentLabel,
     pub runs: Vec<LoggedRun>,
     /// How the game was played, such as `sticky=0.25 frame_skip=5`.
     pub protocol: String,
@@ -53,26 +58,25 @@ pub struct Group {
     copies: Vec<String>,
 }
 
-/// The settings that affect learning, but for those of one run.
-fn learning_settings(config: &Config) -> impl Iterator<Item = (String, String)> {
-    let entries = config.entries().into_iter();
-    let learning = entries.filter(|(key, _)| Config::affects_learning(key) && !OF_ONE_RUN.contains(&key.as_str()));
-    learning.map(|(key, value)| (key, value.to_string().replace('"', "")))
+/// The settings that had an effect on learning, but for those of one run.
+fn effective_settings(config: &Config) -> impl Iterator<Item = (String, String)> {
+    let shared = learning_settings(config).into_iter().filter(|(key, _)| !OF_ONE_RUN.contains(&key.as_str()));
+    shared.filter(|(key, _)| config.has_effect(key)).map(|(key, value)| (key, value.to_string().replace('"', "")))
 }
 
 /// All that runs must have in common to share a row, beside their game and name.
 fn settings(run: &LoggedRun) -> BTreeMap<String, String> {
-    let mut settings: BTreeMap<_, _> = learning_settings(&run.config).collect();
+    let mut settings: BTreeMap<_, _> = effective_settings(&run.config).collect();
     let mut start = [None, None];
     if let Some(Ancestry { is_fork, frames, config, .. }) = &run.ancestry {
         start[usize::from(*is_fork)] = Some(format_count(nominal(*frames, config).0));
         let game = if config.game == run.config.game { "same" } else { &config.game };
-        let of_source = learning_settings(config).chain([("game".to_owned(), game.to_owned())]);
+        let of_source = effective_settings(config).chain([("game".to_owned(), game.to_owned())]);
         settings.extend(of_source.map(|(key, value)| (format!("source.{key}"), value)));
     }
     let [init, fork] = start;
     let others = [
-        (BONUS, python_bonus(&run.config)),
+        (BONUS, run.config.python_bonus().map(|it| if it.name.is_empty() { it.code } else { it.name })),
         ("env_id", run.environment.clone()),
         ("folder", run.family.as_ref().map(|path| path.display().to_string())),
         ("forked_at", fork),
@@ -82,11 +86,6 @@ fn settings(run: &LoggedRun) -> BTreeMap<String, String> {
     ];
     settings.extend(others.map(|(key, value)| (key.to_owned(), value.unwrap_or_default())));
     settings
-}
-
-/// The name of the bonus in Python, if there is one.
-fn python_bonus(config: &Config) -> Option<String> {
-    config.python_bonus().map(|it| if it.name.is_empty() { it.code } else { it.name })
 }
 
 /// Takes out each run that is a copy of another, and keeps the one that got furthest. The notes say which.
@@ -100,101 +99,93 @@ fn without_copies(runs: Vec<LoggedRun>) -> (Vec<LoggedRun>, Vec<String>) {
         if (run.logged, run.episodes.last_number()) > (original.logged, original.episodes.last_number()) {
             std::mem::swap(original, &mut run);
         }
-        notes.push(format!(
-            "{} is a copy of {}, and is not counted.",
-            run.place().display(),
-            original.place().display()
-        ));
+        let (copy, original) = (run.place().display(), original.place().display());
+        notes.push(format!("{copy} is a copy of {original}, and is not counted."));
     }
     (kept, notes)
 }
 
 /// Groups by game, then config.
 pub fn group(runs: Vec<LoggedRun>, game_title: fn(&str) -> String) -> Vec<Group> {
-    let settings: Vec<_> = runs.iter().map(settings).collect();
-    let mut values: BTreeMap<(String, &str), BTreeSet<&str>> = BTreeMap::new();
-    for (run, settings) in runs.iter().zip(&settings) {
-        for (key, value) in settings {
-            values.entry((run.config.name.clone(), key)).or_default().insert(value);
-        }
-    }
     // The settings are part of the key, so that no choice of names can bring different configs together.
     let mut configs: BTreeMap<_, Vec<LoggedRun>> = BTreeMap::new();
-    for (run, settings) in runs.into_iter().zip(&settings) {
-        let name = &run.config.name;
+    runs.into_iter().for_each(|run| configs.entry((run.config.name.clone(), settings(&run))).or_default().push(run));
+    let mut values: BTreeMap<(&str, &str), BTreeSet<&str>> = BTreeMap::new();
+    for (name, settings) in configs.keys() {
+        settings.iter().for_each(|(key, value)| _ = values.entry((name, key)).or_default().insert(value));
+    }
+    let label = |(name, settings): &(String, BTreeMap<String, String>)| {
         // No built-in name says which bonus Python gave.
-        let is_named = |key: &str| {
-            values[&(name.clone(), key)].len() > 1 || key == TRAINED_WITH || (key == BONUS && is_built_in(name))
-        };
-        let varying = settings.iter().filter(|(key, _)| is_named(key));
-        let varying = varying.filter(|(_, value)| !value.is_empty());
-        let label = varying.fold(name.clone(), |label, (key, value)| format!("{label} {key}={value}"));
-        configs.entry((one_line(&label), settings)).or_default().push(run);
+        let is_needed = |key: &str| key == TRAINED_WITH || (key == BONUS && is_built_in(name));
+        let named = settings.iter().filter(|(key, _)| is_needed(key) || values[&(&**name, &***key)].len() > 1);
+        let named = named.filter(|(_, value)| !value.is_empty());
+        one_line(&named.fold(name.clone(), |label, (key, value)| format!("{label} {key}={value}")))
+    };
+    let labels = Vec::from_iter(configs.keys().map(label));
+    let mut configs = Vec::from_iter(labels.into_iter().zip(configs.into_values()));
+    configs.sort_by(|a, b| a.0.cmp(&b.0));
+    let mut groups = Vec::new();
+    for (agent, (_, runs)) in agents(&configs).into_iter().zip(configs) {
+        let (protocol, mut games) = (protocol(&runs[0].config), BTreeMap::<_, Vec<_>>::new());
+        runs.into_iter().for_each(|run| games.entry(run.config.game.clone()).or_default().push(run));
+        groups.extend(games.into_iter().map(|(id, runs)| Group::new(game_title(&id), agent.clone(), runs, &protocol)));
     }
-    let agents = agents(configs.iter().map(|((label, _), runs)| (label.as_str(), &runs[..])));
-    let mut groups: BTreeMap<_, Vec<LoggedRun>> = BTreeMap::new();
-    for (place, runs) in configs.into_values().enumerate() {
-        runs.into_iter().for_each(|run| groups.entry((run.config.game.clone(), place)).or_default().push(run));
-    }
-    let mut groups: Vec<Group> = groups
-        .into_iter()
-        .map(|((game, place), runs)| Group::new(game_title(&game), agents[place].clone(), runs))
-        .collect();
+    groups.sort_by(|a, b| a.game.cmp(&b.game));
     let protocols_differ = groups.iter().any(|group| group.protocol != groups[0].protocol);
     groups.iter_mut().for_each(|group| group.protocols_differ = protocols_differ);
     groups
 }
 
 /// An agent for each config's label and runs. Those that would share a title keep their labels instead.
-fn agents<'a>(configs: impl Iterator<Item = (&'a str, &'a [LoggedRun])>) -> Vec<Agent> {
-    let titled = |(label, runs): (&'a str, &[LoggedRun])| {
-        (label, title(label, &runs[0].config).filter(|_| runs.iter().all(|run| run.is_described)))
-    };
-    let titles: Vec<(&str, Option<String>)> = configs.map(titled).collect();
-    let mut agents: Vec<Agent> = Vec::new();
-    for (place, (label, title)) in titles.iter().enumerate() {
+fn agents(configs: &[(String, Vec<LoggedRun>)]) -> Vec<AgentLabel> {
+    let titles = Vec::from_iter(configs.iter().map(|(label, runs)| {
+        let (config, built_in) = (&runs[0].config, runs[0].config.agent());
+        (label, title(label, config, built_in).filter(|_| runs.iter().all(|run| run.is_described)), built_in)
+    }));
+    let mut agents: Vec<AgentLabel> = Vec::new();
+    for (place, &(label, ref title, built_in)) in titles.iter().enumerate() {
         let is_shared = titles.iter().filter(|other| other.1 == *title).count() > 1;
-        let mut title = title.clone().filter(|_| !is_shared).unwrap_or_else(|| label.to_string());
+        let mut title = title.clone().filter(|_| !is_shared).unwrap_or_else(|| label.clone());
         while agents.iter().any(|earlier| earlier.title == title) {
             title.push('\'');
         }
-        agents.push(Agent { config: label.to_string(), title, place });
+        agents.push(AgentLabel { config: label.clone(), title, place, built_in });
     }
     agents
 }
 
+/// The name of a config's protocol, and whether that is the thesis's.
+fn protocol(config: &Config) -> (String, bool) {
+    let usual = learning_settings(&Config::default());
+    let mut named = learning_settings(config);
+    named.retain(|it| MAIN_PROTOCOL_KEYS.contains(&&*it.0) || (!usual.contains(it) && config.has_effect(&it.0)));
+    named.retain(|(key, _)| ConfigKind::of_key(key) == Some(ConfigKind::Protocol));
+    let words = Vec::from_iter(named.iter().map(|(key, value)| format!("{}={value}", key.trim_start_matches("env."))));
+    (words.join(" ").replace('"', ""), named.iter().all(|setting| usual.contains(setting)))
+}
+
 impl Group {
-    fn new(game_title: String, agent: Agent, runs: Vec<LoggedRun>) -> Group {
+    fn new(game_title: String, agent: AgentLabel, runs: Vec<LoggedRun>, (protocol, is_usual): &(String, bool)) -> Self {
         let (mut runs, copies) = without_copies(runs);
         runs.sort_by_key(|run| run.config.seed);
-        let (own, game) = (&runs[0].config, runs[0].config.game.clone());
-        let mut unusual = own.differences(&Config::default());
-        unusual.retain(|key| ConfigKind::of_key(key) == Some(ConfigKind::Protocol) && key != "game");
-        let named =
-            own.entries().into_iter().filter(|(key, _)| MAIN_PROTOCOL_KEYS.contains(&&**key) || unusual.contains(key));
-        let named: Vec<String> =
-            named.map(|(key, value)| format!("{}={value}", key.trim_start_matches("env."))).collect();
+        let game = runs[0].config.game.clone();
         let has_protocol = runs.iter().all(|run| run.has_protocol);
         let protocol = if has_protocol {
-            named.join(" ").replace('"', "")
+            protocol.clone()
         } else {
             runs[0].environment.clone().unwrap_or_else(|| "unknown".to_owned())
         };
 
-        let (method, unlike_published) = match own.agent() {
+        let (method, unlike_published) = match agent.built_in {
             _ if !has_protocol || runs.iter().any(|run| !run.is_described) => {
                 (None, Some("is not known to be one of these agents under their protocol"))
             }
             _ if runs[0].ancestry.is_some() => (None, Some("began from another run")),
-            _ if !unusual.is_empty() => (None, Some("played under another protocol")),
+            _ if !is_usual => (None, Some("played under another protocol")),
             None => (None, Some("has another network or other settings than any of these")),
             // RND was published as a policy-gradient agent, and the pseudo-counts on the network of Mnih et al.
-            Some(method @ ("rnd" | "cts" | "pixelcnn"))
-                if method == "rnd" || own.network.encoder != EncoderKind::Nature =>
-            {
-                (Some(method), Some("has another network than the published one"))
-            }
-            method => (method, None),
+            own @ Some("rnd" | "cts" | "pixelcnn") => (own, Some("has another network than the published one")),
+            own => (own, None),
         };
         let published = published(&game).filter(|score| Some(score.agent.as_str()) == method).collect();
         // A run that has a source shares it with itself.
@@ -218,8 +209,18 @@ impl Group {
         self.runs.iter().filter_map(|run| run.score(frames)).collect()
     }
 
-    pub fn budgets(&self) -> BTreeSet<Frames> {
-        self.runs.iter().filter(|run| run.has_budget).map(|run| run.config.frames).collect()
+    /// Why its scores cannot be set against a human's, if they cannot.
+    pub fn unlike_human(&self) -> Option<String> {
+        let env = &self.runs[0].config.env;
+        let cap = Some(env.max_episode_frames).filter(|cap| *cap < SHORTEST_NORMALISED_CAP);
+        let cap = cap.map(|cap| format!("a cap of {cap} frames"));
+        cap.or_else(|| env.mode.0.or(env.difficulty.0).map(|_| "another mode or difficulty".to_owned()))
+    }
+
+    /// Each run's score at `frames`, where random play is 0 and a human is 1. It is empty if there is no such scale.
+    pub fn normalised(&self, frames: Frames) -> Vec<f64> {
+        let scores = self.scores(frames).into_iter().filter(|_| self.unlike_human().is_none());
+        scores.filter_map(|score| human_normalised(&self.game, score)).collect()
     }
 
     /// What is amiss with single runs, and which were pooled on the evidence of their paths alone.
@@ -228,11 +229,8 @@ impl Group {
         let by_path = |run: &LoggedRun| run.family.is_some() && !run.has_seed;
         if self.runs.len() > 1 && self.runs.iter().any(by_path) {
             let places: Vec<String> = self.runs.iter().map(|run| run.place().display().to_string()).collect();
-            notes.push(format!(
-                "{} are pooled as seeds of {}, going by their paths.",
-                places.join(", "),
-                self.agent.config
-            ));
+            let (places, config) = (places.join(", "), &self.agent.config);
+            notes.push(format!("{places} are pooled as seeds of {config}, going by their paths."));
         }
         for pair in self.runs.windows(2) {
             if !pair.iter().any(by_path) && self.related == 0 && pair[0].config.seed == pair[1].config.seed {

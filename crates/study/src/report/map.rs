@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use maud::{Markup, html};
 use srex_media::HeatMap;
-use srex_plot::wrap;
+use srex_plot::{brief, wrap};
 
 use crate::logs::{RoomLog, SCREEN_HEIGHT, SCREEN_WIDTH};
 
@@ -38,14 +38,6 @@ fn pixel(x: u64, y: u64) -> (usize, usize) {
     (on_screen.0.min(SCREEN_WIDTH - 1), on_screen.1.saturating_sub(ROWS.start).min(HEIGHT - 1))
 }
 
-/// A count to three digits, such as 1.23M.
-fn brief(count: u64) -> String {
-    let rounded: f64 = format!("{:.2e}", count as f64).parse().expect("it is a number");
-    let (unit, suffix) =
-        [(1e9, "G"), (1e6, "M"), (1e3, "k")].into_iter().find(|it| rounded >= it.0).unwrap_or((1.0, ""));
-    format!("{}{suffix}", rounded / unit)
-}
-
 /// A room that was reached.
 struct RoomCard {
     /// Its screen with the heat map over it.
@@ -64,48 +56,31 @@ struct RoomMap<'a> {
 
 /// An agent's rooms as SVG, for a wide page and for a phone. `runs` is how many runs they are of.
 pub fn draw(game: &str, agent: &str, rooms: &BTreeMap<u64, RoomLog>, runs: usize) -> Option<[String; 2]> {
-    if game == PYRAMID_GAME {
-        return pyramid(&format!("Positions: {agent}"), rooms, runs);
-    }
-    let card = |(&number, room): (&u64, &RoomLog)| {
-        let picture = html! {
-            rect width=(SCREEN_WIDTH) height=(SCREEN_HEIGHT) fill="#000" {}
-            @if let Some(screen) = &room.screen {
-                image width=(SCREEN_WIDTH) height=(SCREEN_HEIGHT) href=(screen.data_uri()) {}
-            }
-        };
-        (number, RoomCard { picture, caption: caption(room, runs) })
-    };
-    let title = &format!("Rooms: {agent}");
-    let map = RoomMap { title, cards: rooms.iter().map(card).collect(), height: SCREEN_HEIGHT, most: 0 };
-    (!rooms.is_empty()).then(|| [map.grid(9, 17), map.grid(2, 13)])
-}
-
-fn caption(room: &RoomLog, runs: usize) -> Vec<String> {
-    let first = room.first_reached.map(|frames| format!("from frame {}", brief(frames.0)));
-    first.into_iter().chain((runs > 1).then(|| format!("{} of {runs} runs", room.runs))).collect()
-}
-
-/// The first level of Montezuma's Revenge, with the visits over each room.
-fn pyramid(title: &str, rooms: &BTreeMap<u64, RoomLog>, runs: usize) -> Option<[String; 2]> {
+    let is_pyramid = game == PYRAMID_GAME;
+    let (subject, rows) = if is_pyramid { ("Positions", ROWS) } else { ("Rooms", 0..SCREEN_HEIGHT) };
     let heat = |room: &RoomLog| {
         let visits = room.visits.iter().map(|(&(x, y), &count)| (pixel(x, y), count));
-        HeatMap::new(SCREEN_WIDTH, HEIGHT, visits.map(|((x, y), count)| (x, y, count)))
+        is_pyramid.then(|| HeatMap::new(SCREEN_WIDTH, HEIGHT, visits.map(|((x, y), count)| (x, y, count))))
     };
-    let rooms: Vec<_> = rooms.range(..ROW_STARTS[4]).map(|(&number, room)| (number, room, heat(room))).collect();
-    let most = rooms.iter().map(|(.., heat)| heat.most()).max()?;
-    let card = |(number, room, heat): (u64, &RoomLog, HeatMap)| {
+    // The pyramid is the first level.
+    let rooms = rooms.iter().filter(|(number, _)| !is_pyramid || **number < ROW_STARTS[4]);
+    let rooms = Vec::from_iter(rooms.map(|(&number, room)| (number, room, heat(room))));
+    let (most, height) = (rooms.iter().map(|(.., heat)| heat.as_ref().map_or(0, HeatMap::most)).max()?, rows.len());
+    let card = |(number, room, heat): (u64, &RoomLog, Option<HeatMap>)| {
         let picture = html! {
-            rect width=(SCREEN_WIDTH) height=(HEIGHT) fill="#000" {}
-            @if let Some(screen) = &room.screen {
-                image width=(SCREEN_WIDTH) height=(HEIGHT) opacity="0.55" href=(screen.rows(ROWS).data_uri()) {}
+            rect width=(SCREEN_WIDTH) height=(height) fill="#000" {}
+            @if let Some(screen) = room.screen.as_ref().map(|screen| screen.rows(rows.clone())) {
+                image width=(SCREEN_WIDTH) height=(height) opacity=[is_pyramid.then_some(0.55)] href=(screen.data_uri()) {}
             }
-            image width=(SCREEN_WIDTH) height=(HEIGHT) href=(heat.layer(most).data_uri()) {}
+            @if let Some(heat) = heat { image width=(SCREEN_WIDTH) height=(height) href=(heat.layer(most).data_uri()) {} }
         };
-        (number, RoomCard { picture, caption: caption(room, runs) })
+        let first = room.first_reached.map(|frames| format!("from frame {}", brief(frames.0 as f64, 3)));
+        let caption = first.into_iter().chain((runs > 1).then(|| format!("{} of {runs} runs", room.runs))).collect();
+        (number, RoomCard { picture, caption })
     };
-    let map = RoomMap { title, cards: rooms.into_iter().map(card).collect(), height: HEIGHT, most };
-    Some([map.wide(), map.narrow()])
+    let map =
+        RoomMap { title: &format!("{subject}: {agent}"), cards: rooms.into_iter().map(card).collect(), height, most };
+    Some(if is_pyramid { [map.wide(), map.narrow()] } else { [map.grid(9, 17), map.grid(2, 13)] })
 }
 
 impl RoomMap<'_> {
@@ -196,7 +171,7 @@ impl RoomMap<'_> {
             @for count in ticks.into_iter().chain([self.most]) {
                 @let anchor = if count == 1 { "start" } else if count == self.most { "end" } else { "middle" };
                 path d={"M" (across(count)) " " (2 * font + 8) "v4"} stroke=(FAINT) {}
-                text x=(across(count)) y=(3 * font + 12) text-anchor=(anchor) { (brief(count)) }
+                text x=(across(count)) y=(3 * font + 12) text-anchor=(anchor) { (brief(count as f64, 3)) }
             }
         }
     }
@@ -238,10 +213,5 @@ mod tests {
     #[test]
     fn the_start_is_near_the_top_and_the_floor_near_the_bottom() {
         assert_eq!([(77, 235), (20, 148), (255, 0)].map(|(x, y)| pixel(x, y)), [(80, 35), (23, 122), (159, 149)]);
-    }
-
-    #[test]
-    fn counts_have_three_digits() {
-        assert_eq!([0, 999, 1234, 999_600, 12_345_678].map(brief), ["0", "999", "1.23k", "1M", "12.3M"]);
     }
 }

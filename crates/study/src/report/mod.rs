@@ -4,15 +4,13 @@
 //! over the runs that have a score there.
 
 mod across;
-mod aggregate;
 mod charts;
 mod columns;
 mod curves;
 mod document;
-mod estimates;
 mod evaluations;
-mod found;
 mod group;
+mod inputs;
 mod map;
 mod others;
 mod overview;
@@ -37,8 +35,8 @@ use crate::logs::{Failures, ReadOptions, RoomLog};
 use across::AcrossGames;
 pub use columns::RunColumns;
 use document::Results;
-use found::Found;
 use group::Group;
+use inputs::Inputs;
 pub use render::ReportFile;
 use scores::ScoreRow;
 pub use searches::search_map;
@@ -61,23 +59,14 @@ pub struct Unreadable {
 impl Report {
     /// The report of the runs that `paths` name or hold. One that cannot be read is left out, unless none can be.
     pub fn read(paths: &[PathBuf], options: &ReadOptions) -> Result<Report> {
-        let Found { runs, searches, mut notes, mut failures } = Found::read(paths, options)?;
-        let groups = group::group(runs, options.title);
+        let Inputs { groups, searches, mut notes, mut failures } = Inputs::read(paths, options)?;
         let rows: Vec<ScoreRow> = groups.iter().flat_map(|group| scores::rows(group, &options.at)).collect();
-        notes.extend(groups.iter().flat_map(Group::notes));
         let unscored = options.at.iter().filter(|frames| rows.iter().all(|row| row.frames != **frames));
         notes.extend(unscored.map(|frames| format!("No run has a score at {} frames.", format_count(frames.0))));
-        let results = Results {
-            aggregates: aggregate::aggregates(&groups, &rows),
-            overview: overview::overview(&groups),
-            evaluations: groups.iter().flat_map(|group| evaluations::rows(group, &mut failures)).collect(),
-            across: AcrossGames::of(&groups),
-            rows,
-            searches,
-            notes,
-            groups,
-            published_curves: Default::default(),
-        };
+        let evaluations = groups.iter().flat_map(|group| evaluations::rows(group, &mut failures)).collect();
+        let (overview, across) = (overview::overview(&groups, &rows), AcrossGames::of(&groups, &rows));
+        let published_curves = Default::default();
+        let results = Results { rows, overview, evaluations, across, searches, notes, groups, published_curves };
         let mut report = Report { results, unreadable: Vec::new() };
         report.leave_out(failures);
         Ok(report)
@@ -85,7 +74,13 @@ impl Report {
 
     /// Adds the curves of one of Dopamine's or DreamerV3's files to the figures of their games.
     pub fn add_published(&mut self, file: &Path, options: &ReadOptions) -> Result<()> {
-        self.results.published_curves.read(file, options.lookup)
+        let games = self.results.published_curves.read(file, options.lookup)?;
+        if !self.results.rows.iter().any(|row| games.contains(&row.game)) {
+            self.results
+                .notes
+                .push(one_line(&format!("{} is not drawn: no run has a score in its games.", file.display())));
+        }
+        Ok(())
     }
 
     fn leave_out(&mut self, failures: Failures) {

@@ -4,7 +4,7 @@ use serde::Serialize;
 use srex_input::format_count;
 
 use super::group::Group;
-use super::scores::{ScoreRow, common_point, end, row};
+use super::scores::{ScoreRow, common_point, end, row_among};
 
 #[derive(Debug, Serialize)]
 pub struct OverviewScore {
@@ -17,19 +17,19 @@ pub struct OverviewScore {
 }
 
 /// The scores by game, and then by agent. `groups` must be in that order.
-pub fn overview(groups: &[Group]) -> Vec<OverviewScore> {
-    groups.chunk_by(|a, b| a.game == b.game).flat_map(of_game).collect()
+pub fn overview(groups: &[Group], rows: &[ScoreRow]) -> Vec<OverviewScore> {
+    groups.chunk_by(|a, b| a.game == b.game).flat_map(|groups| of_game(groups, rows)).collect()
 }
 
-fn of_game(groups: &[Group]) -> Vec<OverviewScore> {
+fn of_game(groups: &[Group], rows: &[ScoreRow]) -> Vec<OverviewScore> {
     let Some(frames) = common_point(groups) else { return Vec::new() };
     let score = |group: &Group| {
-        let Some(row) = row(group, frames) else {
-            let mut row = row(group, end(group)?)?;
+        let mut row = row_among(rows, group, frames).or_else(|| row_among(rows, group, end(group)?))?;
+        let compared = row.frames == frames;
+        if !compared {
             row.marks.insert(0, format!("at {} frames, and so not compared", format_count(row.frames.0)));
-            return Some(OverviewScore { row, compared: false, best: false });
-        };
-        Some(OverviewScore { row, compared: true, best: false })
+        }
+        Some(OverviewScore { row, compared, best: false })
     };
     let mut scores: Vec<OverviewScore> = groups.iter().filter_map(score).collect();
     let shown = |score: &OverviewScore| format!("{:.1}", score.row.mean).parse::<f64>().expect("it is a number");

@@ -6,6 +6,8 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use srex_config::Frames;
 
+/// The config of the thesis's own agent, which is also the default one.
+pub const THESIS_AGENT: &str = "sr";
 /// The frames at which the thesis gives every agent's score.
 pub const LAST_MILESTONE: Frames = Frames(100_000_000);
 
@@ -27,7 +29,7 @@ struct Anchors {
     human: f64,
 }
 
-static THESIS: LazyLock<Vec<PublishedScore>> = LazyLock::new(|| parse(include_str!("../../data/published.csv")));
+pub static THESIS: LazyLock<Vec<PublishedScore>> = LazyLock::new(|| parse(include_str!("../../data/published.csv")));
 static ANCHORS: LazyLock<Vec<Anchors>> = LazyLock::new(|| parse(include_str!("../../data/human.csv")));
 
 pub fn parse<T: DeserializeOwned>(text: &str) -> Vec<T> {

@@ -5,22 +5,22 @@ use std::collections::BTreeSet;
 use serde::Serialize;
 use srex_config::Frames;
 use srex_input::format_count;
+use srex_stats::estimates::{TABLE_RESAMPLES, iqm, iqm_interval};
 use srex_stats::{mean, sd};
 
-use super::estimates::{iqm, iqm_interval};
-use super::group::{Agent, Group};
+use super::group::{AgentLabel, Group};
 use super::published::PublishedScore;
 use crate::logs::{Episodes, LoggedRun, nominal};
 
 const OTHER_NETWORK: &str = "published with another network";
 
 /// One game and config at one number of frames, over the runs that have a score there.
-#[derive(Debug, Serialize)]
+#[derive(Clone, Debug, Serialize)]
 pub struct ScoreRow {
     pub game: String,
     pub game_title: String,
     #[serde(flatten)]
-    pub agent: Agent,
+    pub agent: AgentLabel,
     pub frames: Frames,
     pub seeds: usize,
     pub mean: f64,
@@ -47,6 +47,10 @@ pub struct ScoreRow {
 }
 
 impl ScoreRow {
+    pub fn is_of(&self, group: &Group, frames: Frames) -> bool {
+        self.frames == frames && self.agent.place == group.agent.place && self.game == group.game
+    }
+
     /// The marks as a table shows them, where the published score stands too.
     pub fn all_marks(&self) -> String {
         let of_published = self.published_network_differs.then_some(OTHER_NETWORK);
@@ -87,14 +91,19 @@ fn not_far_behind(ends: Vec<Frames>) -> Option<Frames> {
     ends.into_iter().filter(|end| end.0 >= furthest.0 / 10).min()
 }
 
-pub fn row(group: &Group, frames: Frames) -> Option<ScoreRow> {
+/// A group's row at `frames`, from among those that are `known` if it is there.
+pub fn row_among(known: &[ScoreRow], group: &Group, frames: Frames) -> Option<ScoreRow> {
+    known.iter().find(|row| row.is_of(group, frames)).cloned().or_else(|| row(group, frames))
+}
+
+fn row(group: &Group, frames: Frames) -> Option<ScoreRow> {
     let scored = group.runs.iter().filter_map(|run| Some((run, run.score(frames)?)));
     let (runs, scores): (Vec<&LoggedRun>, Vec<f64>) = scored.unzip();
     if runs.is_empty() {
         return None;
     }
-    let rooms: Option<Vec<f64>> = runs.iter().map(|run| run.episodes.rooms_found(frames)).collect();
-    let distinct: Option<Vec<f64>> = runs.iter().map(|run| run.episodes.distinct_frames(frames)).collect();
+    let so_far =
+        |count| runs.iter().map(|run| run.episodes.so_far(frames, count)).collect::<Option<Vec<_>>>().map(mean);
     let published = group.published.iter().copied().find(|score| score.frames == frames);
     Some(ScoreRow {
         game: group.game.clone(),
@@ -105,10 +114,10 @@ pub fn row(group: &Group, frames: Frames) -> Option<ScoreRow> {
         mean: mean(scores.iter().copied()),
         sd: sd(&scores),
         iqm: iqm(std::slice::from_ref(&scores)),
-        iqm_interval: iqm_interval(std::slice::from_ref(&scores)).filter(|_| group.related == 0),
+        iqm_interval: iqm_interval(std::slice::from_ref(&scores), TABLE_RESAMPLES).filter(|_| group.related == 0),
         scores,
-        rooms_found: rooms.map(mean),
-        distinct_frames: distinct.map(mean),
+        rooms_found: so_far(|episode| episode.rooms_found),
+        distinct_frames: so_far(|episode| episode.distinct_frames),
         shared_history: group.related > 0,
         published,
         published_network_differs: published.is_some() && group.unlike_published.is_some(),
@@ -137,17 +146,25 @@ fn marks(group: &Group, counted: &[&LoggedRun], frames: Frames) -> Vec<String> {
         (counted.iter().filter(|run| run.wraps_at(frames)).count(), "with a wrapped score"),
     ];
     marks.extend(counts.iter().filter(|(count, _)| *count > 0).map(|(count, what)| format!("{count} {what}")));
-    if group.budgets().len() > 1 {
-        let budgets: Vec<String> = group.budgets().iter().map(|budget| format_count(budget.0)).collect();
-        marks.push(format!("unequal budgets ({})", budgets.join(", ")));
-    }
-    if counted.iter().any(|run| run.episodes.window(frames).len() < Episodes::WINDOW) {
-        marks.push(format!("under {} episodes", Episodes::WINDOW));
-    }
-    if group.protocols_differ {
-        marks.push(format!("protocol {}", group.protocol));
-    }
+    let budgets = BTreeSet::from_iter(group.runs.iter().filter(|run| run.has_budget).map(|run| run.config.frames));
+    let budgets = Vec::from_iter(budgets.iter().map(|budget| format_count(budget.0)));
+    marks.extend((budgets.len() > 1).then(|| format!("unequal budgets ({})", budgets.join(", "))));
+    let windows = || counted.iter().map(|run| run.episodes.window(frames));
+    marks.extend(
+        windows().any(|it| it.len() < Episodes::WINDOW).then(|| format!("under {} episodes", Episodes::WINDOW)),
+    );
+    marks.extend(group.protocols_differ.then(|| format!("protocol {}", group.protocol)));
+    marks.extend(truncation_mark(windows().flatten().map(|episode| episode.truncated)));
+    marks.extend(group.unlike_human().map(|cause| format!("not human-normalised, under {cause}")));
+    let warmup = counted.iter().map(|run| run.warmup.0).max().filter(|warmup| *warmup > frames.0 / 50);
+    marks.extend(warmup.map(|warmup| format!("after an uncounted warm-up of {} frames", format_count(warmup))));
     marks
+}
+
+/// The share of some episodes that were truncated, unless none was.
+pub fn truncation_mark(truncated: impl Iterator<Item = bool>) -> Option<String> {
+    let percent = 100.0 * mean(truncated.map(f64::from));
+    (percent > 0.0).then(|| format!("{:.0}% of episodes cut off", percent.max(1.0)))
 }
 
 /// Where a group's runs came from, unless they began from nothing.

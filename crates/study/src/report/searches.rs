@@ -1,12 +1,11 @@
 //! The results of `srex search`. A search restores states and has no sticky actions, and its score is the best of many
 //! tries. So searches have a section of their own, and are in no table or figure of agents.
 
-use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use serde::Serialize;
-use srex_plot::{Table, one_line};
+use srex_plot::Table;
 use srex_runs::{SEARCH_SUMMARY, SearchSummary};
 
 use super::map;
@@ -45,29 +44,23 @@ impl SearchRow {
 }
 
 /// The table of searches, and if it is `illustrated` a map of each game's.
-pub fn section(rows: &[SearchRow], illustrated: bool) -> Option<ReportSection> {
+pub fn section(rows: &[SearchRow], illustrated: bool) -> ReportSection {
     let header = ["Game", "Seed", "Frames", "Best trajectory", "Rooms", "Minutes"];
     let mut table = Table { numeric: 1..header.len(), ..Table::new(&header) };
     for SearchRow { summary: SearchSummary { seed, frames, score, rooms, seconds, .. }, game_title, .. } in rows {
-        let (millions, rooms) = (*frames as f64 / 1e6, rooms.map(|rooms| rooms.to_string()).unwrap_or_default());
-        let minutes = format!("{:.1}", seconds / 60.0);
-        table.push(
-            one_line(game_title),
-            [seed.to_string(), format!("{millions:.1}M"), score.to_string(), rooms, minutes],
-        );
+        let (frames, minutes) = (format!("{:.1}M", *frames as f64 / 1e6), format!("{:.1}", seconds / 60.0));
+        let rooms = rooms.map(|rooms| rooms.to_string()).unwrap_or_default();
+        table.push(game_title, [seed.to_string(), frames, score.to_string(), rooms, minutes]);
     }
     let figure = |rows: &[SearchRow]| {
         let (game, files) = (&rows[0].summary.game, Vec::from_iter(rows.iter().map(|row| row.file.as_path())));
-        let [svg, narrow] = draw(game, &files)?;
-        Some(Figure { name: format!("{game}-search-map"), svg, narrow: Some(narrow) })
+        Some(Figure::wide(format!("{game}-search-map"), draw(game, &files)?))
     };
     let games = rows.chunk_by(|a, b| a.summary.game == b.summary.game).filter(|_| illustrated);
-    (!rows.is_empty()).then(|| ReportSection {
-        title: TITLE.to_owned(),
-        tables: vec![table.into()],
-        paragraphs: vec![CAUTION.to_owned()],
-        figures: games.filter_map(figure).collect(),
-    })
+    let mut section = ReportSection::new(TITLE, vec![CAUTION.to_owned()]);
+    section.add_tables([table]);
+    section.figures.extend(games.filter_map(figure));
+    section
 }
 
 /// The map of the search in `folder` as SVG, in a game that has rooms.
@@ -77,6 +70,6 @@ pub fn search_map(game: &str, folder: &Path) -> Option<String> {
 
 /// A room whose files cannot be read is left off the map.
 fn draw(game: &str, summaries: &[&Path]) -> Option<[String; 2]> {
-    let rooms: BTreeMap<u64, RoomLog> = RoomLog::read(summaries.iter().copied(), &mut Vec::new());
+    let rooms = RoomLog::read(summaries.iter().copied(), &mut Vec::new());
     map::draw(game, "search that restores states", &rooms, summaries.len())
 }

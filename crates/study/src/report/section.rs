@@ -4,7 +4,6 @@ use srex_plot::Table;
 
 pub const TITLE: &str = "Atari scores";
 
-#[derive(Default)]
 pub struct ReportSection {
     pub title: String,
     pub tables: Vec<ReportTable>,
@@ -16,8 +15,8 @@ pub struct ReportTable {
     pub table: Table,
     /// The row and the column of each cell to set in bold.
     pub bold: Vec<(usize, usize)>,
-    /// In a table that may have any number of columns: how many of the first say what a row is.
-    pub stub: Option<usize>,
+    /// Whether it is the table of games by agents, which has a game, its frames, and then any number of columns.
+    pub is_overview: bool,
 }
 
 pub struct Figure {
@@ -28,9 +27,21 @@ pub struct Figure {
     pub narrow: Option<String>,
 }
 
-impl From<Table> for ReportTable {
-    fn from(table: Table) -> Self {
-        Self { table, bold: Vec::new(), stub: None }
+impl Figure {
+    pub fn wide(name: String, [svg, narrow]: [String; 2]) -> Figure {
+        Figure { name, svg, narrow: Some(narrow) }
+    }
+}
+
+impl ReportSection {
+    pub fn new(title: &str, paragraphs: Vec<String>) -> ReportSection {
+        ReportSection { title: title.to_owned(), paragraphs, tables: Vec::new(), figures: Vec::new() }
+    }
+
+    /// Adds those of these tables that have rows.
+    pub fn add_tables(&mut self, tables: impl IntoIterator<Item = Table>) {
+        let filled = tables.into_iter().filter(|table| !table.rows.is_empty());
+        self.tables.extend(filled.map(|table| ReportTable { table, bold: Vec::new(), is_overview: false }));
     }
 }
 
@@ -43,20 +54,5 @@ impl ReportTable {
             table.rows[row][column] = bold(&table.rows[row][column]);
         }
         table
-    }
-
-    /// The columns of each part, when the table is cut into parts that are `room` wide and each repeat its stub.
-    pub fn parts(&self, widths: &[usize], room: usize) -> Vec<Vec<usize>> {
-        let stub = self.stub.unwrap_or(widths.len());
-        let mut parts = vec![Vec::from_iter(0..stub)];
-        for column in stub..widths.len() {
-            let part = parts.last_mut().expect("there is a first part");
-            if part.len() == stub || part.iter().map(|&other| widths[other]).sum::<usize>() + widths[column] <= room {
-                part.push(column);
-            } else {
-                parts.push((0..stub).chain([column]).collect());
-            }
-        }
-        parts
     }
 }

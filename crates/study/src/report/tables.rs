@@ -5,8 +5,7 @@ use std::collections::BTreeMap;
 use srex_input::format_count;
 use srex_plot::Table;
 
-use super::across::Improvement;
-use super::aggregate::Aggregate;
+use super::across::{Aggregate, Improvement};
 use super::evaluations::EvaluationRow;
 use super::overview::OverviewScore;
 use super::published::PublishedScore;
@@ -38,20 +37,14 @@ pub fn overview(scores: &[OverviewScore]) -> (ReportTable, Vec<String>) {
         (least, most) => format!("The mean (standard deviation) over {least} to {most} seeds."),
     };
     let notes = marks.iter().enumerate().map(|(index, mark)| format!(" [{}] {mark}.", letter(index)));
-    (ReportTable { table, bold, stub: Some(2) }, vec![over + &notes.collect::<String>()])
+    (ReportTable { table, bold, is_overview: true }, vec![over + &notes.collect::<String>()])
 }
 
 /// A score with a letter for each of its marks, which join those `seen` so far. In a game that
 /// `is_scoreless` for every agent, only the distinct frames tell them apart.
 fn with_letters<'a>(row: &'a ScoreRow, is_scoreless: bool, seen: &mut Vec<&'a String>) -> String {
-    let mut letters = Vec::new();
-    for mark in &row.marks {
-        if !seen.contains(&mark) {
-            seen.push(mark);
-        }
-        letters.extend(seen.iter().position(|other| *other == mark).map(letter));
-    }
-    letters.sort();
+    seen.extend(Vec::from_iter(row.marks.iter().filter(|mark| !seen.contains(mark))));
+    let letters = Vec::from_iter((0..seen.len()).filter(|&index| row.marks.contains(seen[index])).map(letter));
     let mut score = with_sd(row.mean, row.sd);
     score.extend(row.distinct_frames.filter(|_| is_scoreless).map(|count| format!(", {count:.0} distinct frames")));
     if letters.is_empty() { score } else { format!("{score} [{}]", letters.join(",")) }
@@ -99,22 +92,18 @@ pub fn evaluations(rows: &[&EvaluationRow]) -> Table {
             with_sd(row.mean, row.sd),
             row.rooms.map(|rooms| format!("{rooms:.1}")).unwrap_or_default(),
             row.settings.changes.clone(),
+            row.marks.join("; "),
         ]
     };
-    let header = ["Evaluation of", "Frames", "ε", "Episodes", "Seed", "Runs", "Mean (sd)", "Rooms an episode", "Under"];
+    let header =
+        ["Evaluation of", "Frames", "ε", "Episodes", "Seed", "Runs", "Mean (sd)", "Rooms an episode", "Under", "Marks"];
     Table::compact(header, 1..8, rows.iter().map(cells).collect())
 }
 
 pub fn aggregates(aggregates: &[Aggregate]) -> Table {
-    let cells = |aggregate: &Aggregate| {
-        [
-            aggregate.agent.title.clone(),
-            format_count(aggregate.frames.0),
-            aggregate.games.len().to_string(),
-            aggregate.runs.to_string(),
-            with_interval(aggregate.iqm, aggregate.iqm_interval, 3),
-            aggregate.marks.join("; "),
-        ]
+    let cells = |Aggregate { agent, games, point, marks }: &Aggregate| {
+        let (frames, iqm) = (format_count(point.frames.0), with_interval(point.iqm, point.iqm_interval, 3));
+        [agent.title.clone(), frames, games.len().to_string(), point.runs.to_string(), iqm, marks.join("; ")]
     };
     let header = ["Agent", "Frames", "Games", "Runs", "Human-normalised IQM [95%]", "Marks"];
     Table::compact(header, 1..5, aggregates.iter().map(cells).collect())
@@ -122,13 +111,9 @@ pub fn aggregates(aggregates: &[Aggregate]) -> Table {
 
 pub fn improvements(improvements: &[Improvement]) -> Table {
     let cells = |pair: &Improvement| {
-        [
-            format!("{} over {}", pair.agent.title, pair.over.title),
-            format_count(pair.frames.0),
-            pair.games.len().to_string(),
-            with_interval(pair.probability, pair.interval, 2),
-            pair.marks.join("; "),
-        ]
+        let (games, probability) = (pair.games.len().to_string(), with_interval(pair.probability, pair.interval, 2));
+        let title = format!("{} over {}", pair.agent.title, pair.over.title);
+        [title, format_count(pair.frames.0), games, probability, pair.marks.join("; ")]
     };
     let header = ["Improvement of", "Frames", "Games", "Probability [95%]", "Marks"];
     Table::compact(header, 1..4, improvements.iter().map(cells).collect())

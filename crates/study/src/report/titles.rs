@@ -1,28 +1,36 @@
 //! What a paper calls an agent. `_e` and `^MMC` are a subscript and a superscript, which some formats typeset.
 
-use srex_config::{Config, ConfigKind, built_in_names, built_in_of_kind, is_recipe};
+use srex_config::{Config, ConfigChange, ConfigKind, built_in_names, built_in_of_kind, is_recipe};
+
+use super::published::THESIS_AGENT;
 
 /// Each built-in agent's title, and what tells it from another of that title.
-const AGENTS: [(&str, &str, &str); 14] = [
+const AGENTS: [(&str, &str, &str); 15] = [
     ("sr", "DQN_e^MMC+SR", ""),
     ("sr-l1", "DQN_e^MMC+SR", "L1"),
     ("text", "DQN_e^MMC+SR", "as in the text"),
     ("no-recons", "DQN_e^MMC+SR", "no reconstruction"),
+    ("sr-cells", "DQN_e^MMC+SR-cells", ""),
     ("mmc", "DQN_e^MMC", ""),
     ("mmc-l1", "DQN_e^MMC", "L1"),
     ("no-sr", "DQN_e^MMC", "with reconstruction"),
     ("dqn", "DQN", ""),
     ("rnd", "DQN_e^MMC+RND", ""),
-    ("counts", "DQN^MMC+counts", ""),
-    ("sr-counts", "DQN^MMC+SR-counts", ""),
-    ("first-visits", "DQN^MMC+first-visits", ""),
-    ("cts", "DQN^MMC+CTS", ""),
-    ("pixelcnn", "DQN^MMC+PixelCNN", ""),
+    ("counts", "DQN_e^MMC+counts", ""),
+    ("sr-counts", "DQN_e^MMC+SR-counts", ""),
+    ("first-visits", "DQN_e^MMC+first-visits", ""),
+    ("cts", "DQN_e^MMC+CTS", ""),
+    ("pixelcnn", "DQN_e^MMC+PixelCNN", ""),
 ];
 
 /// The title of an agent of the thesis's tables.
 pub fn published_title(agent: &str) -> String {
-    if agent == "rnd" { "RND".to_owned() } else { with_details(agent, []) }
+    match agent {
+        "rnd" => "RND".to_owned(),
+        // These were published with the network of Mnih et al., and `_e` stands for the thesis's.
+        "cts" | "pixelcnn" => with_details(agent, []).replace("_e", ""),
+        _ => with_details(agent, []),
+    }
 }
 
 /// Whether a config's name is made of built-in names, and is not the user's own.
@@ -31,30 +39,37 @@ pub fn is_built_in(name: &str) -> bool {
 }
 
 /// The title of a config whose `label` is built-in names and then settings, such as `cpu+mmc learner.batch=8`: that of
-/// its agent, and in parentheses whatever else was chosen. There is none for a recipe, for a name of the user's own,
-/// or if settings have replaced the bonus to make an agent that has no title.
-pub fn title(label: &str, config: &Config) -> Option<String> {
+/// its agent, and in parentheses whatever else was chosen and how its learning differs from that agent's. `exact` is
+/// [`Config::agent`]. There is none for a recipe, for a name of the user's own, or if settings have replaced the bonus
+/// to make an agent that has no title.
+pub fn title(label: &str, config: &Config, exact: Option<&str>) -> Option<String> {
     let mut words = label.split(' ');
     let (name, settings) = (words.next()?, Vec::from_iter(words));
     if !is_built_in(name) || name.split('+').any(is_recipe) || !settings.iter().all(|word| word.contains('=')) {
         return None;
     }
-    let (default, named) = (Config::default(), Config::resolve(&[name.to_owned()], &[]).ok()?);
     let is_agent = |part: &&str| built_in_of_kind(ConfigKind::Agent).any(|agent| agent == *part);
-    let chosen = name.split('+').filter(|part| !is_agent(part) && *part != default.name);
+    let agent = exact.or(name.split('+').find(is_agent)).unwrap_or(THESIS_AGENT);
+    let [plain, named] = [agent, name].map(|name| Config::resolve(&[name.to_owned()], &[]).ok());
+    let (plain, by_hand) = (plain.filter(|plain| plain.bonus.kind == config.bonus.kind)?, named?.differences(config));
+    let chosen = name.split('+').filter(|part| !is_agent(part) && *part != Config::default().name);
     let mut details: Vec<String> = chosen.chain(settings).map(str::to_owned).collect();
-    if let Some(agent) = config.agent() {
-        return Some(with_details(agent, details));
+    for ConfigChange { key, new, .. } in plain.changes(config).into_iter().filter(|it| config.has_effect(&it.key)) {
+        let Some(value) = new.map(|value| value.to_string().replace('"', "")) else { continue };
+        let setting = format!("{key}={value}");
+        details.push(match (key.as_str(), value.as_str()) {
+            // The label marks a run that has a search, and each seed may have its own.
+            ("starts.trajectory" | "starts.search_frames", _) => continue,
+            _ if details.contains(&setting) => continue,
+            ("network.dueling", "true") => "dueling".to_owned(),
+            ("learner.n_step", steps) => format!("{steps}-step"),
+            ("learner.optimiser", "adam") => "Adam".to_owned(),
+            ("learner.clip_rewards", "false") => "unclipped rewards".to_owned(),
+            _ if ConfigKind::shapes_agent(&key) && by_hand.contains(&key) => setting,
+            _ => continue,
+        });
     }
-    for change in named.changes(config) {
-        // The label marks a run that has a search, and each seed may have its own.
-        let is_of_search = ["starts.trajectory", "starts.search_frames"].contains(&change.key.as_str());
-        let shapes_agent = ConfigKind::shapes_agent(&change.key) && !is_of_search;
-        let setting = change.new.map(|value| format!("{}={value}", change.key).replace('"', ""));
-        details.extend(setting.filter(|setting| shapes_agent && !details.contains(setting)));
-    }
-    let agent = name.split('+').find(is_agent).or(default.agent())?;
-    (named.bonus.kind == config.bonus.kind).then(|| with_details(agent, details))
+    Some(with_details(agent, details))
 }
 
 fn with_details(agent: &str, details: impl IntoIterator<Item = String>) -> String {
@@ -78,7 +93,14 @@ mod tests {
             ("explorer", "", None),
             ("fast", "", Some("DQN_e^MMC+SR")),
             ("thesis+mmc-l1", "", Some("DQN_e^MMC (L1, thesis)")),
-            ("cpu+dqn", "", Some("DQN (cpu)")),
+            ("fast+dqn", "", Some("DQN")),
+            ("cpu+dqn", "", Some("DQN (cpu, dueling, 3-step, Adam)")),
+            ("cpu+dqn learner.n_step=5", "learner.n_step=5", Some("DQN (cpu, learner.n_step=5, dueling, Adam)")),
+            ("fast+dqn", "learner.optimiser=adam", Some("DQN (Adam)")),
+            ("fast+dqn", "learner.clip_rewards=false", Some("DQN (unclipped rewards)")),
+            ("fast+dqn", "starts.share=0.5", Some("DQN")),
+            ("fast+cts", "", Some("DQN_e^MMC+CTS")),
+            ("cpu+sr-cells", "", Some("DQN_e^MMC+SR-cells (cpu, dueling, 3-step, Adam)")),
             ("fast+rnd learner.batch=8", "learner.batch=8", Some("DQN_e^MMC+RND (learner.batch=8)")),
             ("fast bonus.beta=0.5", "bonus.beta=0.5", Some("DQN_e^MMC+SR (bonus.beta=0.5)")),
             ("fast", "network.channels=8", Some("DQN_e^MMC+SR (network.channels=8)")),
@@ -88,8 +110,16 @@ mod tests {
         ] {
             let (name, sets) = (label.split(' ').next().unwrap(), sets.split_terminator(' ').map(str::to_owned));
             let config = Config::resolve(&[name.to_owned()], &Vec::from_iter(sets)).unwrap();
-            assert_eq!(title(label, &config).as_deref(), expected, "{label}");
+            assert_eq!(title(label, &config, config.agent()).as_deref(), expected, "{label}");
         }
-        assert_eq!(title("mine", &Config::default()), None);
+        assert_eq!(title("mine", &Config::default(), None), None);
+        assert_eq!(["cts", "rnd", "sr"].map(published_title), ["DQN^MMC+CTS", "RND", "DQN_e^MMC+SR"]);
+    }
+
+    #[test]
+    fn every_built_in_agent_has_a_title() {
+        for agent in built_in_of_kind(ConfigKind::Agent) {
+            assert!(AGENTS.iter().any(|(name, ..)| *name == agent), "{agent}");
+        }
     }
 }

@@ -7,11 +7,11 @@ use std::ffi::OsString;
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use srex_config::{Config, MAX_FILE_BYTES};
-use srex_input::read_text;
+use srex_config::Config;
 
 use super::file::setting;
 use super::job::stored_config;
+use crate::logs::CONFIG;
 
 /// A config that a sweep has run, and the folder that it has under each game.
 pub struct EarlierConfig {
@@ -73,11 +73,6 @@ fn entries(folder: &Path) -> Vec<PathBuf> {
 /// The config of a run's folder `seed-N`, or the file `seed-N.toml` of a run that may still be queued.
 fn config_of(path: &Path) -> Option<Config> {
     path.file_name()?.to_str()?.strip_prefix("seed-")?;
-    match path.extension() {
-        None => stored_config(path),
-        Some(extension) if extension == "toml" => {
-            Config::from_toml(&read_text(path, "config", MAX_FILE_BYTES).ok()?).ok()
-        }
-        Some(_) => None,
-    }
+    let is_file = path.extension().is_some_and(|extension| extension == "toml");
+    stored_config(path, &if is_file { path.to_owned() } else { path.join(CONFIG) })
 }

@@ -15,7 +15,7 @@ use srex_config::{Config, Frames, MAX_FILE_BYTES};
 use srex_input::read_text;
 use srex_runs::{Folder, LastSave, Status};
 
-use crate::logs::{CONFIG, EPISODES, LoggedRun, ReadOptions};
+use crate::logs::{CONFIG, EPISODES, LoggedRun, ReadOptions, parse_config, plain_or_compressed};
 
 /// The exit statuses of `train` that are no failure: finished, and stopped with its state saved.
 const CLEAN_EXITS: [&str; 2] = ["0", "75"];
@@ -24,10 +24,11 @@ const NEW_ATTEMPT: &str = "--- a new attempt ---";
 /// The extensions of the files that say how the last attempt went.
 const ATTEMPT: [&str; 2] = ["exit", "job"];
 
-/// The config of the run in `folder`: what it was trained with or, before its first checkpoint, started with.
-pub(super) fn stored_config(folder: &Path) -> Option<Config> {
-    let file = || read_text(&folder.join(CONFIG), "config", MAX_FILE_BYTES).ok();
-    Config::from_toml(&LastSave::read(folder).map(|saved| saved.config).or_else(file)?).ok()
+/// The config of the run in `folder`: what it was trained with or, before its first checkpoint, started with. `file` is
+/// where that was written.
+pub(super) fn stored_config(folder: &Path, file: &Path) -> Option<Config> {
+    let file = || read_text(file, "config", MAX_FILE_BYTES).ok();
+    parse_config(&LastSave::read(folder).map(|saved| saved.config).or_else(file)?).ok()
 }
 
 #[derive(Debug)]
@@ -120,7 +121,7 @@ impl Job {
     /// Refuses a folder that holds a run with other settings, which a finished run would otherwise hide.
     pub fn check_unchanged(&self) -> Result<()> {
         // A config that cannot be read is for `train` to report, as the failure of this run alone.
-        let changed = stored_config(&self.folder)
+        let changed = stored_config(&self.folder, &self.folder.join(CONFIG))
             .map(|stored| stored.differences(&self.config.clone().continuing(&stored, &[])))
             .unwrap_or_default();
         ensure!(
@@ -200,7 +201,7 @@ impl Job {
 
     pub fn status(&self, in_slurm: &HashSet<String>) -> JobStatus {
         let state = self.state(in_slurm);
-        let run = LoggedRun::read(&self.folder.join(EPISODES), &ReadOptions::default()).ok();
+        let run = LoggedRun::read(&plain_or_compressed(self.folder.join(EPISODES)), &ReadOptions::default()).ok();
         let last = run.as_ref().map_or(Frames(0), |run| run.episodes.last());
         let frames = if state == JobState::Finished { self.config.frames } else { self.saved().max(last) };
         JobStatus {

@@ -13,7 +13,7 @@ use super::job::Job;
 use crate::logs::GameLookup;
 
 /// One config at one point of the grid.
-struct Variant {
+struct GridConfig {
     config: Config,
     /// Its name without the grid's values.
     base: String,
@@ -34,14 +34,14 @@ impl SweepFile {
         );
 
         let variants = self.variants()?;
-        let own_folder = |variant: &Variant| OsString::from(folder_name(&variant.config.name));
+        let own_folder = |variant: &GridConfig| OsString::from(folder_name(&variant.config.name));
         let grid_keys: Vec<&str> = self.grid.iter().map(|(key, _)| key.as_str()).collect();
         let earlier = EarlierRuns::find(out, &variants.iter().map(own_folder).collect(), &grid_keys);
         let earlier: Vec<_> = variants.iter().map(|variant| earlier.matching(&variant.config, &variant.base)).collect();
         let (mut jobs, mut folders) = (Vec::new(), HashSet::new());
         for seed in or_default(&self.seeds) {
             for game in or_default(&self.games) {
-                for (Variant { config, .. }, earlier) in variants.iter().zip(&earlier) {
+                for (GridConfig { config, .. }, earlier) in variants.iter().zip(&earlier) {
                     let typed = game.unwrap_or(&config.game);
                     let game = lookup(typed)?;
                     let seed = seed.copied().unwrap_or(config.seed);
@@ -81,9 +81,9 @@ impl SweepFile {
         Ok(())
     }
 
-    /// Each config at each point of the grid, named after both. A config skips the settings of a bonus or an
-    /// exploration rule that it does not use, so it comes once, and not once for each of their values.
-    fn variants(&self) -> Result<Vec<Variant>> {
+    /// Each config at each point of the grid, named after both. A config skips the settings of a part that it
+    /// does not use, so it comes once, and not once for each of their values.
+    fn variants(&self) -> Result<Vec<GridConfig>> {
         let (mut variants, mut used, mut skipped) = (Vec::new(), HashSet::new(), BTreeMap::new());
         for layers in or_default(&self.configs) {
             let layers: Vec<String> = layers.into_iter().flatten().map(|layer| self.located(layer)).collect();
@@ -106,16 +106,17 @@ impl SweepFile {
                 };
                 // This tells which bonus and rule the config uses. If it fails, the whole config gives the error.
                 let untuned = resolve(&|key| !is_tuning(key), false).ok();
-                let keep = |key: &str| untuned.as_ref().is_none_or(|config| applies(key, config, is_added));
+                let is_idle =
+                    |key: &str, config: &Config| !config.has_effect(key) && self.grid.iter().any(|it| it.0 == key);
+                let keep =
+                    |key: &str| untuned.as_ref().is_none_or(|it| applies(key, it, is_added) && !is_idle(key, it));
                 for key in all.iter().map(|set| key_of(set)) {
                     if keep(key) {
                         used.insert(key.to_owned());
                     } else if !skipped.contains_key(key) {
-                        skipped.extend(
-                            resolve(&|other| other == key || keep(other), true)
-                                .err()
-                                .map(|error| (key.to_owned(), error)),
-                        );
+                        let forced = resolve(&|other| other == key || keep(other), true);
+                        let refusal = forced.and_then(|config| config.refuse_unused(&[key.to_owned()])).err();
+                        skipped.extend(refusal.map(|error| (key.to_owned(), error)));
                     }
                 }
                 let kept: Vec<String> = point.iter().filter(|set| keep(key_of(set))).cloned().collect();
@@ -131,13 +132,13 @@ impl SweepFile {
 
     /// Adds the values of the grid's keys that `apply` to a config's name. They are the checked ones, so that `1e-2` and
     /// `0.01` are one.
-    fn named(&self, mut config: Config, apply: &dyn Fn(&str) -> bool) -> Result<Variant> {
+    fn named(&self, mut config: Config, apply: &dyn Fn(&str) -> bool) -> Result<GridConfig> {
         let (base, entries) = (config.name.clone(), config.entries());
         let keys = self.grid.iter().map(|(key, _)| key).filter(|key| apply(key));
         for (key, value) in keys.filter_map(|key| entries.iter().find(|entry| entry.0 == *key)) {
             config.name = format!("{} {}", config.name, setting(key, value));
         }
-        Ok(Variant { config, base })
+        Ok(GridConfig { config, base })
     }
 
     fn located(&self, layer: &str) -> String {
@@ -269,6 +270,14 @@ mod tests {
         assert_eq!(kinds, ["sr", "rnd bonus.rnd.span_updates=10", "rnd bonus.rnd.span_updates=20", "none"]);
         assert_eq!(jobs(&format!("{grid}\nbonus.beta = [0.1, 0.2]")).unwrap().len(), 2 + 4 + 1);
         assert_eq!(jobs("configs = ['sr', 'rnd', 'mmc']\nset.bonus.rnd.span_updates = 5").unwrap().len(), 3);
+    }
+
+    #[test]
+    fn a_key_of_the_grid_that_has_no_effect_is_in_no_name() {
+        let grid = "[grid]\nlearner.adam_epsilon = [0.1, 0.2]";
+        let names = jobs(&format!("configs = ['fast', 'cpu']\n{grid}")).unwrap().into_iter().map(|job| job.config.name);
+        assert_eq!(Vec::from_iter(names), ["fast", "cpu learner.adam_epsilon=0.1", "cpu learner.adam_epsilon=0.2"]);
+        assert!(jobs(grid).unwrap_err().to_string().contains("would have no effect: it is for Adam"));
     }
 
     #[test]

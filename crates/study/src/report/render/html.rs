@@ -23,17 +23,14 @@ pub fn page(sections: &[ReportSection]) -> String {
                     @for own in &section.tables { div.scroll { (table(own)) } }
                     @for paragraph in &section.paragraphs { p { (text(paragraph)) } }
                     @if !section.figures.is_empty() { (figures(section)) }
-                    @if index == 0 { (contents(sections)) }
+                    @if index == 0 {
+                        nav { @for (at, later) in sections.iter().enumerate().skip(1) { a href={"#s" (at)} { (later.title) } } }
+                    }
                 }
             }
         }
     };
     page.into_string()
-}
-
-/// Links to the sections after the first.
-fn contents(sections: &[ReportSection]) -> Markup {
-    html! { nav { @for (index, section) in sections.iter().enumerate().skip(1) { a href={"#s" (index)} { (section.title) } } } }
 }
 
 fn text(plain: &str) -> Markup {
@@ -57,7 +54,7 @@ fn figures(section: &ReportSection) -> Markup {
     }
 }
 
-fn table(ReportTable { table, bold, stub }: &ReportTable) -> Markup {
+fn table(ReportTable { table, bold, is_overview }: &ReportTable) -> Markup {
     let class = |column: usize| table.numeric.contains(&column).then_some("number");
     let cell = |row: usize, column: usize| {
         let content = &table.rows[row][column];
@@ -69,7 +66,7 @@ fn table(ReportTable { table, bold, stub }: &ReportTable) -> Markup {
         }
     };
     html! {
-        table class=[stub.map(|_| "overview")] {
+        table class=[is_overview.then_some("overview")] {
             thead { tr { @for (column, name) in table.header.iter().enumerate() { th class=[class(column)] { (text(name)) } } } }
             tbody {
                 @for row in 0..table.rows.len() { tr { @for column in 0..table.header.len() { (cell(row, column)) } } }

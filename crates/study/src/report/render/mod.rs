@@ -14,17 +14,10 @@ const SIGNATURE: &str = "Written by srex report, which replaces this file when r
 /// A table of many agents is cut into parts of this many characters in a terminal.
 const TERMINAL_WIDTH: usize = 120;
 
-/// A file to write.
+/// A file to write. Its first line is the same in every report, which tells it from a user's file of the same name.
 pub struct ReportFile {
     pub name: String,
     pub text: String,
-}
-
-impl ReportFile {
-    /// Whether a file that begins with this line is an earlier report's, and not a user's file of the same name.
-    pub fn may_replace(&self, first_line: &str) -> bool {
-        self.text.lines().next() == Some(first_line) || first_line == spreadsheet::FIRST_COLUMNS
-    }
 }
 
 pub fn text(sections: &[ReportSection]) -> String {
@@ -38,10 +31,18 @@ pub fn text(sections: &[ReportSection]) -> String {
 /// A star stands for bold.
 fn text_table(source: &ReportTable) -> String {
     let table = source.formatted(str::to_owned, |cell| format!("*{cell}"));
-    let cells = |column: usize| table.rows.iter().chain([&table.header]).map(move |row| row[column].chars().count());
-    let widths: Vec<usize> = (0..table.header.len()).map(|column| 2 + cells(column).max().unwrap_or(0)).collect();
-    let parts = source.parts(&widths, TERMINAL_WIDTH).into_iter().map(|columns| table.columns(&columns).to_string());
-    parts.collect::<Vec<_>>().join("\n")
+    let width = |column: usize| table.width(column) + 2;
+    // Each part of the overview repeats the game and its frames.
+    let repeated = if source.is_overview { 2 } else { table.header.len() };
+    let mut parts = vec![Vec::from_iter(0..repeated)];
+    for column in repeated..table.header.len() {
+        let fits = |part: &[usize]| part.iter().chain([&column]).map(|&it| width(it)).sum::<usize>() <= TERMINAL_WIDTH;
+        match parts.last_mut().filter(|part| part.len() == repeated || fits(part)) {
+            Some(part) => part.push(column),
+            None => parts.push((0..repeated).chain([column]).collect()),
+        }
+    }
+    Vec::from_iter(parts.iter().map(|columns| table.columns(columns).to_string())).join("\n")
 }
 
 pub fn files(sections: &[ReportSection], rows: &[ScoreRow]) -> Vec<ReportFile> {
@@ -57,12 +58,8 @@ pub fn files(sections: &[ReportSection], rows: &[ScoreRow]) -> Vec<ReportFile> {
         name: format!("{}.svg", figure.name),
         text: format!("<!-- {SIGNATURE} -->\n{}\n", figure::typeset_titles(&figure.svg)),
     });
-    let overview =
-        sections.iter().flat_map(|section| &section.tables).find(|table| table.stub.is_some()).map(|table| {
-            ReportFile {
-                name: "report-table.tex".to_owned(),
-                text: format!("% {SIGNATURE}\n{}\n", latex::table(table)),
-            }
-        });
+    let overview = sections.iter().find(|section| section.tables.iter().any(|table| table.is_overview));
+    let overview = overview.map(|section| format!("% {SIGNATURE}\n{}\n", latex::body(section)));
+    let overview = overview.map(|text| ReportFile { name: "report-table.tex".to_owned(), text });
     documents.chain(overview).chain(figures).collect()
 }

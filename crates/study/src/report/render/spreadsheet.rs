@@ -2,28 +2,17 @@
 
 use crate::report::scores::ScoreRow;
 
-/// The whole header of the first release. Later columns follow them.
-pub const FIRST_COLUMNS: &str =
-    "game,config,frames,seeds,mean,sd,iqm,iqm_low,iqm_high,published_mean,published_sd,rooms_found,marks";
+const HEADER: &str = "game,config,frames,seeds,mean,sd,iqm,iqm_low,iqm_high,published_mean,published_sd,rooms_found,marks,\
+                      published_agent,protocol,distinct_frames\n";
 
 pub fn rows(rows: &[ScoreRow]) -> String {
-    let mut writer =
-        csv::Writer::from_writer(format!("{FIRST_COLUMNS},published_agent,protocol,distinct_frames\n").into_bytes());
+    let mut writer = csv::Writer::from_writer(HEADER.as_bytes().to_vec());
     for row in rows {
         let (low, high) = row.iqm_interval.map(|[low, high]| (low, high)).unzip();
         let published = (row.published.map(|score| score.mean), row.published.and_then(|score| score.sd));
-        let ours = (row.seeds, row.mean, row.sd, row.iqm, low, high);
+        let ours = (&row.game, as_text(&row.agent.config), row.frames, row.seeds, row.mean, row.sd, row.iqm, low, high);
         let later = (row.published.map(|score| &score.agent), as_text(&row.protocol), row.distinct_frames);
-        let record = (
-            &row.game,
-            as_text(&row.agent.config),
-            row.frames,
-            ours,
-            published,
-            row.rooms_found,
-            row.all_marks(),
-            later,
-        );
+        let record = (ours, published, row.rooms_found, row.all_marks(), later);
         writer.serialize(record).expect("a row fits CSV");
     }
     String::from_utf8(writer.into_inner().expect("memory takes any write")).expect("the cells are text")

@@ -2,6 +2,7 @@
 
 mod foreign;
 mod lineage;
+mod marks;
 mod paper;
 
 use std::fs;
@@ -307,9 +308,35 @@ fn games_are_pooled_on_the_human_scale() {
         );
     }
     // The scores are 8/29.6, 508/29.6, 8/1187.5 and 475/1187.5, of which the first and the last are the middle two.
-    let aggregates = report(root.path()).results.aggregates;
-    assert_eq!((aggregates.len(), aggregates[0].runs), (1, 4));
-    assert!((aggregates[0].iqm - (8.0 / 29.6 + 0.4) / 2.0).abs() < 1e-12);
+    let aggregates = report(root.path()).results.across.aggregates;
+    assert_eq!((aggregates.len(), aggregates[0].point.runs), (1, 4));
+    assert!((aggregates[0].point.iqm - (8.0 / 29.6 + 0.4) / 2.0).abs() < 1e-12);
+}
+
+#[test]
+fn compressed_logs_give_the_same_report_and_a_damaged_one_is_named() {
+    let root = tempdir().unwrap();
+    write_run(&root, "a", "game = 'montezuma_revenge'; frames = 6M", 5 * M, 0);
+    let path = |name: &str| root.path().join("a").join(name);
+    fs::write(path("positions.csv"), "\u{feff}room,x,y,visits\n1,77,235,9\n").unwrap();
+    let files = || Vec::from_iter(report(root.path()).files().into_iter().map(|file| (file.name, file.text)));
+    let plain = files();
+    assert!(plain.iter().any(|(name, _)| name == "montezuma_revenge-map-1.svg"));
+    for name in ["episodes.csv", "positions.csv"] {
+        let compressed = zstd::encode_all(&fs::read(path(name)).unwrap()[..], 3).unwrap();
+        fs::write(path(&format!("{name}.zst")), compressed).unwrap();
+        assert!(files() == plain, "beside the plain {name}");
+        fs::remove_file(path(name)).unwrap();
+        assert!(files() == plain, "without the plain {name}");
+    }
+
+    let log = path("episodes.csv.zst");
+    let error = crate::logs::read_decompressed(&log, "log", 1000).unwrap_err().to_string();
+    assert!(error.contains("larger than the limit of 1.0 kB once decompressed"), "{error}");
+    let whole = fs::read(&log).unwrap();
+    fs::write(&log, &whole[..whole.len() - 9]).unwrap();
+    let error = Report::read(&[root.path().to_owned()], &options(None)).err().unwrap().to_string();
+    assert!(error.contains("cannot decompress") && error.contains("episodes.csv.zst"), "{error}");
 }
 
 #[test]

@@ -179,3 +179,37 @@ fn the_rooms_of_another_game_are_not_laid_out_as_the_pyramid() {
     assert!(["Room 137", "from frame 2.5k", "Room 196"].iter().all(|caption| map.contains(caption)), "{map}");
     assert_eq!(map.matches(">Room ").count(), 2);
 }
+
+#[test]
+fn the_table_for_a_paper_is_one_table_with_whole_names_and_its_legend() {
+    let root = two_agents();
+    for name in ["cpu+first-visits+prioritised", "explorer+prioritised+eigenoptions"] {
+        ["venture", "freeway"].into_iter().for_each(|game| drop(write_built_in(&root, name, game, 0, 1234)));
+    }
+    let table = file(&root, "report-table.tex");
+    assert_eq!(table.matches(r"\hline").count(), 3, "{table}");
+    for part in ["+first-visits", "explorer+prioritised+eigenoptions", "[a] after an uncounted warm-up of 250k frames."]
+    {
+        assert!(table.contains(part), "{part} is not in {table}");
+    }
+}
+
+#[test]
+fn published_curves_are_drawn_however_short_and_a_file_of_another_game_gets_a_note() {
+    let (root, published) = (two_agents(), tempdir().unwrap());
+    let mut report = report(root.path());
+    for (name, text) in [
+        ("atari100k-dreamerv3.json", r#"[{"task": "atari_venture", "xs": [20000, 40000], "ys": [1, 2]}]"#),
+        ("pong.json", r#"[{"Iteration": 0, "Value": 1, "Agent": "IQN"}]"#),
+    ] {
+        fs::write(published.path().join(name), text).unwrap();
+        report.add_published(&published.path().join(name), &options(None)).unwrap();
+    }
+    assert!(matches!(&report.results.notes[..], [note] if note.contains("pong.json is not drawn")));
+    let figure = report.files().into_iter().find(|file| file.name == "venture-published.svg").unwrap().text;
+    // Once in the legend, and beside the ends of the curve and of the other protocol's score.
+    assert_eq!(figure.matches("DreamerV3").count(), 3);
+    assert!(
+        figure.contains("+SR (the thesis)<") && figure.matches("published: sticky actions; frame skip 4").count() == 1
+    );
+}

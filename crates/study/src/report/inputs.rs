@@ -5,19 +5,20 @@ use std::path::PathBuf;
 use anyhow::Result;
 use srex_plot::one_line;
 
+use super::group::{Group, group};
 use super::searches::SearchRow;
 use crate::logs::{Failures, LoggedRun, ReadOptions, find_logs, is_monitor, is_search, needs_frame_skip};
 
-pub struct Found {
-    pub runs: Vec<LoggedRun>,
+pub struct Inputs {
+    pub groups: Vec<Group>,
     pub searches: Vec<SearchRow>,
     pub notes: Vec<String>,
     pub failures: Failures,
 }
 
-impl Found {
+impl Inputs {
     /// What cannot be read is among the failures, unless nothing can be.
-    pub fn read(paths: &[PathBuf], options: &ReadOptions) -> Result<Found> {
+    pub fn read(paths: &[PathBuf], options: &ReadOptions) -> Result<Inputs> {
         let (mut logs, mut failures) = find_logs(paths)?;
         let summaries = logs.extract_if(.., |log| is_search(log)).collect();
         let (searches, mut notes) = (SearchRow::read_all(summaries, options, &mut failures), Vec::new());
@@ -26,16 +27,13 @@ impl Found {
             let skipped = logs.extract_if(.., |log| is_monitor(log) && !paths.contains(log));
             notes.extend(skipped.map(|log| one_line(&needs_frame_skip(&log).replace('\n', ", and is left out. "))));
         }
-        let mut runs = Vec::new();
-        for log in logs {
-            match LoggedRun::read(&log, options) {
-                Ok(run) => runs.push(run),
-                Err(error) => failures.push((log, error)),
-            }
-        }
+        let read = |log: PathBuf| LoggedRun::read(&log, options).map_err(|error| failures.push((log, error))).ok();
+        let runs = Vec::from_iter(logs.into_iter().filter_map(read));
         if runs.is_empty() && searches.is_empty() && !failures.is_empty() {
             return Err(failures.swap_remove(0).1);
         }
-        Ok(Found { runs, searches, notes, failures })
+        let groups = group(runs, options.title);
+        notes.extend(groups.iter().flat_map(Group::notes));
+        Ok(Inputs { groups, searches, notes, failures })
     }
 }

@@ -3,45 +3,49 @@
 
 use rand::{Rng, SeedableRng};
 use rand_xoshiro::Xoshiro256PlusPlus;
-use srex_stats::mean;
 
-const IQM_RESAMPLES: usize = 10_000;
+use crate::summary::mean;
+
+/// The resamples behind the interval of a score in a table.
+pub const TABLE_RESAMPLES: usize = 10_000;
+
+/// Some figures that are computed from strata.
+pub type Estimate<'a> = dyn Fn(&[Vec<f64>]) -> Vec<f64> + 'a;
 
 /// The interquartile mean of all the scores: the lowest and the highest quarter, each rounded down, are dropped.
 pub fn iqm(strata: &[Vec<f64>]) -> f64 {
     let mut values = strata.concat();
-    values.sort_unstable_by(f64::total_cmp);
-    let cut = values.len() / 4;
-    mean(values[cut..values.len() - cut].iter().copied())
+    let (cut, count) = (values.len() / 4, values.len());
+    if cut > 0 {
+        values.select_nth_unstable_by(count - cut, f64::total_cmp).0.select_nth_unstable_by(cut, f64::total_cmp);
+    }
+    mean(values[cut..count - cut].iter().copied())
 }
 
-pub fn iqm_interval(strata: &[Vec<f64>]) -> Option<[f64; 2]> {
-    Some(bootstrap(strata, IQM_RESAMPLES, |sample| vec![iqm(sample)])?[0])
+pub fn iqm_interval(strata: &[Vec<f64>], resamples: usize) -> Option<[f64; 2]> {
+    Some(bootstrap(strata, resamples, &|sample| vec![iqm(sample)])?[0])
 }
 
 /// The share of runs that score more than each threshold. Each game weighs the same.
 pub fn shares_above(strata: &[Vec<f64>], thresholds: &[f64]) -> Vec<f64> {
-    let share = |runs: &Vec<f64>, threshold: f64| mean(runs.iter().map(|&score| f64::from(score > threshold)));
+    let share = |runs: &Vec<f64>, least| runs.iter().filter(|&&score| score > least).count() as f64 / runs.len() as f64;
     thresholds.iter().map(|&threshold| mean(strata.iter().map(|runs| share(runs, threshold)))).collect()
 }
 
-/// The chance that a run of `first` scores more than one of `second` in the same game. A tie counts half.
-pub fn improvement(first: &[Vec<f64>], second: &[Vec<f64>]) -> f64 {
+/// The chance that a run of one agent scores more than a run of another in the same game. A tie counts half. `both` has
+/// the first agent's strata, and then the second's.
+pub fn improvement(both: &[Vec<f64>]) -> f64 {
     let win = |own: f64, other: f64| if own == other { 0.5 } else { f64::from(own > other) };
     let in_game = |(own, others): (&Vec<f64>, &Vec<f64>)| {
         mean(own.iter().map(|&own| mean(others.iter().map(|&other| win(own, other)))))
     };
-    mean(first.iter().zip(second).map(in_game))
+    mean(both.iter().zip(&both[both.len() / 2..]).map(in_game))
 }
 
 /// The 95% percentile interval of each value that `estimate` gives, resampling within each stratum.
 ///
 /// There are none if a stratum has one run, since its spread is then unknown and they would be too narrow.
-pub fn bootstrap(
-    strata: &[Vec<f64>],
-    resamples: usize,
-    estimate: impl Fn(&[Vec<f64>]) -> Vec<f64>,
-) -> Option<Vec<[f64; 2]>> {
+pub fn bootstrap(strata: &[Vec<f64>], resamples: usize, estimate: &Estimate) -> Option<Vec<[f64; 2]>> {
     if strata.iter().any(|stratum| stratum.len() < 2) {
         return None;
     }
@@ -55,8 +59,7 @@ pub fn bootstrap(
     let estimates: Vec<Vec<f64>> = (0..resamples).map(resample).collect();
     let interval = |index: usize| {
         let mut values: Vec<f64> = estimates.iter().map(|all| all[index]).collect();
-        values.sort_unstable_by(f64::total_cmp);
-        [values[resamples / 40], values[resamples - 1 - resamples / 40]]
+        [resamples / 40, resamples - 1 - resamples / 40].map(|at| *values.select_nth_unstable_by(at, f64::total_cmp).1)
     };
     Some((0..estimates[0].len()).map(interval).collect())
 }
@@ -84,7 +87,7 @@ mod tests {
         ] {
             let strata = strata(0..runs, games, 0);
             assert!((iqm(&strata) - point).abs() < 1e-8);
-            let interval = iqm_interval(&strata).unwrap();
+            let interval = iqm_interval(&strata, TABLE_RESAMPLES).unwrap();
             let tolerance = 0.02 * (expected[1] - expected[0]);
             assert!((0..2).all(|end| (interval[end] - expected[end]).abs() < tolerance), "{interval:?} {expected:?}");
         }
@@ -96,7 +99,7 @@ mod tests {
         let (strata, thresholds) = (strata(0..10, 3, 0), [0.5, 2.0, 4.0]);
         let in_runs = |shares: &[f64]| Vec::from_iter(shares.iter().map(|share| (30.0 * share).round() as i32));
         assert_eq!(in_runs(&shares_above(&strata, &thresholds)), [25, 13, 6]);
-        let band = in_runs(bootstrap(&strata, 10_000, |it| shares_above(it, &thresholds)).unwrap().as_flattened());
+        let band = in_runs(bootstrap(&strata, 10_000, &|it| shares_above(it, &thresholds)).unwrap().as_flattened());
         let steps_off: i32 = band.iter().zip([22, 28, 9, 16, 2, 10]).map(|(found, right)| (found - right).abs()).sum();
         assert!(steps_off <= 1, "{band:?}");
     }
@@ -105,15 +108,14 @@ mod tests {
     #[test]
     fn the_probability_of_improvement_and_its_interval_are_those_of_rliable() {
         let both = [strata(0..10, 3, 0), strata((0..7).map(|run| run * run), 3, 5)].concat();
-        let probability = |both: &[Vec<f64>]| vec![improvement(&both[..3], &both[3..])];
-        assert!((probability(&both)[0] - 0.45952381).abs() < 1e-8);
-        let [low, high] = bootstrap(&both, 10_000, probability).unwrap()[0];
+        assert!((improvement(&both) - 0.45952381).abs() < 1e-8);
+        let [low, high] = bootstrap(&both, 10_000, &|it| vec![improvement(it)]).unwrap()[0];
         assert!((low - 0.30238095).abs() < 0.012 && (high - 0.61190476).abs() < 0.012, "{low} {high}");
     }
 
     #[test]
     fn resampling_stays_within_a_game() {
-        assert_eq!(iqm_interval(&[vec![0.0; 4], vec![10.0; 4]]), Some([5.0, 5.0]));
-        assert_eq!(iqm_interval(&[vec![0.0, 1.0], vec![10.0]]), None);
+        assert_eq!(iqm_interval(&[vec![0.0; 4], vec![10.0; 4]], TABLE_RESAMPLES), Some([5.0, 5.0]));
+        assert_eq!(iqm_interval(&[vec![0.0, 1.0], vec![10.0]], TABLE_RESAMPLES), None);
     }
 }
