@@ -22,7 +22,7 @@ const MOST_CELLS_OF_A_SCREEN: u16 = 130;
 
 /// A state to archive.
 #[derive(Serialize, Deserialize)]
-pub struct Candidate {
+pub struct ReachedState {
     pub state: SavedState,
     pub score: i64,
     pub steps: usize,
@@ -32,15 +32,15 @@ pub struct Candidate {
     pub view: Option<View>,
 }
 
-impl Candidate {
-    pub fn new(snapshot: &Snapshot, walk: &Walk, frame: TileSums, view: Option<View>) -> Result<Candidate> {
+impl ReachedState {
+    pub fn new(snapshot: &Snapshot, walk: &Walk, frame: TileSums, view: Option<View>) -> Result<ReachedState> {
         let (score, steps, at) = (walk.trajectory.score, walk.trajectory.actions.len(), walk.at);
-        Ok(Candidate { state: SavedState::new(snapshot, walk)?, score, steps, at, frame, view })
+        Ok(ReachedState { state: SavedState::new(snapshot, walk)?, score, steps, at, frame, view })
     }
 
     /// The state of `env`, which this walk has led to.
-    pub fn at(env: &Env, walk: &Walk) -> Result<Candidate> {
-        Candidate::new(&env.snapshot(), walk, TileSums::of(env.observation()), None)
+    pub fn at(env: &Env, walk: &Walk) -> Result<ReachedState> {
+        ReachedState::new(&env.snapshot(), walk, TileSums::of(env.observation()), None)
     }
 }
 
@@ -115,7 +115,7 @@ impl Dive {
     }
 
     /// Archives a state, within `room` bytes for each archive.
-    pub fn add(&mut self, Candidate { state, score, steps, at, frame, view }: Candidate, room: usize) {
+    pub fn add(&mut self, ReachedState { state, score, steps, at, frame, view }: ReachedState, room: usize) {
         let view = view.or_else(|| self.view(at, &frame, None)).unwrap_or_else(|| self.add_scene(at.screen, frame));
         self.archives.entry(score).or_default().add(Entry { state, screen: at.screen, view, steps, picks: 0 }, room);
         if self.archives.len() > MOST_ARCHIVES {

@@ -6,7 +6,7 @@ use rand::seq::IndexedRandom;
 use serde::{Deserialize, Serialize};
 use srex_counts::TileSums;
 
-use crate::dive::Candidate;
+use crate::dive::ReachedState;
 use crate::player::ScreenOffset;
 
 /// Two rewards count as one if their frames differ in no more tiles than this. Those of two rooms differ in more.
@@ -56,7 +56,7 @@ struct Reward {
     /// The frame that showed when it was first met.
     frame: TileSums,
     /// The best state just after it, of those found since a reward was last taken.
-    won: Option<Candidate>,
+    won: Option<ReachedState>,
 }
 
 impl Postponed {
@@ -70,17 +70,17 @@ impl Postponed {
     }
 
     /// Keeps the state just after a reward that is put off.
-    pub fn keep(&mut self, candidate: Candidate) {
+    pub fn keep(&mut self, reached: ReachedState) {
         let has_room = self.rewards.len() < MOST_REWARDS;
         let is_same =
-            |it: &&mut Reward| it.screen == candidate.at.screen && it.frame.distance(&candidate.frame) <= SAME_PLACE;
+            |it: &&mut Reward| it.screen == reached.at.screen && it.frame.distance(&reached.frame) <= SAME_PLACE;
         match self.rewards.iter_mut().find(is_same) {
-            Some(Reward { won: Some(won), .. }) if (won.score, candidate.steps) >= (candidate.score, won.steps) => {}
-            Some(reward) => reward.won = Some(candidate),
+            Some(Reward { won: Some(won), .. }) if (won.score, reached.steps) >= (reached.score, won.steps) => {}
+            Some(reward) => reward.won = Some(reached),
             None if has_room => self.rewards.push(Reward {
-                screen: candidate.at.screen,
-                frame: candidate.frame.clone(),
-                won: Some(candidate),
+                screen: reached.at.screen,
+                frame: reached.frame.clone(),
+                won: Some(reached),
             }),
             None => {}
         }
@@ -88,8 +88,8 @@ impl Postponed {
 
     /// The state after the reward that lies deepest in the game: the most screens from the first, and of those the one that
     /// was met last. `None` if there is no such state, or if taking these rewards has led to nothing.
-    pub fn take(&mut self) -> Option<Candidate> {
-        let depth = |candidate: &Candidate| candidate.at.screen.map(i32::unsigned_abs).iter().sum::<u32>();
+    pub fn take(&mut self) -> Option<ReachedState> {
+        let depth = |reached: &ReachedState| reached.at.screen.map(i32::unsigned_abs).iter().sum::<u32>();
         let won = self.rewards.iter_mut().filter_map(|reward| reward.won.take()).max_by_key(depth);
         let won = won.filter(|_| self.taken < MOST_TAKEN)?;
         (self.taken, self.free_score) = (self.taken + 1, Some(won.score));

@@ -9,7 +9,7 @@ use rand_xoshiro::Xoshiro256PlusPlus;
 use srex_atari::{Action, Env, Snapshot};
 use srex_counts::{SceneId, TileSums, View};
 
-use crate::dive::{Candidate, Dive, Start};
+use crate::dive::{Dive, ReachedState, Start};
 use crate::player::Player;
 use crate::postponed::Postponed;
 use crate::rooms::{RoomLog, Rooms};
@@ -44,14 +44,14 @@ pub struct Known<'a> {
 pub struct Rollout {
     pub frames: u64,
     /// For each score that it had, its rarest state.
-    pub candidates: Vec<Candidate>,
+    pub reached_states: Vec<ReachedState>,
     /// The distinct cells that it passed through, by score and scene.
     pub cells: BTreeMap<(i64, SceneId), Vec<u16>>,
     pub routes: Vec<Route>,
     /// The trajectory up to its last reward, if it won one, and that reward's points.
     pub scored: Option<(Trajectory, i32)>,
     /// The state just after a reward that is put off.
-    pub postponed: Option<Candidate>,
+    pub postponed: Option<ReachedState>,
     pub room_log: RoomLog,
 }
 
@@ -69,7 +69,7 @@ struct Candidate {
 fn plan(known: Known, walk: &Walk, choices: &[Action], rng: &mut impl Rng) -> Vec<Action> {
     let (follows, seeks_reward) = (rng.random_bool(FOLLOW_ROUTE), rng.random_bool(FOLLOW_TO_REWARD));
     let is_wanted = |landmark| match landmark {
-        Landmark::ScreenOffset(screen) => !known.dive.has_reached(walk.trajectory.score, screen),
+        Landmark::Screen(screen) => !known.dive.has_reached(walk.trajectory.score, screen),
         Landmark::Reward(_) => seeks_reward,
     };
     let route = walk.at.pixel.filter(|_| follows).map(|at| known.routes.join(walk.at.screen, at, is_wanted, rng));
@@ -115,7 +115,7 @@ impl Rollout {
             rollout.routes.extend(route.filter(|_| !is_lost));
             if is_lost || is_put_off {
                 if !is_lost {
-                    rollout.postponed = Some(Candidate::at(env, &walk)?);
+                    rollout.postponed = Some(ReachedState::at(env, &walk)?);
                 }
                 let is_safe = |its_moves: usize| its_moves + DOOMED_MOVES <= moves;
                 candidates.retain(|candidate| is_safe(candidate.moves));
@@ -136,8 +136,8 @@ impl Rollout {
         passed.iter().for_each(|(_, score, view)| rollout.pass(*score, view));
         candidates.reverse();
         candidates.dedup_by_key(|candidate| candidate.walk.trajectory.score);
-        let saved = |Candidate { snapshot, walk, frame, view, .. }| Candidate::new(&snapshot, &walk, frame, view);
-        rollout.candidates = candidates.into_iter().map(saved).collect::<Result<_>>()?;
+        let saved = |Candidate { snapshot, walk, frame, view, .. }| ReachedState::new(&snapshot, &walk, frame, view);
+        rollout.reached_states = candidates.into_iter().map(saved).collect::<Result<_>>()?;
         for cells in rollout.cells.values_mut() {
             cells.sort_unstable();
             cells.dedup();

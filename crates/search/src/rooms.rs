@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
-use srex_atari::{Env, Position, ScreenOffset};
+use srex_atari::{Env, Position, Screen};
 
 /// A room that was reached.
 #[derive(Default, Serialize, Deserialize)]
@@ -11,7 +11,7 @@ pub struct Room {
     /// The search's frames before the round that first reached it.
     pub first_reached: u64,
     /// `None` until a rollout has stayed long enough for the room to be drawn.
-    pub screen: Option<ScreenOffset>,
+    pub screen: Option<Screen>,
     /// The steps that ended at each x and y.
     pub visits: BTreeMap<[u8; 2], u64>,
 }
@@ -23,7 +23,7 @@ pub type Rooms = BTreeMap<u8, Room>;
 #[derive(Default)]
 pub struct RoomLog {
     positions: Vec<Position>,
-    screens: BTreeMap<u8, ScreenOffset>,
+    screens: BTreeMap<u8, Screen>,
 }
 
 impl RoomLog {

@@ -21,7 +21,7 @@ type Steps = Vec<(Pixel, u8)>;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub enum Landmark {
     /// The way from this screen, or to it.
-    ScreenOffset(ScreenOffset),
+    Screen(ScreenOffset),
     /// A reward of these points.
     Reward(i32),
 }

@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 use srex_atari::{Env, Game, Rom, Snapshot};
 use srex_counts::View;
 
-use crate::dive::{Candidate, Dive, MOST_ARCHIVES, Start};
+use crate::dive::{Dive, MOST_ARCHIVES, ReachedState, Start};
 use crate::player::Player;
 use crate::postponed::{Postponed, choose_size};
 use crate::rollout::{Known, Rollout};
@@ -96,12 +96,12 @@ impl SearchState {
             }
             self.best = better;
         }
-        if let Some((postponed, candidate)) = self.postponed.as_mut().zip(rollout.postponed) {
-            postponed.keep(candidate);
+        if let Some((postponed, reached)) = self.postponed.as_mut().zip(rollout.postponed) {
+            postponed.keep(reached);
         }
         rollout.routes.into_iter().for_each(|route| self.routes.add(route));
-        for candidate in rollout.candidates {
-            self.dive.add(candidate, self.room());
+        for reached in rollout.reached_states {
+            self.dive.add(reached, self.room());
         }
         for ((score, scene), cells) in rollout.cells {
             if self.dive.is_advance(score, scene) {
@@ -112,9 +112,9 @@ impl SearchState {
         }
     }
 
-    fn dive_from(&mut self, candidate: Candidate) {
+    fn dive_from(&mut self, reached: ReachedState) {
         (self.dive, self.advanced_at, self.spread_at) = (Dive::default(), self.frames, self.frames);
-        self.dive.add(candidate, self.room());
+        self.dive.add(reached, self.room());
     }
 }
 
@@ -148,7 +148,7 @@ impl Search {
             failures: 0,
             rng: Xoshiro256PlusPlus::seed_from_u64(settings.seed),
         };
-        progress.dive_from(Candidate::at(&env, &Walk::default())?);
+        progress.dive_from(ReachedState::at(&env, &Walk::default())?);
         Search::resume(rom, progress, threads)
     }
 
@@ -193,7 +193,7 @@ impl Search {
     }
 
     /// Chooses the rewards to put off, and gives a state of the best trajectory from before some of them.
-    pub(crate) fn go_back(&mut self) -> Result<Candidate> {
+    pub(crate) fn go_back(&mut self) -> Result<ReachedState> {
         let (progress, env) = (&mut self.progress, self.envs[0].get_mut().expect("a panic ends the search"));
         let best = progress.best.clone();
         let mut replay = |steps: usize| -> Result<(Walk, Vec<(usize, i32)>)> {
@@ -211,6 +211,6 @@ impl Search {
         let (walk, _) = replay(steps)?;
         progress.failures += 1;
         progress.postponed = Some(Postponed::of_size(points));
-        Candidate::at(env, &walk)
+        ReachedState::at(env, &walk)
     }
 }

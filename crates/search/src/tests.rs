@@ -6,7 +6,7 @@ use srex_atari::{Action, Env, Game, Rom};
 use srex_counts::{TileSums, View};
 
 use crate::archive::{Archive, Entry};
-use crate::dive::{Candidate, Dive};
+use crate::dive::{Dive, ReachedState};
 use crate::player::{Location, Player};
 use crate::postponed::{Postponed, choose_size};
 use crate::rollout::{Known, Rollout};
@@ -22,9 +22,9 @@ fn rng() -> Xoshiro256PlusPlus {
 }
 
 /// The game's first state, made out to have this score and these steps, and a frame that is all of one grey.
-fn candidate(score: i64, steps: usize, grey: u8) -> Candidate {
+fn reached(score: i64, steps: usize, grey: u8) -> ReachedState {
     let state = SavedState::new(&start(&rom()).unwrap().snapshot(), &Walk::default()).unwrap();
-    Candidate { state, score, steps, at: Location::default(), frame: TileSums::of(&[grey; 84 * 84]), view: None }
+    ReachedState { state, score, steps, at: Location::default(), frame: TileSums::of(&[grey; 84 * 84]), view: None }
 }
 
 fn rom() -> Rom {
@@ -80,7 +80,7 @@ fn a_higher_score_with_few_cells_gets_few_rollouts() {
     let (mut dive, mut rng) = (Dive::default(), rng());
     // With its scene, and the one that every archive is granted, they have 200 cells and 10.
     for (score, cells) in [(100, 198), (200, 8)] {
-        dive.add(Candidate { view: Some(view(0, &[cells])), ..candidate(score, 0, 0) }, ROOM);
+        dive.add(ReachedState { view: Some(view(0, &[cells])), ..reached(score, 0, 0) }, ROOM);
         dive.visit(score, &view(0, &Vec::from_iter(0..cells)));
     }
     // Five times the effort on a twentieth of the cells is one rollout to the other's four.
@@ -105,9 +105,9 @@ fn small_rewards_are_put_off_most_often_and_the_first_size_only_if_it_is_alone()
 #[test]
 fn the_deepest_reward_is_taken_from_its_best_state() {
     let mut postponed = Postponed::of_size(300);
-    let mut take_after = |candidates: &[(i64, usize, u8)]| {
-        candidates.iter().for_each(|&(score, steps, grey)| postponed.keep(candidate(score, steps, grey)));
-        postponed.take().map(|candidate| (candidate.score, candidate.steps))
+    let mut take_after = |reached_states: &[(i64, usize, u8)]| {
+        reached_states.iter().for_each(|&(score, steps, grey)| postponed.keep(reached(score, steps, grey)));
+        postponed.take().map(|reached| (reached.score, reached.steps))
     };
     // Each grey is a room. The later one's best state has the highest score, and then the fewest steps.
     assert_eq!(take_after(&[(400, 9, 0), (500, 5, 99), (600, 9, 99), (600, 8, 99), (900, 9, 0)]), Some((600, 8)));
@@ -117,12 +117,12 @@ fn the_deepest_reward_is_taken_from_its_best_state() {
     assert_eq!([(300, 950), (300, 1050), (100, 1050)].map(|it| postponed.covers(it.0, it.1)), [false, true, false]);
     for (points, may_take) in [(300, false), (100, true)] {
         postponed.hear_of_record(points);
-        postponed.keep(candidate(1300, 1, 0));
+        postponed.keep(reached(1300, 1, 0));
         assert_eq!(postponed.take().is_some(), may_take);
     }
     // Rooms that look alike are told apart by their screens, and the furthest comes before the one that was met last.
     for (score, screen) in [(1400, [-2, 1]), (1500, [0, 2])] {
-        postponed.keep(Candidate { at: Location { screen, pixel: None }, ..candidate(score, 1, 0) });
+        postponed.keep(ReachedState { at: Location { screen, pixel: None }, ..reached(score, 1, 0) });
     }
     assert_eq!(postponed.take().unwrap().score, 1400);
 }
@@ -143,11 +143,11 @@ fn going_back_gives_a_state_of_the_best_trajectory_from_which_no_reward_of_that_
     // Just before the first pellet, which is worth 10.
     let (mut env, mut before, mut dive) = (start(&rom()).unwrap(), Walk::default(), Dive::default());
     best.steps().take(won[0].0 - 1).for_each(|action| _ = before.step(&mut env, None, action.unwrap()).unwrap());
-    dive.add(Candidate::at(&env, &before).unwrap(), ROOM);
+    dive.add(ReachedState::at(&env, &before).unwrap(), ROOM);
     let (pellets, routes) = (Postponed::of_size(10), Routes::default());
     let rollouts = roll_out(&mut env, None, dive, &routes, Some(&pellets), 8);
-    assert!(rollouts.iter().flat_map(|rollout| &rollout.candidates).all(|candidate| candidate.score == 0));
-    assert!(rollouts.iter().filter_map(|rollout| rollout.postponed.as_ref()).any(|candidate| candidate.score == 10));
+    assert!(rollouts.iter().flat_map(|rollout| &rollout.reached_states).all(|reached| reached.score == 0));
+    assert!(rollouts.iter().filter_map(|rollout| rollout.postponed.as_ref()).any(|reached| reached.score == 10));
 }
 
 /// Rollouts from one of the dive's states.
@@ -192,8 +192,7 @@ fn screens_are_the_rooms_of_montezumas_revenge_even_in_the_dark() {
 
 #[test]
 fn a_route_is_joined_where_it_passes_and_the_shortest_is_kept() {
-    let (mut routes, mut rng, [left, right]) =
-        (Routes::default(), rng(), [[-1, 0], [1, 0]].map(Landmark::ScreenOffset));
+    let (mut routes, mut rng, [left, right]) = (Routes::default(), rng(), [[-1, 0], [1, 0]].map(Landmark::Screen));
     // Each step's action is its number.
     let route = |ends, xs: &[u8]| Route { screen: [0, 0], ends, steps: xs.iter().map(|&x| [x, 50]).zip(0..).collect() };
     for xs in [&[10, 20, 30, 20, 30, 40][..], &[10, 20, 10, 20, 30], &[10, 20, 30, 40, 50, 60, 70]] {
@@ -213,18 +212,18 @@ fn a_route_leads_rollouts_to_a_screen_until_their_score_has_been_there() {
     let ((mut env, player), mut walk, mut routes) = (begin("pitfall"), Walk::default(), Routes::default());
     // The way back to the left edge takes longer than most rollouts hold an action for.
     let mut step =
-        |env: &mut Env, action| (walk.step(env, player, action).unwrap().1, Candidate::at(env, &walk).unwrap());
+        |env: &mut Env, action| (walk.step(env, player, action).unwrap().1, ReachedState::at(env, &walk).unwrap());
     (0..20).for_each(|_| _ = step(&mut env, Action::RIGHT));
     let first = rmp_serde::to_vec(&step(&mut env, Action::NOOP).1).unwrap();
     let (route, beyond) = std::iter::repeat_with(|| step(&mut env, Action::LEFT)).find(|it| it.0.is_some()).unwrap();
     let route = route.unwrap();
-    assert_eq!((route.screen, route.ends[1]), ([0, 0], Landmark::ScreenOffset([-1, 0])));
+    assert_eq!((route.screen, route.ends[1]), ([0, 0], Landmark::Screen([-1, 0])));
     routes.add(route);
-    let mut crossings = |routes: &Routes, known: Option<Candidate>| {
+    let mut crossings = |routes: &Routes, known: Option<ReachedState>| {
         let mut dive = Dive::default();
         dive.add(rmp_serde::from_slice(&first).unwrap(), ROOM);
         // With no room, the later state is dropped again.
-        known.into_iter().for_each(|candidate| dive.add(Candidate { steps: 1 << 20, ..candidate }, 0));
+        known.into_iter().for_each(|reached| dive.add(ReachedState { steps: 1 << 20, ..reached }, 0));
         roll_out(&mut env, player, dive, routes, None, 60).iter().filter(|rollout| !rollout.routes.is_empty()).count()
     };
     let [unknown, wanted, reached] =
@@ -237,10 +236,10 @@ fn a_route_leads_rollouts_to_a_screen_until_their_score_has_been_there() {
 fn a_rollout_waits_out_a_slow_death_and_archives_none_of_it() {
     let ((mut env, player), mut walk, mut dive) = (begin("pitfall"), Walk::default(), Dive::default());
     (0..11).for_each(|_| _ = walk.step(&mut env, player, Action::LEFT).unwrap());
-    dive.add(Candidate::at(&env, &walk).unwrap(), ROOM);
+    dive.add(ReachedState::at(&env, &walk).unwrap(), ROOM);
     let rollouts = roll_out(&mut env, player, dive, &Routes::default(), None, 150);
-    for candidate in rollouts.iter().flat_map(|rollout| &rollout.candidates) {
-        candidate.state.restore(&mut env).unwrap();
+    for reached in rollouts.iter().flat_map(|rollout| &rollout.reached_states) {
+        reached.state.restore(&mut env).unwrap();
         assert!(player.unwrap().follow(Location::default(), env.palette_indices()).pixel.is_some());
     }
     assert!(rollouts.iter().filter(|rollout| rollout.frames > 250).count() >= 5);

@@ -33,7 +33,7 @@ impl Walk {
         self.since.extend(before.pixel.map(|pixel| (pixel, action.index())));
         self.since.drain(..self.since.len().saturating_sub(LONGEST_ROUTE));
         let [reached, left] = match self.at.screen != before.screen {
-            true => [self.at.screen, before.screen].map(Landmark::ScreenOffset),
+            true => [self.at.screen, before.screen].map(Landmark::Screen),
             false if outcome.reward > 0 => [Landmark::Reward(outcome.reward); 2],
             false => return Ok((outcome, None)),
         };
