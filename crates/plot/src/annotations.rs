@@ -25,6 +25,7 @@ pub fn annotate(name: &str, (x, y): (f64, f64), area: Bounds, taken: &mut Vec<Bo
         let hidden = width * height - overlap(own, area) + taken.iter().map(|it| overlap(own, *it)).sum::<f64>();
         let [from, to] = [5.0, reach - 2.0].map(|far| format!("{} {}", pixels(x + far * cos), pixels(y - far * sin)));
         let markup = html! {
+            rect x=(pixels(left)) y=(pixels(top + 2.0)) width=(pixels(width)) height="10" fill="#fff" opacity="0.9" {}
             path d={"M" (from) "L" (to)} stroke="#777" {}
             (text(left + before * width, top + FONT_SIZE - 1.0, anchor, name))
         };

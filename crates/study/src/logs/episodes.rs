@@ -108,8 +108,8 @@ impl Episodes {
         self.list.get(self.inherited..self.count(frames)).unwrap_or_default()
     }
 
-    pub fn has_wrapped(&self, episode: &EpisodeRow) -> bool {
-        self.lowest_score.is_some_and(|lowest| episode.score < lowest)
+    pub fn has_wrapped(&self, score: f64) -> bool {
+        self.lowest_score.is_some_and(|lowest| score < lowest)
     }
 
     /// Whether the shorter of two logs is the start of the other.
@@ -141,7 +141,7 @@ impl Episodes {
         let is_whole = last.number - first.number < window.len() as u64
             && (window.len() == Self::WINDOW || first.number <= first_own)
             && (last.frames == frames || self.gaps.binary_search_by_key(&last.number, |gap| gap.0 - 1).is_err());
-        let scores = || window.iter().filter(|episode| !self.has_wrapped(episode)).map(|episode| episode.score);
+        let scores = || window.iter().filter(|episode| !self.has_wrapped(episode.score)).map(|episode| episode.score);
         (is_whole && scores().next().is_some()).then(|| srex_stats::mean(scores()))
     }
 

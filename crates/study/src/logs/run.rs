@@ -155,11 +155,6 @@ impl LoggedRun {
         is_same && self.episodes.agree(&other.episodes) && (self.ancestry.is_none() || self.shares_history(other))
     }
 
-    /// Whether a score of its game has wrapped around.
-    pub fn is_wrapped(&self, score: f64) -> bool {
-        score < lowest_score(&self.config.game)
-    }
-
     /// Its score at `frames`, if it played that far and its log has every episode that the score needs.
     pub fn score(&self, frames: Frames) -> Option<f64> {
         self.episodes.score(frames).filter(|_| frames <= self.logged)
@@ -176,7 +171,7 @@ impl LoggedRun {
 
     /// Whether its score at `frames` leaves out an episode whose score has wrapped around.
     pub fn wraps_at(&self, frames: Frames) -> bool {
-        self.episodes.window(frames).iter().any(|episode| self.episodes.has_wrapped(episode))
+        self.episodes.window(frames).iter().any(|episode| self.episodes.has_wrapped(episode.score))
     }
 
     /// The run's folder or, for a log under a name of the user's, the log.
@@ -218,7 +213,7 @@ impl LoggedRun {
 
     fn wrap_remark(&self) -> Option<String> {
         let (game, all) = (&self.config.game, self.episodes.ended_by(self.logged));
-        let mut wrapped = all.iter().filter(|episode| self.episodes.has_wrapped(episode));
+        let mut wrapped = all.iter().filter(|episode| self.episodes.has_wrapped(episode.score));
         let (first, others) = (wrapped.next()?, wrapped.count());
         let more = if others > 0 { format!(" and as low in {others} more") } else { String::new() };
         Some(format!(

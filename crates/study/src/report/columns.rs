@@ -51,7 +51,7 @@ impl RunColumns {
 impl Run {
     fn of(group: &Group, run: &LoggedRun) -> Run {
         let all = run.episodes.ended_by(run.logged).iter();
-        let rows: Vec<&EpisodeRow> = all.filter(|row| !run.episodes.has_wrapped(row)).collect();
+        let rows: Vec<&EpisodeRow> = all.filter(|row| !run.episodes.has_wrapped(row.score)).collect();
         Run {
             run: run.place().display().to_string(),
             game: group.game.clone(),

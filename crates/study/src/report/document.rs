@@ -53,8 +53,8 @@ pub struct Results {
 }
 
 impl Results {
-    /// The tables and the notes, which are all that a terminal shows. With the `rooms` of each group, the sections also have
-    /// what files have room for: figures, the other published agents, and the method.
+    /// The tables and the notes, which are all that a terminal shows. With the `rooms` of each group, the sections also
+    /// have what files have room for: figures, the other published agents, and the method.
     pub fn sections(&self, rooms: Option<&[BTreeMap<u64, RoomLog>]>) -> Vec<ReportSection> {
         let (mut sections, mut first) = (Vec::new(), 0);
         if !self.overview.is_empty() {
@@ -74,8 +74,7 @@ impl Results {
     }
 
     fn across_games(&self, illustrated: bool) -> ReportSection {
-        let mut section = ReportSection::new("Across games", Vec::new());
-        let across = &self.across;
+        let (across, mut section) = (&self.across, ReportSection::new("Across games", Vec::new()));
         section.add_tables([tables::aggregates(&across.aggregates), tables::improvements(&across.improvements)]);
         if illustrated {
             let figures = [

@@ -32,7 +32,7 @@ pub fn rows(group: &Group, failures: &mut Failures) -> Vec<EvaluationRow> {
     let mut all: Vec<(usize, LoggedEvaluation)> = Vec::new();
     for (index, run) in group.runs.iter().enumerate() {
         let episodes = read_evaluations(&run.log, failures).into_iter();
-        let own = episodes.filter(|episode| !run.inherited(episode.frames) && !run.is_wrapped(episode.score));
+        let own = episodes.filter(|it| !run.inherited(it.frames) && !run.episodes.has_wrapped(it.score));
         all.extend(own.map(|it| (index, LoggedEvaluation { frames: nominal(it.frames, &run.config), ..it })));
     }
     all.sort_by(|(_, a), (_, b)| (&a.settings, a.frames).partial_cmp(&(&b.settings, b.frames)).expect("ε is a number"));

@@ -150,9 +150,8 @@ fn marks(group: &Group, counted: &[&LoggedRun], frames: Frames) -> Vec<String> {
     let budgets = Vec::from_iter(budgets.iter().map(|budget| format_count(budget.0)));
     marks.extend((budgets.len() > 1).then(|| format!("unequal budgets ({})", budgets.join(", "))));
     let windows = || counted.iter().map(|run| run.episodes.window(frames));
-    marks.extend(
-        windows().any(|it| it.len() < Episodes::WINDOW).then(|| format!("under {} episodes", Episodes::WINDOW)),
-    );
+    let is_short = windows().any(|window| window.len() < Episodes::WINDOW);
+    marks.extend(is_short.then(|| format!("under {} episodes", Episodes::WINDOW)));
     marks.extend(group.protocols_differ.then(|| format!("protocol {}", group.protocol)));
     marks.extend(truncation_mark(windows().flatten().map(|episode| episode.truncated)));
     marks.extend(group.unlike_human().map(|cause| format!("not human-normalised, under {cause}")));

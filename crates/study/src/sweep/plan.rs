@@ -106,10 +106,8 @@ impl SweepFile {
                 };
                 // This tells which bonus and rule the config uses. If it fails, the whole config gives the error.
                 let untuned = resolve(&|key| !is_tuning(key), false).ok();
-                let is_idle =
-                    |key: &str, config: &Config| !config.has_effect(key) && self.grid.iter().any(|it| it.0 == key);
-                let keep =
-                    |key: &str| untuned.as_ref().is_none_or(|it| applies(key, it, is_added) && !is_idle(key, it));
+                let is_read = |key: &str, it: &Config| it.has_effect(key) || self.grid.iter().all(|own| own.0 != key);
+                let keep = |key: &str| untuned.iter().all(|it| applies(key, it, is_added) && is_read(key, it));
                 for key in all.iter().map(|set| key_of(set)) {
                     if keep(key) {
                         used.insert(key.to_owned());

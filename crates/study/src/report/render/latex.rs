@@ -35,9 +35,9 @@ fn broken(cell: &str, most: usize) -> Vec<String> {
     wrap(cell, cell.split(' ').map(text_width).fold(text_width(&"x".repeat(most)), f64::max))
 }
 
-/// One table that fits the line. The overview takes the first layout that does: with the agents across or down, with
-/// each deviation beside or below its mean, and with ever shorter lines for the names. Any other table that would be
-/// too wide has its first column as headings.
+/// One table that fits the line. The overview takes the first layout that allows the largest type: with the agents
+/// across or down, each deviation beside or below its mean, and ever shorter lines for the names. Any other table that
+/// would be too wide has its first column as headings.
 fn table(source: &ReportTable) -> String {
     let lines = Vec::from_iter(source.table.lines());
     let (rows, columns) = (lines.len(), lines[0].len());
@@ -66,18 +66,19 @@ fn table(source: &ReportTable) -> String {
         let (width, table) = layout(false, false, [UNBROKEN, 18]);
         return tabular(&table, width > LINE, SIZES[0].0);
     }
-    let choices = [(false, [44, 18]), (false, [24, 16]), (true, [30, 13]), (true, [20, 11]), (true, [12, 1])];
+    let choices =
+        [(false, [44, 18]), (false, [24, 16]), (true, [30, 13]), (true, [20, 11]), (true, [20, 1]), (true, [12, 1])];
     let layouts = choices.into_iter().flat_map(|(below, most)| [false, true].map(|turned| layout(turned, below, most)));
-    let (width, table) = layouts.min_by_key(|(width, _)| SIZES[0].1.max(*width)).expect("there are layouts");
-    tabular(&table, false, SIZES.iter().find(|size| width <= size.1).expect("the last takes any").0)
+    let sized = layouts.map(|(width, table)| (SIZES.partition_point(|size| size.1 < width), table));
+    let (size, table) = sized.min_by_key(|(size, _)| *size).expect("there are layouts");
+    tabular(&table, false, SIZES[size].0)
 }
 
 fn stacked(lines: Vec<String>, is_header: bool, is_first: bool) -> String {
     let (vertical, horizontal) = (if is_header { 'b' } else { 't' }, if is_first { 'l' } else { 'r' });
-    match (lines.len(), lines.join("\\\\[-2pt]{}")) {
-        (1, line) => line,
-        (_, all) => format!("\\begin{{tabular}}[{vertical}]{{@{{}}{horizontal}@{{}}}}{all}\\end{{tabular}}"),
-    }
+    let all = lines.join("\\\\[-2pt]{}");
+    let boxed = format!("\\begin{{tabular}}[{vertical}]{{@{{}}{horizontal}@{{}}}}{all}\\end{{tabular}}");
+    if lines.len() > 1 { boxed } else { all }
 }
 
 /// The marks, which follow the numbers, go on a line below their row. The cells are LaTeX already.
