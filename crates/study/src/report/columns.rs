@@ -50,7 +50,7 @@ impl RunColumns {
 impl Run {
     fn of(group: &Group, run: &LoggedRun) -> Run {
         let all = run.episodes.ended_by(run.logged).iter();
-        let rows: Vec<&EpisodeRow> = all.filter(|row| !run.episodes.has_wrapped(row)).collect();
+        let rows: Vec<&EpisodeRow> = all.filter(|row| !run.episodes.has_wrapped(row.score)).collect();
         let settings = learning_settings(&run.config).into_iter().filter(|_| run.is_described);
         Run {
             run: run.place().display().to_string(),

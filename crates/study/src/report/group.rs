@@ -9,7 +9,7 @@ use srex_plot::one_line;
 
 use super::published::{PublishedScore, human_normalised, published};
 use super::titles::{is_built_in, title};
-use crate::logs::{Ancestry, LoggedRun, learning_settings, nominal};
+use crate::logs::{Ancestry, LoggedRun, is_of_one_life, learning_settings, nominal};
 
 /// The settings that a protocol's name always gives. It gives the others only where they are not the thesis's.
 const MAIN_PROTOCOL_KEYS: [&str; 2] = ["env.sticky", "env.frame_skip"];
@@ -214,7 +214,9 @@ impl Group {
         let env = &self.runs[0].config.env;
         let cap = Some(env.max_episode_frames).filter(|cap| *cap < SHORTEST_NORMALISED_CAP);
         let cap = cap.map(|cap| format!("a cap of {cap} frames"));
-        cap.or_else(|| env.mode.0.or(env.difficulty.0).map(|_| "another mode or difficulty".to_owned()))
+        let is_partial = |run: &LoggedRun| run.may_be_clipped || is_of_one_life(run.environment.as_deref());
+        let partial = self.runs.iter().any(is_partial).then(|| "returns that may not be a game's score".to_owned());
+        cap.or(partial).or_else(|| env.mode.0.or(env.difficulty.0).map(|_| "another mode or difficulty".to_owned()))
     }
 
     /// Each run's score at `frames`, where random play is 0 and a human is 1. It is empty if there is no such scale.
