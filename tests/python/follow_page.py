@@ -5,7 +5,7 @@ import sys
 from pathlib import Path
 
 blocks = re.findall(r"```(?:rust\n//|toml\n#) (\S+)\n(.*?)```", Path(sys.argv[1]).read_text(), re.DOTALL)
-assert len(blocks) == 12, "a head, a bonus, a rule and a sampler each take a file, a line and a config"
+assert len(blocks) == 16, "an encoder is a config, and each of the five others takes a file, a line and a config"
 for name, code in blocks:
     file = Path(name)
     if code.startswith("registry!"):
