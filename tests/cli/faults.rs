@@ -94,7 +94,7 @@ fn a_wrong_start_names_the_mistake_and_leaves_nothing() {
         (&["--frames", "lots"], 2, "is not a count"),
         (&["--device", "tpu"], 2, "auto, cpu, cuda or cuda:N"),
         (&["--device", "cuda"], 1, "CUDA cannot be used: CUDA_VISIBLE_DEVICES hides every GPU"),
-        (&["--set", "replay.capacity=1e10"], 1, "needs 70.8 TB of memory"),
+        (&["--set", "replay.capacity=1e10"], 1, "needs 70.9 TB of memory"),
         (&["--rom", "zeros.bin"], 1, "zeros.bin (4.1 kB) is not the ROM of Montezuma's Revenge"),
     ];
     for (arguments, status, words) in cases {

@@ -1,8 +1,9 @@
 //! What a bonus on the host is given, and what it must do.
 
 use anyhow::{Result, bail};
-use srex_atari::{Action, Observation, Outcome, Ram};
+use srex_atari::{Action, Outcome, Ram};
 use srex_config::Frames;
+use srex_spaces::Frame;
 use srex_stats::Metrics;
 
 use crate::checkpointed::Checkpointed;
@@ -17,16 +18,16 @@ pub struct Transition<'a> {
     pub action: Action,
     pub outcome: Outcome,
     /// The frame that was acted on.
-    pub previous_frame: &'a Observation,
+    pub previous_frame: &'a Frame,
     /// What the step led to. Where it ended the episode, these are from before the reset.
-    pub frame: &'a Observation,
+    pub frame: &'a Frame,
     pub ram: &'a Ram,
     pub lives: i32,
 }
 
 impl Transition<'_> {
     /// A step of which only the frame that it led to is known.
-    pub fn to(env: usize, frame: &Observation) -> Transition<'_> {
+    pub fn to(env: usize, frame: &Frame) -> Transition<'_> {
         let (action, outcome) = (Action::NOOP, Outcome::default());
         Transition { env, is_first: false, action, outcome, previous_frame: frame, frame, ram: &[0; 128], lives: 0 }
     }
@@ -57,7 +58,7 @@ impl<'a> HostBonusInput<'a> {
     }
 
     /// The frame that each step led to.
-    pub fn frames(&self) -> Vec<&'a Observation> {
+    pub fn frames(&self) -> Vec<&'a Frame> {
         self.transitions.iter().map(|transition| transition.frame).collect()
     }
 }

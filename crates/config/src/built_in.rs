@@ -99,9 +99,8 @@ impl BuiltIn {
     /// Everything that naming it sets, in order.
     pub fn settings(&'static self) -> Result<Vec<Setting>> {
         let mut settings = self.header.settings()?;
-        if self.kind == ConfigKind::Recipe {
-            settings.iter_mut().for_each(|(kind, _)| *kind = ConfigKind::Recipe);
-        }
+        // What it includes gives way to whatever it gives way to itself.
+        settings.iter_mut().for_each(|(kind, _)| *kind = self.kind.min(*kind));
         Ok(settings.into_iter().chain(self.entries.iter().map(|entry| (self.kind, entry))).collect())
     }
 

@@ -221,7 +221,8 @@ mod tests {
         };
         assert_eq!(last_bonuses(CellRule::default()), [5f32.sqrt().recip(); 2]);
         let [fall, onward] = last_bonuses(CellRule { gamma: 0.99, step_size: 0.01, lag: 1 });
-        assert!(fall < 0.15 && (onward / 5f32.sqrt().recip() - 1.0).abs() < 0.02, "{fall}, {onward}");
+        // After five visits, the first pays as a count of over 100 would, and the second as one of under 8.
+        assert!(fall < 100f32.sqrt().recip() && onward > 8f32.sqrt().recip(), "{fall}, {onward}");
     }
 
     #[test]

@@ -173,18 +173,18 @@ fn a_log_that_an_editor_replaces_or_overwrites_while_the_run_trains_loses_no_row
 
 #[test]
 fn newer_formats_are_refused_and_not_taken_for_damage() {
-    let newer = |error: anyhow::Error| assert!(error.to_string().contains("format 4, which is newer"), "{error}");
+    let newer = |error: anyhow::Error| assert!(error.to_string().contains("format 5, which is newer"), "{error}");
     let run = run();
     let path = run.path().join("checkpoints/000005/manifest.json");
-    let content = serde_json::json!({ "format": 4 });
+    let content = serde_json::json!({ "format": 5 });
     let envelope = serde_json::json!({ "crc32": crc32fast::hash(content.to_string().as_bytes()), "content": content });
     fs::write(path, envelope.to_string()).unwrap();
     newer(open(run.path()).err().unwrap());
 
-    fs::write(run.path().join("status.json"), r#"{"format": 4}"#).unwrap();
+    fs::write(run.path().join("status.json"), r#"{"format": 5}"#).unwrap();
     newer(Folder::find(run.path()).err().unwrap());
 
-    let (path, metadata) = (run.path().join(WEIGHTS), [("format_version".to_owned(), "4".to_owned())].into());
+    let (path, metadata) = (run.path().join(WEIGHTS), [("format_version".to_owned(), "5".to_owned())].into());
     replace_file(&path, |out| write_tensors(out, &[("w", &[1], TensorData::U8(&[0]))], &metadata)).unwrap();
     newer(WeightsFile::read(&path).unwrap_err());
 }

@@ -98,6 +98,9 @@ fn a_header_with_the_protocol_needs_no_frame_skip_and_keeps_one_life_apart() {
     assert_eq!(rows(vec![]), json!(expected));
     expected.insert(0, json!(["unknown", 300, [2.0], "returns that may be clipped or of one life, not scores"]));
     assert_eq!(rows(vec![(String::new(), 3)]), json!(expected));
+    let options = ReadOptions { frame_skips: vec![(String::new(), 3)], ..options(None) };
+    let marks = columns(&json!(Report::read(&[root.path().to_owned()], &options).unwrap())["rows"], &["marks"]);
+    assert_eq!([0, 1, 2].map(|row| marks[row].to_string().contains("not human-normalised")), [true, true, false]);
 }
 
 #[test]
