@@ -138,6 +138,10 @@ def test_episodes_that_end_at_different_times_keep_to_their_own_environments(kin
     envs.reset(seed=0)
     at_start, were_done, ends = np.ones(3, bool), np.zeros(3, bool), set()
     for step, actions in enumerate(np.random.default_rng(0).integers(6, size=(230, 3))):
+        if step in (20, 40):
+            mask = np.arange(3) == step // 20
+            envs.reset(options={"reset_mask": mask})
+            at_start |= mask
         observations, _, terminations, truncations, info = envs.step(actions)
         done = terminations | truncations
         frames = np.where(done[:, None, None, None], info.get("final_obs", observations), observations)[:, -1]
