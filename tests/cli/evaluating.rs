@@ -22,6 +22,19 @@ fn the_agent_in_the_repository_leaves_the_first_room() {
 }
 
 #[test]
+fn the_default_agent_in_the_repository_shows_the_bonus_that_it_had_learned() {
+    let (home, weights) = (tempfile::tempdir().unwrap(), "checkpoints/montezuma_revenge-cpu+sr-cells.safetensors");
+    let trace = home.path().join("trace");
+    let found = json(eval(&repository(weights), "4").arg("--trace").arg(&trace));
+    assert!(found["mean"].as_f64() > Some(400.0), "{found}");
+    let bytes = fs::read(trace).unwrap();
+    let bonus = safetensors::SafeTensors::deserialize(&bytes).unwrap().tensors().into_iter().find(|it| it.0 == "bonus");
+    let first: Vec<f32> = bytemuck::pod_collect_to_vec(&bonus.unwrap().1.data()[..40]);
+    // A table that had learned nothing would pay 1.
+    assert!(first.iter().all(|&paid| paid < 0.5) && first.iter().any(|&paid| paid > 0.0), "{first:?}");
+}
+
+#[test]
 fn each_milestone_is_played_once_and_its_rows_are_kept() {
     let (_guard, folder) = place();
     succeed(&mut tiny(&folder, &["frames=1000", "checkpoint.milestones=[200, 395, 400, 1000]"]));
