@@ -2,11 +2,10 @@
 
 use anyhow::{Result, anyhow, ensure};
 use srex_atari::{Action, CoreInUse, Env, Game, Protocol};
-use srex_compute::{Gpu, NoGpu, libtorch, require_host_memory};
+use srex_compute::{Gpu, NoGpu, TiledFrames, libtorch, require_host_memory};
 use srex_config::Config;
 use srex_learner::{Device, DeviceChoice, compare_with_the_cpu};
 use srex_lite::output;
-use srex_spaces::PIXELS;
 
 /// Check libtorch, the GPU and the ROMs, and say how to fix what is missing
 #[derive(clap::Args)]
@@ -34,7 +33,7 @@ pub fn run(_: Args) -> Result<()> {
     }
     let replay = require_host_memory(
         "the default replay",
-        config.replay.capacity * PIXELS as u64,
+        config.replay.capacity * TiledFrames::FRAME_BYTES,
         "Lower replay.capacity, or use a GPU.",
     );
     report("memory", "note", replay.map(|()| "enough for the default replay".to_owned()))?;

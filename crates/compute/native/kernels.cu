@@ -483,7 +483,14 @@ INLINE void step_parameters(const Parameters& all, const float* scale, Rule rule
     const Parameter tensor = all.at[index];
     const float factor = scale ? *scale : 1.0f;
 #ifndef __CUDACC_RTC__
-    if (tensor.count % 16 == 0 && !tensor.copy) return step_packs<float, 16>(tensor, factor, rule);  // A CPU's widest vector.
+    if (blockDim.x == 1 && !tensor.copy) {
+        // A plain loop, which the compiler vectorises. Copies of packs would pass through the stack.
+        const Share share = share_of(tensor.count, blockIdx.x - tensor.first_block, tensor.blocks);
+        const float* const gradient = (const float*)tensor.gradient;
+#pragma GCC ivdep
+        for (Offset i = share.first; i < share.end; i++) rule(gradient[i] * factor, tensor.weight[i], tensor.mean[i], tensor.square[i]);
+        return;
+    }
 #endif
     if (tensor.count % 8 == 0 && tensor.copy) {
         step_packs<Activation, 8>(tensor, factor, rule);

@@ -10,7 +10,8 @@ use srex_spaces::shape::{SIDE, STACK};
 use tch::Kind::{Float, Int64, Uint8};
 use tch::Tensor;
 
-use crate::launch::Argument::{Count, Data, Real};
+use crate::frames::WholeFrames;
+use crate::launch::Argument::{self, Count, Data, Real};
 use crate::launch::{PACK, length};
 use crate::launcher::{Launcher, divide_up};
 use crate::plain::LAYER_NORM_EPSILON;
@@ -23,6 +24,11 @@ fn square_maps(maps: &Tensor, channels: i64) -> (i64, i64) {
     let size = maps.size();
     assert_eq!(size[1..], [size[1], size[1], channels]);
     (size[0], size[1])
+}
+
+/// The arguments by which a kernel finds frames.
+fn source(WholeFrames { store, rows, first }: &WholeFrames) -> [Argument<'_>; 5] {
+    [Data(store, Uint8), Count(store.size()[0]), Data(rows, Int64), Count(rows.size()[1]), Count(*first)]
 }
 
 impl Compute {
@@ -41,12 +47,12 @@ impl Compute {
             let grey = space_to_depth(&frames.select(first, count), block).to_kind(self.master_dtype());
             return (grey / 255.0).to_kind(self.compute_dtype());
         };
-        let (stored, batch, stride) = frames.sizes(first + STACK - 1);
+        let frames = frames.whole(first, count);
+        let batch = frames.rows.size()[0];
         let out = self.empty(&[batch, SIDE / block, SIDE / block, STACK * block * block], self.compute_dtype());
         let packs = length(&out) / PACK;
-        let source = [Data(&frames.store, Uint8), Count(stored), Data(&frames.rows, Int64), Count(stride)];
-        let rest = [Count(first), Count(block), Data(&out, self.compute_dtype()), Count(packs)];
-        unsafe { launcher.launch(self, c"gather", launcher.blocks(packs), &[source, rest].concat()) };
+        let rest = [Count(block), Data(&out, self.compute_dtype()), Count(packs)];
+        unsafe { launcher.launch(self, c"gather", launcher.blocks(packs), &[&source(&frames)[..], &rest].concat()) };
         out
     }
 
@@ -56,14 +62,12 @@ impl Compute {
         let Some(launcher) = self.launcher.as_ref().filter(|_| matches!((count, block), (1, 1) | (2, 3))) else {
             return plain::gather_halved(&frames.select(first, count), block, mean, scale).to_kind(dtype);
         };
-        let ((stored, batch, stride), half) = (frames.sizes(first + count - 1), SIDE / 2);
+        let (batch, frames, half) = (frames.rows.size()[0], frames.whole(first, count), SIDE / 2);
         assert_eq!(mean.size(), [half, half]);
         let out = self.empty(&[batch, half / block, half / block, count * block * block], dtype);
         let items = batch * count * half;
-        let source =
-            [Data(&frames.store, Uint8), Count(stored), Data(&frames.rows, Int64), Count(stride), Count(first)];
         let rest = [Count(count), Data(mean, Float), Real(scale), Data(&out, dtype), Count(items)];
-        unsafe { launcher.launch(self, c"gather_halved", launcher.blocks(items), &[source, rest].concat()) };
+        unsafe { launcher.launch(self, c"gather_halved", launcher.blocks(items), &[source(&frames), rest].concat()) };
         out
     }
 
@@ -218,12 +222,12 @@ impl Compute {
     /// each pixel's multiplied by `weight`. Returns the gradient, and each sample's sum.
     pub fn pixel_error(&self, prediction: &Tensor, frames: &FrameBatch, column: i64, weight: f64) -> (Tensor, Tensor) {
         let Some(launcher) = &self.launcher else { return plain::pixel_error(prediction, frames, column, weight) };
-        let (stored, batch, stride) = frames.sizes(column);
+        let (batch, frames) = (frames.rows.size()[0], frames.whole(column, 1));
         assert_eq!(square_maps(prediction, 1), (batch, SIDE));
         let (gradient, losses) = (prediction.empty_like(), self.empty(&[batch], Float));
-        let source = [Data(prediction, Float), Data(&frames.store, Uint8), Count(stored), Data(&frames.rows, Int64)];
-        let rest = [Count(stride), Count(column), Real(weight), Data(&gradient, Float), Data(&losses, Float)];
-        unsafe { launcher.launch(self, c"pixel_error", batch, &[&source[..], &rest].concat()) };
+        let rest = [Real(weight), Data(&gradient, Float), Data(&losses, Float)];
+        let arguments = [&[Data(prediction, Float)][..], &source(&frames), &rest].concat();
+        unsafe { launcher.launch(self, c"pixel_error", batch, &arguments) };
         (gradient, losses)
     }
 }

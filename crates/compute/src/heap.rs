@@ -26,11 +26,9 @@ pub(crate) fn tune() {
     });
 }
 
-/// Asks the system to keep a large tensor on the host in huge pages, which are faster to fill and to read at random.
-pub fn prefer_huge_pages(tensor: &tch::Tensor) {
-    if tensor.device() == tch::Device::Cpu {
-        advise_huge_pages(tensor.data_ptr(), tensor.numel() * tensor.kind().elt_size_in_bytes());
-    }
+/// Asks the system to keep a large array in huge pages, which are faster to fill and to read at random.
+pub(crate) fn prefer_huge_pages<T>(values: &[T]) {
+    advise_huge_pages(values.as_ptr().cast_mut().cast(), size_of_val(values));
 }
 
 fn advise_huge_pages(start: *mut c_void, bytes: usize) {

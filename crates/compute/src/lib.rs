@@ -42,14 +42,14 @@ mod streams;
 #[cfg(test)]
 mod tests;
 mod threads;
+mod tiled;
 mod transfer;
 
 pub use compute::{Compute, Kernels, Options};
 pub use device::{Device, DeviceChoice, Gpu, NoGpu};
-pub use frames::{FrameBatch, FrameWindow};
+pub use frames::{FrameBatch, FrameStore, FrameWindow};
 pub use graph::{CALLS_BEFORE_CAPTURE, CudaGraph};
 pub use guard::guarded;
-pub use heap::prefer_huge_pages;
 pub use losses::TdInput;
 pub use memory::require_host_memory;
 pub use nvrtc::compile_kernels;
@@ -59,6 +59,7 @@ pub use plain::{Power, space_to_depth};
 pub use products::Window;
 pub use staging::Staging;
 pub use streams::{Forked, Streams};
+pub use tiled::TiledFrames;
 pub use transfer::{Download, to_vec, upload_with, with_host_bytes};
 
 /// The width of the transposed convolutions that have kernels of their own. Their stride is 2.

@@ -25,7 +25,7 @@ fn outputs(c: &Compute) -> Vec<(String, Tensor)> {
     let total = |rows: Tensor| rows.sum_dim_intlist(0, false, None);
     let rows = Tensor::from_slice(&[6i64, 6, 0, 3, 1, 2, 5, 4, 0, 6]).view([2, 5]).to_device(c.device());
     let frames =
-        FrameBatch { store: (noise(c, &[7, 84, 84], master_dtype, 1.0) * 127.9 + 128.0).to_kind(Kind::Uint8), rows };
+        FrameBatch::new((noise(c, &[7, 84, 84], master_dtype, 1.0) * 127.9 + 128.0).to_kind(Kind::Uint8), rows);
     for (first, block) in [(0, 2), (1, 4)] {
         add("gather", c.gather(&frames, FrameWindow { first, count: 4, halved: false, block }));
     }

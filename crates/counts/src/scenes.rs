@@ -77,6 +77,31 @@ pub struct Scenes {
     forgotten: u64,
 }
 
+/// Finds the first of the nearest scenes that a frame fits, with the CPU's widest vectors.
+struct Nearest<'a, I> {
+    scenes: &'a Scenes,
+    among: I,
+    frame: &'a TileSums,
+    most_cells: u16,
+}
+
+impl<'a, I: Iterator<Item = SceneId>> pulp::WithSimd for Nearest<'a, I> {
+    type Output = Option<(SceneId, &'a TileSums)>;
+
+    #[inline(always)]
+    fn with_simd<S: pulp::Simd>(self, _: S) -> Self::Output {
+        let (Scenes { known, forgotten }, mut most, mut nearest) = (self.scenes, self.most_cells, None);
+        for id in self.among {
+            let Some(scene) = id.checked_sub(*forgotten).and_then(|index| known.get(index as usize)) else { continue };
+            let Some(distance) = scene.distance_within(self.frame, most) else { continue };
+            nearest = Some((id, scene));
+            let Some(less) = distance.checked_sub(1) else { break };
+            most = less;
+        }
+        nearest
+    }
+}
+
 impl Scenes {
     /// The number of the oldest scene that is still known.
     pub fn oldest(&self) -> SceneId {
@@ -101,12 +126,9 @@ impl Scenes {
         likely: Option<SceneId>,
         most_cells: u16,
     ) -> Option<View> {
-        let fitting = |id: SceneId| {
-            let scene = self.known.get(id.checked_sub(self.forgotten)? as usize)?;
-            Some((scene.distance_within(frame, most_cells)?, id, scene))
-        };
-        let nearest = || scenes.filter_map(fitting).min_by_key(|&(distance, ..)| distance);
-        let (_, scene, sums) = likely.and_then(fitting).or_else(nearest)?;
+        let likely = Nearest { scenes: self, frame, most_cells, among: likely.into_iter() };
+        let of_all = || pulp::Arch::new().dispatch(Nearest { scenes: self, frame, most_cells, among: scenes });
+        let (scene, sums) = pulp::Arch::new().dispatch(likely).or_else(of_all)?;
         let cells = (0..).zip(differences(&sums.0, &frame.0)).filter_map(|(tile, differs)| differs.then_some(tile));
         Some(View { scene, cells: cells.collect() })
     }

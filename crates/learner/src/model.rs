@@ -146,6 +146,6 @@ impl Model {
     fn frames(&self, states: &[u8]) -> FrameBatch {
         let store = Tensor::from_slice(states).view([-1, SIDE, SIDE]).to_device(self.compute.device());
         let rows = Tensor::arange(store.size()[0], (Kind::Int64, store.device())).view([-1, STACK]);
-        FrameBatch { store, rows }
+        FrameBatch::new(store, rows)
     }
 }

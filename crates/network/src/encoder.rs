@@ -71,14 +71,10 @@ impl Encoder {
     pub fn input(&self, compute: &Compute, weights: &Weights, frames: &FrameBatch, first: i64) -> States {
         let window = self.trunk.input(first);
         match (self.mean_frame, self.trunk.windows(compute)) {
-            (None, Some(windows)) => {
-                let value = |grey, _| grey * (1.0 / 255.0);
-                States::Patches(Patches::new(frames, Cells { window, value }, windows))
-            }
-            (Some(mean), Some(windows)) => {
-                let mean = to_vec(&weights[mean]);
-                let value = |grey, pixel: usize| (grey - mean[pixel]) * HALVED_SCALE as f32;
-                States::Patches(Patches::new(frames, Cells { window, value }, windows))
+            (mean, Some(windows)) => {
+                let scale = &[if mean.is_some() { HALVED_SCALE as f32 } else { 1.0 / 255.0 }];
+                let mean = &mean.map_or_else(|| vec![0.0], |mean| to_vec(&weights[mean]));
+                States::Patches(Patches::new(frames, Cells { window, mean, scale, limit: f32::INFINITY }, windows))
             }
             (None, None) => States::Maps(compute.gather(frames, window)),
             (Some(mean), None) => States::Maps(compute.gather_halved(frames, window, &weights[mean], HALVED_SCALE)),

@@ -130,7 +130,7 @@ mod tests {
     #[test]
     fn reconstruction_is_of_the_newest_frame_in_grey_levels() {
         let store = Tensor::from_slice(&[0u8, 1, 2, 3, 4]).view([5, 1, 1]).repeat([1, SIDE, SIDE]);
-        let frames = FrameBatch { store, rows: Tensor::from_slice2(&[[0i64, 0, 0, 1, 2], [0, 1, 2, 3, 4]]) };
+        let frames = FrameBatch::new(store, Tensor::from_slice2(&[[0i64, 0, 0, 1, 2], [0, 1, 2, 3, 4]]));
         let prediction = Tensor::ones([2, SIDE, SIDE, 1], tch::kind::FLOAT_CPU);
         for compute in both_ways() {
             // Against frames of 2 and 4 the errors are −1 and −3, so the mean square is 5.

@@ -41,7 +41,7 @@ fn batch(network: &Network, dtype: Kind) -> Batch {
     let columns =
         network.columns().iter().map(|column| Tensor::from_slice(&samples.each_ref().map(column)).to_kind(dtype));
     let action = Tensor::from_slice(&[3i64, 17, 3]).one_hot(ACTIONS).to_kind(dtype);
-    Batch::new(FrameBatch { store: store.view([7, 84, 84]), rows }, Batch::NEXT_STATE, action, columns.collect())
+    Batch::new(FrameBatch::new(store.view([7, 84, 84]), rows), Batch::NEXT_STATE, action, columns.collect())
 }
 
 /// The metrics and the gradients of one pass, in float64.

@@ -8,7 +8,7 @@
 
 namespace {
 
-constexpr int SIDE = FRAME_SIDE, GROUP = 64;
+constexpr int GROUP = 64;
 
 // One number for each sample of a group.
 struct alignas(64) Column {
@@ -39,20 +39,20 @@ inline void transpose_halves(__m256i (&rows)[8]) {
     }
 }
 
-void read_line(const uint8_t* const* frames, size_t first, bool halved, Column* columns) {
+void read_line(const uint8_t* const* frames, size_t first, size_t bytes, bool halved, Column* columns) {
     const __m256i ones = _mm256_set1_epi8(1);
     for (int sample = 0; sample < GROUP; sample += 16) {
         auto pixels = [&](int k, size_t at) {
             return _mm256_loadu2_m128i((const __m128i*)(frames[sample + 8 + k] + at), (const __m128i*)(frames[sample + k] + at));
         };
-        for (int step = 0; step < SIDE; step += 16) {
-            const int x = step + 16 <= SIDE ? step : SIDE - 16;
+        for (size_t step = 0; step < bytes; step += 16) {
+            const size_t x = step + 16 <= bytes ? step : bytes - 16;
             __m256i rows[8];
 #pragma GCC unroll 8
             for (int k = 0; k < 8; k++) {
                 rows[k] = pixels(k, first + x);
                 if (!halved) continue;
-                rows[k] = _mm256_add_epi16(_mm256_maddubs_epi16(rows[k], ones), _mm256_maddubs_epi16(pixels(k, first + SIDE + x), ones));
+                rows[k] = _mm256_add_epi16(_mm256_maddubs_epi16(rows[k], ones), _mm256_maddubs_epi16(pixels(k, first + bytes + x), ones));
             }
             transpose_halves(rows);
 #pragma GCC unroll 8

@@ -1,20 +1,12 @@
-// A layer over distinct patches, forward and backward. src/patches/kernels.rs documents the struct and each function,
-// and src/patches/sizes.rs defines MOST_COLUMNS and TAPS_AT_ONCE.
+// A layer over distinct patches, forward and backward. src/patches/kernels.rs documents each function.
 #pragma once
-#include <cstdint>
 #include <cstring>
 
+#include "layer.hpp"
 #include "product.hpp"
+#include "sparse.hpp"
 
 namespace {
-
-struct Layer {
-    const float *x, *weight, *bias;
-    float* y;
-    const uint32_t *input_lines, *lines, (*spans)[2], *sources;
-    long inputs, outputs, width, stride, side;
-    float slope;
-};
 
 template <long COLUMNS>
 void forward_columns(const Layer l, long line, long first_column, float* scratch) {
@@ -26,9 +18,13 @@ void forward_columns(const Layer l, long line, long first_column, float* scratch
         long shifts[TAPS_AT_ONCE];
         for (long k = 0, tap = first_tap, used = 0; k < count; k++, tap++) {
             const auto [from, to] = l.spans[line * taps + tap];
-            const float* weight = l.weight + tap * size + first_column;
-            multiply({to - from, l.inputs, COLUMNS, l.x + from * l.inputs, l.inputs, 1, weight, l.outputs,
-                      scratch + used * COLUMNS, false, tap + 1 < taps ? weight + size : weight});
+            const float *weight = l.weight + tap * size + first_column, *wanted = tap + 1 < taps ? weight + size : weight;
+            if (COLUMNS == MOST_COLUMNS && l.is_sparse) {
+                multiply_sparse(l, from, to, weight, wanted, scratch + used * COLUMNS);
+            } else {
+                multiply({to - from, l.inputs, COLUMNS, l.x + from * l.inputs, l.inputs, 1, weight, l.outputs,
+                          scratch + used * COLUMNS, false, wanted});
+            }
             shifts[k] = used - from, used += to - from;
         }
         const float slope = first_tap + count == taps ? l.slope : 1;
@@ -76,6 +72,10 @@ void backward(const Layer* layer, long input_line, const float* dz, float* dweig
     for (long tap = 0; tap < taps; tap++) {
         const long top = input_line - tap / l.width, line = top / l.stride;
         if (top < 0 || top % l.stride != 0 || line >= l.side) continue;
+        if (l.is_sparse) {
+            backward_sparse(l, line, tap, dz, dweights + (line * taps + tap) * size, dx, scratch);
+            continue;
+        }
         const auto [from, to] = l.spans[line * taps + tap];
         std::memset(dproducts, 0, (to - from) * l.outputs * sizeof(float));
         for (long row = l.lines[line], end = l.lines[line + 1]; row < end; row++) {

@@ -7,10 +7,12 @@ namespace {
 #ifdef __AVX512F__
 using Vector = __m512;
 constexpr int ACCUMULATORS = 24;
+inline Vector multiply_add(Vector a, Vector b, Vector c) { return _mm512_fmadd_ps(a, b, c); }
 inline Vector multiply_add(float a, Vector b, Vector c) { return _mm512_fmadd_ps(_mm512_set1_ps(a), b, c); }
 #else
 using Vector = __m256;
 constexpr int ACCUMULATORS = 12;
+inline Vector multiply_add(Vector a, Vector b, Vector c) { return _mm256_fmadd_ps(a, b, c); }
 inline Vector multiply_add(float a, Vector b, Vector c) { return _mm256_fmadd_ps(_mm256_set1_ps(a), b, c); }
 #endif
 

@@ -8,6 +8,8 @@ pub const GROUP: usize = 64;
 #[repr(C, align(64))]
 pub struct Column(pub [u16; GROUP]);
 
+pub const ZEROS: Column = Column([0; GROUP]);
+
 /// A layer with the rows that it reads and writes. All floats but those of a first layer's `x` are aligned to 64 bytes.
 #[repr(C)]
 pub struct Layer {
@@ -30,6 +32,9 @@ pub struct Layer {
     /// Of the output's map.
     pub side: usize,
     pub slope: f32,
+    /// Whether to skip the zeros of `x`. It is then a ReLU's output, with no more than `MOST_SPARSE_INPUTS` inputs, and the
+    /// outputs are a multiple of `MOST_COLUMNS`.
+    pub is_sparse: bool,
 }
 
 // SAFETY: the calls that run side by side only read what they share.
@@ -52,9 +57,10 @@ unsafe impl Sync for Matrix {}
 pub struct Kernels {
     /// Starts fetching the bytes from `first` to `end` of each frame.
     pub prefetch: unsafe extern "C" fn(frames: *const *const u8, count: usize, first: usize, end: usize),
-    /// Reads the line of pixels that starts at the byte `first` of each of a group's frames, into 42 columns. A number is
-    /// two pixels; or if `halved`, the sum of those and the two below.
-    pub read_line: unsafe extern "C" fn(frames: *const *const u8, first: usize, halved: bool, columns: *mut Column),
+    /// Reads the line of `bytes` that starts at the byte `first` of each of a group's frames, into half as many columns. A
+    /// number is two bytes; or if `halved`, the sum of those and the two in the next line. A line has 16 bytes or more.
+    pub read_line:
+        unsafe extern "C" fn(frames: *const *const u8, first: usize, bytes: usize, halved: bool, columns: *mut Column),
     /// Puts the samples that agree in all the `chosen` columns in one class. Gives each sample's class and each class's
     /// first sample, and returns the number of classes.
     pub group_equal: unsafe extern "C" fn(
@@ -70,7 +76,8 @@ pub struct Kernels {
     /// Turns the gradient of `y` into that before the activation, and gives that of the bias.
     pub activate_backward: unsafe extern "C" fn(&Layer, dy: *mut f32, dbias: *mut f32),
     /// For one line of `x`, gives its gradient unless `dx` is null, and its parts of `dweights`, which has a gradient of the
-    /// weight for each line of `y`. `scratch` has room for a tap's weights and the longest span's outputs.
+    /// weight for each line of `y`. `scratch` has room for a tap's weights, the longest span's outputs, and a number for each row
+    /// of `y`.
     pub backward: unsafe extern "C" fn(
         &Layer,
         input_line: usize,
@@ -104,7 +111,7 @@ pub fn available() -> impl Iterator<Item = &'static Kernels> {
         safe static srex_patches_avx512bw: Kernels;
         safe static srex_patches_avx2: Kernels;
     }
-    let avx2 = is_x86_feature_detected!("avx2") && is_x86_feature_detected!("fma");
+    let avx2 = is_x86_feature_detected!("avx2") && is_x86_feature_detected!("fma") && is_x86_feature_detected!("bmi1");
     let avx512 = avx2 && is_x86_feature_detected!("avx512bw");
     avx512.then_some(&srex_patches_avx512bw).into_iter().chain(avx2.then_some(&srex_patches_avx2))
 }

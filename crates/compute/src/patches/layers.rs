@@ -5,7 +5,7 @@ use tch::{Kind, Tensor};
 use super::floats::{Floats, with_scratch};
 use super::kernels::Layer;
 use super::plan::{Patches, Wiring};
-use super::sizes::{MOST_COLUMNS, TAPS_AT_ONCE};
+use super::sizes::{MOST_COLUMNS, MOST_SPARSE_INPUTS, TAPS_AT_ONCE};
 use crate::Compute;
 
 /// A convolution or a dense layer, in float32.
@@ -70,7 +70,7 @@ impl Patches {
             let dx = next.as_ref().map_or(Floats(std::ptr::null_mut()), |dx| Floats::of(dx, dx.numel()));
             // SAFETY: the sizes have been checked.
             unsafe { (self.kernels.activate_backward)(layer, dz.get(), Floats::of(&dbias, layer.outputs).get()) };
-            let scratch = (layer.inputs + wiring.longest_span()) * layer.outputs;
+            let scratch = (layer.inputs + wiring.longest_span()) * layer.outputs + total(&wiring.lines);
             compute.map((0..wiring.input_lines.len() - 1).collect(), |line| {
                 // SAFETY: likewise; and each line has its own parts of the results.
                 with_scratch(scratch, |room| unsafe {
@@ -89,7 +89,7 @@ impl Patches {
     fn bind(&self, layers: &[PatchLayer], rows: &[Tensor], k: usize) -> Layer {
         let (Wiring { window, input_lines, lines, spans, sources }, layer) = (&self.wirings[k], layers[k]);
         let inputs = if k == 0 { self.cells.len() / total(input_lines) } else { layers[k - 1].bias.numel() };
-        let outputs = layer.bias.numel();
+        let (outputs, follows_relu) = (layer.bias.numel(), k > 0 && layers[k - 1].slope == 0.0);
         assert!(outputs.is_multiple_of(16));
         Layer {
             x: if k == 0 { self.cells.as_ptr() } else { Floats::of(&rows[k - 1], total(input_lines) * inputs).get() },
@@ -106,6 +106,7 @@ impl Patches {
             stride: window.stride,
             side: lines.len() - 1,
             slope: layer.slope as f32,
+            is_sparse: follows_relu && inputs <= MOST_SPARSE_INPUTS && outputs.is_multiple_of(MOST_COLUMNS),
         }
     }
 }

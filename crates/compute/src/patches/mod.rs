@@ -5,17 +5,20 @@
 //! multiplies each row of its input by each tap of its weight once, and sums the products that a patch is made of. A dense
 //! layer is a convolution whose window covers the whole map. The results are those of ordinary layers, up to rounding.
 
+mod cells;
 mod dense;
 mod floats;
 mod kernels;
 mod layers;
+mod map;
 mod plan;
 mod sizes;
 #[cfg(test)]
 mod tests;
 
+pub use cells::Cells;
 pub use layers::PatchLayer;
-pub use plan::{Cells, PatchWindow, Patches};
+pub use plan::{PatchWindow, Patches};
 
 use crate::Compute;
 

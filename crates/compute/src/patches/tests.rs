@@ -1,11 +1,14 @@
 use std::io::{self, Write};
+use std::sync::Arc;
 
 use srex_spaces::shape::SIDE;
 use tch::{Kind, Tensor};
 
 use super::*;
 use crate::tests::{compute, noise};
-use crate::{Device, FrameBatch, FrameWindow, Kernels, Window, space_to_depth};
+use crate::{
+    Device, FrameBatch, FrameStore, FrameWindow, Kernels, TiledFrames, Window, space_to_depth, with_host_bytes,
+};
 
 /// The builds of the kernels that this CPU can run. It says which are skipped, past the capture of a test's output.
 fn builds() -> impl Iterator<Item = &'static kernels::Kernels> {
@@ -35,11 +38,20 @@ fn frames(samples: i64) -> FrameBatch {
     for (frame, (y, x, size)) in (2..).zip(spots) {
         let _ = store.get(frame).narrow(0, y, size).narrow(1, x, size).fill_(255);
     }
-    FrameBatch { store, rows: (values(&[samples, 5], 2.0).abs() * 11.9).to_kind(Kind::Int64) }
+    FrameBatch::new(store, (values(&[samples, 5], 2.0).abs() * 11.9).to_kind(Kind::Int64))
 }
 
-fn value(grey: f32, pixel: usize) -> f32 {
-    (grey - (pixel % 11) as f32) / 64.0
+/// The same frames as tiles. Earlier frames of noise have used up the numbers that fit in 16 bits.
+fn tiled(frames: &FrameBatch) -> FrameBatch {
+    let mut tiled = TiledFrames::new(400);
+    let noise = (values(&[380, SIDE, SIDE], 5.0) * 127.0 + 128.0).to_kind(Kind::Uint8);
+    for (first, store) in [(20, noise), (0, frames.store.select(&Tensor::arange(12, tch::kind::INT64_CPU)))] {
+        with_host_bytes(&store, |all| {
+            (first..).zip(all.as_chunks().0).for_each(|(row, frame)| tiled.write(row, frame))
+        });
+    }
+    assert!(tiled.numbers(0)[0] > u16::MAX.into());
+    FrameBatch { store: FrameStore::Tiled(Arc::new(tiled.into())), rows: frames.rows.shallow_clone() }
 }
 
 fn windows(sizes: &[(usize, usize)]) -> Vec<PatchWindow> {
@@ -57,8 +69,8 @@ fn assert_results_are_libtorchs<const FRAMES: usize, const BLOCK: usize, const H
     let shrink = if HALVED { 2 } else { 1 };
     let grey = frames.select(1, FRAMES as i64).to_kind(Kind::Float).avg_pool2d(shrink, shrink, 0, false, true, None);
     let offsets = Tensor::arange((SIDE / shrink).pow(2), tch::kind::FLOAT_CPU).remainder(11).view([SIDE / shrink; 2]);
-    let mut y = space_to_depth(&((grey - offsets) / 64.0), BLOCK as i64);
-    let mut parameters = Vec::new();
+    let mut y = space_to_depth(&((grey - &offsets) / 64.0).clamp_max(3.0), BLOCK as i64);
+    let (mean, mut parameters) = (&crate::to_vec(&offsets), Vec::new());
     for (k, &outputs) in channels.iter().enumerate() {
         let (width, stride) = windows.get(k).map_or((y.size()[1], 1), |it| (it.width as i64, it.stride as i64));
         let shapes = [&[width, width, y.size()[3], outputs][..], &[outputs]];
@@ -72,16 +84,16 @@ fn assert_results_are_libtorchs<const FRAMES: usize, const BLOCK: usize, const H
     right.push(y.detach());
 
     let layers = Vec::from_iter(parameters.chunks(2).map(|it| PatchLayer { weight: &it[0], bias: &it[1], slope }));
-    let results = |(kernels, threads)| {
+    let results = |((kernels, threads), frames)| {
         let compute = &on(Kernels::Fused, threads);
-        let patches = Patches::by(kernels, frames, Cells { window, value }, windows);
+        let patches = Patches::by(kernels, frames, Cells { window, mean, scale: &[1.0 / 64.0], limit: 3.0 }, windows);
         let mut outputs = patches.forward(compute, &layers);
         let gradients = patches.backward(compute, &layers, &outputs, dy.copy());
         Vec::from_iter(gradients.into_iter().flatten().chain(outputs.pop()))
     };
-    let all = Vec::from_iter(builds().chain(builds()).zip([3, 1]).map(results));
+    let all = Vec::from_iter(builds().chain(builds()).zip([3, 1]).zip([frames, &tiled(frames)]).map(results));
     for found in &all {
-        assert!(found == &all[0] && found.len() == right.len(), "threads or vectors changed a bit");
+        assert!(found == &all[0] && found.len() == right.len(), "threads, vectors or tiles changed a bit");
         for (found, right) in found.iter().zip(&right) {
             assert!(((found - right).norm() / right.norm()).double_value(&[]) < 1e-5, "{:?}", right.size());
         }
@@ -93,6 +105,8 @@ fn results_are_libtorchs_and_the_same_with_any_threads_and_vectors() {
     // The second group has six samples.
     assert_results_are_libtorchs::<2, 3, true>(70, &windows(&[(2, 1), (3, 2)]), &[16, 32, 80], 0.0);
     assert_results_are_libtorchs::<4, 4, false>(9, &windows(&[(2, 1), (4, 2), (3, 1)]), &[32, 64, 48, 128], 0.2);
+    // These skip the zeros of a convolution's input, and of a dense layer's.
+    assert_results_are_libtorchs::<2, 3, true>(70, &windows(&[(2, 1), (3, 2)]), &[48, 64, 128], 0.0);
     // The windows leave out the map's last two lines.
     assert_results_are_libtorchs::<1, 4, false>(1, &windows(&[(4, 3)]), &[16, 16], 1.0);
     assert_results_are_libtorchs::<3, 2, false>(3, &windows(&[(3, 3), (3, 2)]), &[16, 16, 16], 0.0);
@@ -105,7 +119,12 @@ fn a_patch_that_repeats_has_one_row() {
     // The third frame is the first with another pixel in its corner, which one window of each layer sees.
     let frames = &FrameBatch { rows: Tensor::from_slice(&[0i64, 2, 0, 2, 2]).view([5, 1]), ..frames(1) };
     for kernels in builds() {
-        let cells = Cells { window: FrameWindow { first: 0, count: 1, halved: false, block: 4 }, value };
+        let cells = Cells {
+            window: FrameWindow { first: 0, count: 1, halved: false, block: 4 },
+            mean: &[0.0],
+            scale: &[1.0],
+            limit: 255.0,
+        };
         let patches = Patches::by(kernels, frames, cells, &windows(&[(2, 1), (4, 2)]));
         let rows = Vec::from_iter(patches.wirings.iter().map(|wiring| wiring.lines[wiring.lines.len() - 1]));
         assert_eq!((patches.cells.len() / 16, rows), (21 * 21 + 1, vec![20 * 20 + 1, 9 * 9 + 1, 5]));

@@ -44,7 +44,7 @@ fn three_updates_match_to_eight_digits() {
         let rows = Tensor::arange(20, tch::kind::INT64_CPU).view([4, 5]);
         let bonus = learner
             .model()
-            .infer_frames(&FrameBatch { store: Tensor::from_slice(&pixels).view([20, 84, 84]), rows }, true)
+            .infer_frames(&FrameBatch::new(Tensor::from_slice(&pixels).view([20, 84, 84]), rows), true)
             .bonus;
         (0..4).for_each(|row| assert_close(bonus.double_value(&[row as i64]), &update["bonus"][row], "the bonus"));
 

@@ -256,7 +256,7 @@ mod tests {
         for (shape, [common, rare]) in [(PUBLISHED, [0, 1]), (PUBLISHED, [1, 0]), (SMALL, [0, 1]), (SMALL, [1, 0])] {
             let (model, online) = &model(shape);
             let bonus = |row: i64, training| {
-                let frames = &FrameBatch { store: store.shallow_clone(), rows: Tensor::from_slice2(&[[row; 4]]) };
+                let frames = &FrameBatch::new(store.shallow_clone(), Tensor::from_slice2(&[[row; 4]]));
                 model.value(&BonusInput { compute, online, frames, psi_norm: None, training }).double_value(&[0])
             };
             let of_common: Vec<f64> = (0..200).map(|_| bonus(common, true)).collect();

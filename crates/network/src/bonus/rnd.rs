@@ -122,9 +122,8 @@ impl Distillation {
         let scale = (&weights[self.pixel_square] - mean.square()).clamp_min(SMALLEST_VARIANCE).rsqrt();
         let window = self.fixed.input(Batch::STATE);
         if let Some(windows) = self.windows(compute) {
-            let [mean, scale] = [mean, &scale].map(to_vec);
-            let value = |grey: f32, pixel: usize| ((grey / 255.0 - mean[pixel]) * scale[pixel]).clamp(-LIMIT, LIMIT);
-            return States::Patches(Patches::new(frames, Cells { window, value }, windows));
+            let [mean, scale] = &[mean * 255.0, scale / 255.0].map(|of_pixels| to_vec(&of_pixels));
+            return States::Patches(Patches::new(frames, Cells { window, mean, scale, limit: LIMIT }, windows));
         }
         let (pixels, limit) = (pixels.unwrap_or_else(|| self.newest(compute, frames)), f64::from(LIMIT));
         let whitened = ((pixels - mean) * scale).clamp(-limit, limit).to_kind(compute.compute_dtype());

@@ -1,0 +1,179 @@
+//! Frames on the host, kept exactly and in little memory.
+//!
+//! A frame is cut into square tiles, and a game shows the same few tiles again and again. So each distinct tile is kept
+//! once, under a number, and a frame is a list of those numbers. A tile is dropped with the last frame that has it.
+
+use std::hash::BuildHasher;
+
+use foldhash::fast::FixedState;
+use hashbrown::HashTable;
+use srex_spaces::{Frame, SIDE};
+
+use crate::heap::prefer_huge_pages;
+
+/// The pixels along a tile's side. A tile is then a cell of the small encoder's first layer.
+pub(crate) const TILE: usize = 6;
+/// The tiles along a frame's side.
+pub(crate) const ACROSS: usize = SIDE / TILE;
+const TILES: usize = ACROSS * ACROSS;
+/// The number of the black tile, which is never dropped.
+const BLACK: u32 = 0;
+
+pub(crate) type Tile = [[u8; TILE]; TILE];
+
+#[repr(C)]
+struct Entry {
+    tile: Tile,
+    /// How many places in the frames have it. That of the black tile means nothing.
+    uses: u32,
+}
+
+/// Rows of frames, which are black until they are written.
+pub struct TiledFrames {
+    /// For each row, its tiles' numbers, line by line.
+    numbers: Vec<u32>,
+    entries: Vec<Entry>,
+    /// The numbers of the tiles in use, by their pixels.
+    index: HashTable<u32>,
+    unused: Vec<u32>,
+    /// The numbers of the frame that was written last, which the next one mostly shares.
+    latest: [u32; TILES],
+}
+
+fn hash(tile: &Tile) -> u64 {
+    FixedState::default().hash_one(tile.as_flattened())
+}
+
+/// This is several times as fast as `==`, which calls a function for any length.
+#[inline(always)]
+fn are_equal(one: &Tile, other: &Tile) -> bool {
+    let [one, other] =
+        [one, other].map(|tile| tile.as_flattened().as_chunks().0.iter().copied().map(u32::from_ne_bytes));
+    one.zip(other).fold(0, |differences, (one, other)| differences | one ^ other) == 0
+}
+
+impl TiledFrames {
+    /// The memory to allow for a frame, with its share of the distinct tiles in the busiest game.
+    pub const FRAME_BYTES: u64 = 2_500;
+
+    pub fn new(rows: usize) -> TiledFrames {
+        let (black, mut index) = (Entry { tile: Tile::default(), uses: 0 }, HashTable::new());
+        index.insert_unique(hash(&black.tile), BLACK, |_| unreachable!("the index is empty"));
+        let numbers = vec![BLACK; rows * TILES];
+        prefer_huge_pages(&numbers);
+        TiledFrames { numbers, entries: vec![black], index, unused: Vec::new(), latest: [BLACK; TILES] }
+    }
+
+    /// The numbers of a row's tiles. Two tiles have the same number exactly if they have the same pixels.
+    pub(crate) fn numbers(&self, row: usize) -> &[u32; TILES] {
+        &self.numbers.as_chunks().0[row]
+    }
+
+    #[inline(always)]
+    pub(crate) fn tile(&self, number: u32) -> &Tile {
+        &self.entries[number as usize].tile
+    }
+
+    /// Brings a tile into the cache.
+    #[inline(always)]
+    pub(crate) fn fetch(&self, number: u32) {
+        let Entry { tile, uses } = &self.entries[number as usize];
+        std::hint::black_box(u32::from(tile[0][0]) ^ uses);
+    }
+
+    pub fn write(&mut self, row: usize, frame: &Frame) {
+        let mut changed = Vec::with_capacity(TILES);
+        for (y, strip) in frame.as_chunks::<TILE>().0.as_chunks::<ACROSS>().0.as_chunks::<TILE>().0.iter().enumerate() {
+            for x in 0..ACROSS {
+                let (tile, place): (Tile, _) = (std::array::from_fn(|line| strip[line][x]), y * ACROSS + x);
+                if !are_equal(self.tile(self.latest[place]), &tile) {
+                    changed.push((place, hash(&tile), tile));
+                }
+            }
+        }
+        // Few of these are in the cache. In a short loop, the CPU fetches many at once.
+        changed.iter().filter_map(|&(_, hash, _)| self.index.iter_hash(hash).next()).for_each(|&it| self.fetch(it));
+        self.numbers(row).iter().for_each(|&number| self.fetch(number));
+        for (place, hash, tile) in &changed {
+            self.latest[*place] = self.number_of(tile, *hash);
+        }
+        for &number in &self.latest {
+            let uses = &mut self.entries[number as usize].uses;
+            *uses = uses.saturating_add(1);
+        }
+        let before = std::mem::replace(&mut self.numbers.as_chunks_mut().0[row], self.latest);
+        before.into_iter().filter(|&number| number != BLACK).for_each(|number| self.release(number));
+    }
+
+    pub fn read(&self, row: usize, frame: &mut Frame) {
+        let strips = frame.as_chunks_mut::<TILE>().0.as_chunks_mut::<ACROSS>().0.as_chunks_mut::<TILE>().0;
+        for (strip, numbers) in strips.iter_mut().zip(self.numbers(row).as_chunks::<ACROSS>().0) {
+            for (x, &number) in numbers.iter().enumerate() {
+                strip.iter_mut().zip(self.tile(number)).for_each(|(line, pixels)| line[x] = *pixels);
+            }
+        }
+    }
+
+    /// A tile's number, which is a new one unless some frame has that tile.
+    fn number_of(&mut self, tile: &Tile, its_hash: u64) -> u32 {
+        let TiledFrames { entries, index, unused, .. } = self;
+        let tile_of = |number: &u32| &entries[*number as usize].tile;
+        let place = index.entry(its_hash, |number| are_equal(tile_of(number), tile), |number| hash(tile_of(number)));
+        let add = || {
+            let entry = Entry { tile: *tile, uses: 0 };
+            if let Some(number) = unused.pop() {
+                entries[number as usize] = entry;
+                return number;
+            }
+            entries.push(entry);
+            u32::try_from(entries.len() - 1).expect("that many tiles do not fit in memory")
+        };
+        *place.or_insert_with(add).get()
+    }
+
+    fn release(&mut self, number: u32) {
+        let Entry { tile, uses } = &mut self.entries[number as usize];
+        // A tile with too many uses to count is kept for good.
+        *uses -= u32::from(*uses != u32::MAX);
+        if *uses == 0 {
+            self.index.find_entry(hash(tile), |&found| found == number).expect("a tile in use is indexed").remove();
+            self.unused.push(number);
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::collections::BTreeSet;
+
+    use srex_spaces::PIXELS;
+
+    use super::*;
+
+    #[test]
+    fn frames_come_back_exactly_and_only_the_tiles_in_use_are_kept() {
+        let (mut tiled, mut whole) = (TiledFrames::new(8), [[0; PIXELS]; 8]);
+        let mut frame = [0; PIXELS];
+        for turn in 0..300usize {
+            let random = |k: usize| FixedState::with_seed(1).hash_one((turn, k)) as usize;
+            match random(0) % 8 {
+                0 => frame.fill((random(1) % 3) as u8),
+                1 => frame = std::array::from_fn(|pixel| random(pixel) as u8),
+                _ => (1..20).for_each(|k| frame[random(k) % PIXELS] = (k % 3) as u8),
+            }
+            // The last row is never written.
+            let row = random(PIXELS) % 7;
+            tiled.write(row, &frame);
+            whole[row] = frame;
+            for (row, right) in whole.iter().enumerate() {
+                let mut found = [9; PIXELS];
+                tiled.read(row, &mut found);
+                assert!(found == *right, "row {row} at turn {turn}");
+            }
+            let numbers = BTreeSet::from_iter(&tiled.numbers);
+            let tiles = BTreeSet::from_iter(numbers.iter().map(|&&number| tiled.tile(number)));
+            assert_eq!([tiles.len(), tiled.index.len(), tiled.entries.len() - tiled.unused.len()], [numbers.len(); 3]);
+        }
+        assert!(tiled.entries.len() <= 8 * TILES + 1);
+    }
+}
