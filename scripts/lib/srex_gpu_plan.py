@@ -23,7 +23,7 @@ MONTEZUMA = "montezuma_revenge"
 EXTRA = ("mmc", "venture")
 # Rows of scripts/bench.
 PEER_ROWS = ("train-fast", "update-256", "env-all", "update-32", "train-thesis")
-SMALL_AGENT_BYTES, OTHER_CHECKS_BYTES = 3e9, 16e9
+SMALL_AGENT_BYTES, OTHER_CHECKS_BYTES = 1.3e9, 16e9
 # A rehearsal's settings, for the small agents and for the rest.
 SHORT = ["--set=actor.envs=4", "--set=actor.warmup_steps=200", "--set=env.max_episode_frames=250"]
 NARROW = ["--config=smoke", "--set=network.channels=16", "--set=network.features=16", "--set=replay.capacity=400"]

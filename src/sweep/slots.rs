@@ -1,13 +1,14 @@
 //! Sharing out this machine's GPUs and cores.
 
 use anyhow::{Context, Result};
-use srex_compute::{Device, DeviceChoice, Gpu, require_host_memory};
+use srex_compute::{Device, DeviceChoice, Gpu, TiledFrames, require_host_memory};
 use srex_experiment::Notify;
-use srex_spaces::SIDE;
 use srex_study::sweep::Job;
 
-/// What a run on the CPU holds beside its replay: libtorch, the networks and the optimiser.
+/// What a run on the CPU holds beside its replay: libtorch, the networks and the optimiser. A network that reads halved
+/// frames is small.
 const OVERHEAD_BYTES: u64 = 2_000_000_000;
+const SMALL_OVERHEAD_BYTES: u64 = 500_000_000;
 
 /// Room for one run at a time.
 #[derive(Debug, PartialEq)]
@@ -36,8 +37,11 @@ pub fn share_out(device: &str, at_once: Option<usize>, jobs: &[&Job], notify: No
 
 /// How many of the largest of `jobs` fit in memory at once, from 1 to `most`.
 fn fitting_in_memory(jobs: &[&Job], most: usize) -> usize {
-    let capacity = jobs.iter().map(|job| job.config.replay.capacity).max().unwrap_or(0);
-    let each = capacity.saturating_mul((SIDE * SIDE) as u64).saturating_add(OVERHEAD_BYTES);
+    let bytes = |Job { config, .. }: &&Job| {
+        let overhead = if config.encoder().input.is_halved() { SMALL_OVERHEAD_BYTES } else { OVERHEAD_BYTES };
+        config.replay.capacity.saturating_mul(TiledFrames::FRAME_BYTES).saturating_add(overhead)
+    };
+    let each = jobs.iter().map(bytes).max().unwrap_or(0);
     let fits = |count: &usize| require_host_memory("the runs", each.saturating_mul(*count as u64), "").is_ok();
     (2..=most).take_while(fits).last().unwrap_or(1)
 }

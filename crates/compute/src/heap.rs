@@ -1,4 +1,4 @@
-//! Advice to the allocator and the system, which makes training on the CPU faster and changes no result.
+//! Advice to the allocator, the system and the cache, which makes training on the CPU faster and changes no result.
 
 use std::ffi::c_void;
 use std::sync::Once;
@@ -29,6 +29,16 @@ pub(crate) fn tune() {
 /// Asks the system to keep a large array in huge pages, which are faster to fill and to read at random.
 pub(crate) fn prefer_huge_pages<T>(values: &[T]) {
     advise_huge_pages(values.as_ptr().cast_mut().cast(), size_of_val(values));
+}
+
+/// Asks the CPU to fetch what lies at any address into its cache.
+#[inline(always)]
+pub(crate) fn prefetch<T>(_address: *const T) {
+    #[cfg(target_arch = "x86_64")]
+    // SAFETY: a prefetch reads nothing.
+    unsafe {
+        std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T0 }>(_address.cast())
+    }
 }
 
 fn advise_huge_pages(start: *mut c_void, bytes: usize) {

@@ -7,9 +7,9 @@ use std::hash::BuildHasher;
 
 use foldhash::fast::FixedState;
 use hashbrown::HashTable;
-use srex_spaces::{Frame, SIDE};
+use srex_spaces::{Frame, PIXELS, SIDE};
 
-use crate::heap::prefer_huge_pages;
+use crate::heap::{prefer_huge_pages, prefetch};
 
 /// The pixels along a tile's side. A tile is then a cell of the small encoder's first layer.
 pub(crate) const TILE: usize = 6;
@@ -21,7 +21,6 @@ const BLACK: u32 = 0;
 
 pub(crate) type Tile = [[u8; TILE]; TILE];
 
-#[repr(C)]
 struct Entry {
     tile: Tile,
     /// How many places in the frames have it. That of the black tile means nothing.
@@ -36,8 +35,14 @@ pub struct TiledFrames {
     /// The numbers of the tiles in use, by their pixels.
     index: HashTable<u32>,
     unused: Vec<u32>,
-    /// The numbers of the frame that was written last, which the next one mostly shares.
+    /// The frame that was written last and its numbers, which the next one mostly shares.
+    latest_frame: Box<Frame>,
     latest: [u32; TILES],
+}
+
+/// A frame as lines of tiles, each as its lines of pixels, cut at the tiles' edges.
+fn strips(frame: &Frame) -> &[[[[u8; TILE]; ACROSS]; TILE]] {
+    frame.as_chunks().0.as_chunks().0.as_chunks().0
 }
 
 fn hash(tile: &Tile) -> u64 {
@@ -61,7 +66,14 @@ impl TiledFrames {
         index.insert_unique(hash(&black.tile), BLACK, |_| unreachable!("the index is empty"));
         let numbers = vec![BLACK; rows * TILES];
         prefer_huge_pages(&numbers);
-        TiledFrames { numbers, entries: vec![black], index, unused: Vec::new(), latest: [BLACK; TILES] }
+        TiledFrames {
+            numbers,
+            entries: vec![black],
+            index,
+            unused: Vec::new(),
+            latest_frame: Box::new([0; PIXELS]),
+            latest: [BLACK; TILES],
+        }
     }
 
     /// The numbers of a row's tiles. Two tiles have the same number exactly if they have the same pixels.
@@ -74,26 +86,29 @@ impl TiledFrames {
         &self.entries[number as usize].tile
     }
 
-    /// Brings a tile into the cache.
+    /// Starts to bring a tile into the cache. Most are not there, and many fetches at once take as long as one.
     #[inline(always)]
     pub(crate) fn fetch(&self, number: u32) {
-        let Entry { tile, uses } = &self.entries[number as usize];
-        std::hint::black_box(u32::from(tile[0][0]) ^ uses);
+        let entry = self.entries.as_ptr().wrapping_add(number as usize);
+        prefetch(entry);
+        prefetch(entry.wrapping_add(1).wrapping_byte_sub(1));
     }
 
     pub fn write(&mut self, row: usize, frame: &Frame) {
+        self.numbers(row).iter().for_each(|&number| self.fetch(number));
         let mut changed = Vec::with_capacity(TILES);
-        for (y, strip) in frame.as_chunks::<TILE>().0.as_chunks::<ACROSS>().0.as_chunks::<TILE>().0.iter().enumerate() {
-            for x in 0..ACROSS {
-                let (tile, place): (Tile, _) = (std::array::from_fn(|line| strip[line][x]), y * ACROSS + x);
-                if !are_equal(self.tile(self.latest[place]), &tile) {
-                    changed.push((place, hash(&tile), tile));
-                }
+        for (y, (strip, before)) in strips(frame).iter().zip(strips(&self.latest_frame)).enumerate() {
+            let mut differences = [0; SIDE];
+            for (line, before) in strip.iter().zip(before) {
+                (0..SIDE).for_each(|x| differences[x] |= line.as_flattened()[x] ^ before.as_flattened()[x]);
+            }
+            for x in (0..ACROSS).filter(|&x| differences.as_chunks::<TILE>().0[x] != [0; TILE]) {
+                changed.push((y * ACROSS + x, 0, std::array::from_fn(|line| strip[line][x])));
             }
         }
-        // Few of these are in the cache. In a short loop, the CPU fetches many at once.
+        *self.latest_frame = *frame;
+        changed.iter_mut().for_each(|(_, its_hash, tile)| *its_hash = hash(tile));
         changed.iter().filter_map(|&(_, hash, _)| self.index.iter_hash(hash).next()).for_each(|&it| self.fetch(it));
-        self.numbers(row).iter().for_each(|&number| self.fetch(number));
         for (place, hash, tile) in &changed {
             self.latest[*place] = self.number_of(tile, *hash);
         }
@@ -145,8 +160,6 @@ impl TiledFrames {
 #[cfg(test)]
 mod tests {
     use std::collections::BTreeSet;
-
-    use srex_spaces::PIXELS;
 
     use super::*;
 

@@ -34,7 +34,7 @@ trait Reader<const BLOCK: usize> {
     /// The grey levels of one frame's part of the cell at `x`, from the columns of that frame's lines.
     fn greys(&self, lines: &[Column], x: usize, sample: usize) -> [[f32; BLOCK]; BLOCK];
 
-    /// Brings what `greys` will read into the cache.
+    /// Starts to bring what `greys` will read into the cache.
     fn fetch(&self, _lines: &[Column], _x: usize, _sample: usize) {}
 }
 
@@ -177,12 +177,14 @@ impl Cells<'_> {
                 let x = map.order[place];
                 for (columns, &samples) in strips.chunks_exact(count * R::LINES * line).zip(groups) {
                     for sample in map.push(kernels, &columns[x * across..], &in_cell, samples) {
-                        parts.extend(columns.chunks_exact(R::LINES * line).map(|lines| (x, lines, sample)));
+                        for lines in columns.chunks_exact(R::LINES * line) {
+                            reader.fetch(lines, x, sample);
+                            parts.push((x, lines, sample));
+                        }
                     }
                     ahead.next().into_iter().for_each(|frames| prefetch(frames, strip + 1));
                 }
             }
-            parts.iter().for_each(|&(x, lines, sample)| reader.fetch(lines, x, sample));
             let [means, scales] = [self.mean, self.scale].map(|of_pixels| {
                 let at = |y: usize, x: usize| of_pixels[((strip * BLOCK + y) * R::SIDE + x).min(of_pixels.len() - 1)];
                 let of_cell = |x| -> [[f32; BLOCK]; BLOCK] { from_fn(|y| from_fn(|k| at(y, x * BLOCK + k))) };
