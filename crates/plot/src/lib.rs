@@ -16,13 +16,15 @@ mod annotations;
 mod axis;
 mod chart;
 mod grid;
+mod intervals;
 mod probabilities;
 mod svg;
 mod table;
 
 pub use axis::{Axis, brief};
-pub use chart::{BandedPoint, Chart, Level, Series, Style};
+pub use chart::{BandedPoint, Chart, Level, Series, Style, charts_svg};
 pub use grid::{Cell, Marker, Panel, panels_svg};
+pub use intervals::{IntervalPanel, IntervalPlot};
 pub use probabilities::{Probability, probabilities_svg};
 pub use svg::{text_width, wrap};
 pub use table::{Table, one_line};

@@ -25,9 +25,13 @@ impl Table {
 
     /// A table of `rows`, without the columns that are empty in all of them.
     pub fn compact<const N: usize>(header: [&str; N], numeric: Range<usize>, rows: Vec<[String; N]>) -> Table {
-        let kept: Vec<usize> = (0..N).filter(|&column| rows.iter().any(|row| !row[column].is_empty())).collect();
         let rows = rows.iter().map(|row| row.iter().map(|cell| one_line(cell)).collect()).collect();
-        Table { rows, numeric, ..Table::new(&header) }.columns(&kept)
+        Table { rows, numeric, ..Table::new(&header) }.without_empty_columns()
+    }
+
+    pub fn without_empty_columns(&self) -> Table {
+        let is_filled = |column: &usize| self.rows.iter().any(|row| !row[*column].is_empty());
+        self.columns(&Vec::from_iter((0..self.header.len()).filter(is_filled)))
     }
 
     /// Adds a row: a label, and then the other cells.
