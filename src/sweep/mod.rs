@@ -34,13 +34,15 @@ A sweep file:
 Examples:
   srex sweep mine.toml             start it, or continue what is unfinished
   srex sweep mine.toml --status    see where each run stands
-  srex sweep main --slurm          the thesis's main table, as a job array";
+  srex sweep main --slurm          the thesis's main table, as a job array
+  srex sweep atari-5               the recipe general on that set of games";
 
 /// Train games × configs × seeds, on this machine or on Slurm
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Args {
-    /// A sweep file, or a built-in sweep: main, baselines, pseudo-counts, norms, ablations, small-agent, bonuses
+    /// A sweep file, or a built-in sweep: main, baselines, pseudo-counts, norms, ablations, small-agent, bonuses,
+    /// atari-5, atari-57
     file: PathBuf,
     /// The folder of the runs [default: checkpoints/ and the file's name]
     #[arg(long, value_name = "DIR")]

@@ -152,6 +152,66 @@ fn pdflatex_fits_the_table_of_all_results_in_the_line() {
     assert!(outcome.status == Some(0) && !outcome.stdout.contains("Overfull \\hbox"), "{}", outcome.stdout);
 }
 
+/// The games of a set.
+fn games(set: &str) -> Vec<String> {
+    let listed = json(srex().args(["games", set]));
+    listed["games"].as_array().unwrap().iter().map(|game| game["game"].as_str().unwrap().to_owned()).collect()
+}
+
+#[test]
+fn each_set_has_its_games() {
+    let sets = ["atari-3", "atari-5", "Atari10", "atari-57", "atari-100k", "thesis"];
+    assert_eq!(sets.map(|set| games(set).len()), [3, 5, 10, 57, 26, 6]);
+    assert_eq!(games("atari-5"), ["battle_zone", "double_dunk", "name_this_game", "phoenix", "qbert"]);
+    assert_eq!(refuse(srex().args(["games", "atari-7"]), &["no set of games", "atari-57"]).status, Some(2));
+}
+
+/// Two seeds of an agent in a set's games, for 10M frames under Dopamine's protocol.
+fn benchmark(set: &str, agent: &str) -> TempDir {
+    let root = tempdir().unwrap();
+    for (game, seed) in games(set).iter().flat_map(|game| [(game, 0), (game, 1)]) {
+        let folder = root.path().join(format!("my runs/{game}/{agent}/{seed}"));
+        fs::create_dir_all(&folder).unwrap();
+        let protocol = "[env]\nframe_skip = 4\nmax_episode_frames = 108000\nactions = 'minimal'";
+        let config = format!("name = '{agent}'\ngame = '{game}'\nseed = {seed}\nframes = 10M\n{protocol}");
+        fs::write(folder.join("config.toml"), config).unwrap();
+        fs::write(folder.join("episodes.csv"), format!("episode,frames,score,seconds\n1,5M,3,60\n2,10M,{seed},120\n"))
+            .unwrap();
+    }
+    root
+}
+
+#[test]
+#[ignore = "needs pdflatex"]
+fn pdflatex_keeps_the_tables_of_57_games_on_their_pages() {
+    let root = benchmark("atari-57", "general+ale-v5");
+    // The files of the report alone, since its figures take long to become PDF.
+    let mut report = srex_study::report::Report::read(&[root.path().to_owned()], &Default::default()).unwrap();
+    report.files().iter().for_each(|file| fs::write(root.path().join(&file.name), &file.text).unwrap());
+    let floats = ["table", "normalised"]
+        .map(|name| format!(r"\begin{{table}}\input{{report-{name}.tex}}\caption{{A}}\end{{table}}"));
+    let paper =
+        format!(r"\documentclass{{article}}\begin{{document}}\input{{report.tex}}{}\end{{document}}", floats.concat());
+    fs::write(root.path().join("paper.tex"), paper).unwrap();
+    let outcome = run(Command::new("pdflatex").current_dir(&root).args(["-interaction=nonstopmode", "paper.tex"]));
+    let spills = ["Overfull", "Float too large"].iter().any(|warning| outcome.stdout.contains(warning));
+    assert!(outcome.status == Some(0) && !spills, "{}", outcome.stdout);
+}
+
+#[test]
+#[ignore = "needs chromium"]
+fn chromium_shows_a_benchmarks_page() {
+    let root = benchmark("atari-5", "mine");
+    succeed(report(&root).args(["--out", "out", "--agent", "mine=Ours"]));
+    for page in browser::show(&root.path().join("out/report.html")) {
+        // Five figures across the games, and the learning curves of each.
+        assert!(
+            page.figures == 10 && ["Ours", "Rainbow†", "Atari-5"].iter().all(|it| page.text.contains(it)),
+            "{page:?}"
+        );
+    }
+}
+
 #[test]
 fn every_run_among_the_results_is_read() {
     let folders =

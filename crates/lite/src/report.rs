@@ -4,11 +4,11 @@ use std::fs::{self, File};
 use std::io::{BufRead, BufReader, Read};
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, anyhow, ensure};
 use srex_atari::{game_id, game_title};
 use srex_config::Frames;
 use srex_input::count_in;
-use srex_study::logs::ReadOptions;
+use srex_study::logs::{ReadOptions, ScoreSource};
 use srex_study::report::{Report, ReportFile};
 
 use crate::output::{notice, print, print_summary};
@@ -19,6 +19,8 @@ Examples:
   srex report checkpoints                         every run, in the terminal
   srex report checkpoints/main --out report       also HTML, Markdown, LaTeX and CSV
   srex report checkpoints --at 1M,5M              rows at these frames too
+  srex report checkpoints --scores evaluation     from what `srex eval checkpoints` measured
+  srex report checkpoints --agent fast=Ours       that agent first, under this title
   srex report results/seed* --game venture        logs of the thesis's own code
   srex report checkpoints logs --frame-skip 4     beside Stable-Baselines3's monitor.csv";
 
@@ -29,10 +31,20 @@ pub struct Args {
     /// Runs, or folders with runs at any depth
     #[arg(required = true, value_name = "DIR")]
     folders: Vec<PathBuf>,
-    /// Also write report.html, report.md, report.tex, report-table.tex, report.csv and each figure as SVG and PDF to
-    /// this folder
+    /// Also write report.html, report.md, report.tex, report.csv, the main tables alone as LaTeX, and each figure as SVG
+    /// and PDF to this folder
     #[arg(long, value_name = "DIR")]
     out: Option<PathBuf>,
+    /// The episodes that every table and estimate is made of
+    #[arg(long, value_enum, default_value_t = Scores::Training)]
+    scores: Scores,
+    /// Where runs have several evaluations, take those with these settings, such as epsilon=0.01,episodes=100
+    /// [default: those that most runs have]
+    #[arg(long, value_name = "KEY=VALUE", value_delimiter = ',')]
+    evaluation: Vec<String>,
+    /// Put this agent first, and with a title rename it. Repeat it to order several. NAME is its config or its title
+    #[arg(long = "agent", value_name = "NAME[=TITLE]")]
+    agents: Vec<String>,
     /// The game of runs that name none [default: one in their paths]
     #[arg(long)]
     game: Option<String>,
@@ -52,13 +64,32 @@ pub struct Args {
     json: bool,
 }
 
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum Scores {
+    /// A run's last 100 training episodes
+    Training,
+    /// Those that `srex eval` has kept
+    Evaluation,
+}
+
 fn frame_skip(text: &str) -> Result<(String, u32)> {
     let (id, count) = text.split_once('=').unwrap_or(("", text));
     Ok((id.trim().to_owned(), count_in(1..=100u32)(count)?))
 }
 
 pub fn run(args: Args) -> Result<()> {
+    let scores = match args.scores {
+        Scores::Evaluation => ScoreSource::Evaluation(args.evaluation),
+        Scores::Training if args.evaluation.is_empty() => ScoreSource::Training,
+        Scores::Training => {
+            return Err(exit::usage(anyhow!(
+                "--evaluation has no effect on training scores\nAdd --scores evaluation."
+            )));
+        }
+    };
     let options = ReadOptions {
+        scores,
+        agents: args.agents,
         lookup: game_id,
         title: game_title,
         game: args.game.as_deref().map(game_id).transpose().map_err(exit::usage)?,

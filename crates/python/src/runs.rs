@@ -15,7 +15,7 @@ pub fn read_runs(py: Python, paths: Vec<PathBuf>, game: Option<String>, frame_sk
     let read = || {
         let game = game.as_deref().map(game_id).transpose()?;
         let frame_skips = Vec::from_iter(frame_skip.map(|frames| (String::new(), frames)));
-        let options = ReadOptions { lookup: game_id, title: game_title, game, frame_skips, at: Vec::new() };
+        let options = ReadOptions { lookup: game_id, title: game_title, game, frame_skips, ..ReadOptions::default() };
         Ok(serde_json::to_string(&RunColumns::read(&paths, &options)?)?)
     };
     py.detach(read).map_err(value_error)

@@ -4,26 +4,74 @@
 use rand::{Rng, SeedableRng};
 use rand_xoshiro::Xoshiro256PlusPlus;
 
-use crate::summary::mean;
+use crate::summary::{mean, median};
 
 /// The resamples behind the interval of a score in a table.
 pub const TABLE_RESAMPLES: usize = 10_000;
 
 /// Some figures that are computed from strata.
-pub type Estimate<'a> = dyn Fn(&[Vec<f64>]) -> Vec<f64> + 'a;
+pub type Estimate<'a, T = f64> = dyn Fn(&[Vec<T>]) -> Vec<f64> + 'a;
 
-/// The interquartile mean of all the scores: the lowest and the highest quarter, each rounded down, are dropped.
-pub fn iqm(strata: &[Vec<f64>]) -> f64 {
-    let mut values = strata.concat();
-    let (cut, count) = (values.len() / 4, values.len());
-    if cut > 0 {
-        values.select_nth_unstable_by(count - cut, f64::total_cmp).0.select_nth_unstable_by(cut, f64::total_cmp);
-    }
-    mean(values[cut..count - cut].iter().copied())
+/// The strata of one agent, from which its aggregate scores are estimated.
+///
+/// A run stands for its score by its rank among all the runs, so that no resample needs sorting.
+pub struct RankedScores {
+    sorted: Vec<f64>,
+    ranks: Vec<Vec<usize>>,
 }
 
-pub fn iqm_interval(strata: &[Vec<f64>], resamples: usize) -> Option<[f64; 2]> {
-    Some(bootstrap(strata, resamples, &|sample| vec![iqm(sample)])?[0])
+/// Some of the strata by their places, each with its coefficient in an estimate of Aitchison et al. (2023).
+pub type Subset = Vec<(usize, f64)>;
+
+impl RankedScores {
+    pub fn new(strata: &[Vec<f64>]) -> RankedScores {
+        let mut sorted = strata.concat();
+        sorted.sort_by(f64::total_cmp);
+        let rank = |score: &f64| sorted.partition_point(|other| other < score);
+        let ranks = strata.iter().map(|runs| runs.iter().map(rank).collect()).collect();
+        RankedScores { sorted, ranks }
+    }
+
+    /// The interquartile mean of all the scores: the lowest and the highest quarter, each rounded down, are dropped.
+    pub fn iqm(&self) -> f64 {
+        self.iqm_of(&self.ranks)
+    }
+
+    pub fn iqm_interval(&self, resamples: usize) -> Option<[f64; 2]> {
+        Some(bootstrap(&self.ranks, resamples, &|sample| vec![self.iqm_of(sample)])?[0])
+    }
+
+    /// For human-normalised scores: the interquartile mean, the median and the mean of the games' means, the
+    /// optimality gap (how far a run falls short of 1, on average), and the median of 57 games as each subset estimates it.
+    pub fn aggregates(&self, subsets: &[Subset]) -> Vec<f64> {
+        self.aggregates_of(&self.ranks, subsets)
+    }
+
+    pub fn aggregate_intervals(&self, subsets: &[Subset], resamples: usize) -> Option<Vec<[f64; 2]>> {
+        bootstrap(&self.ranks, resamples, &|sample| self.aggregates_of(sample, subsets))
+    }
+
+    fn iqm_of(&self, sample: &[Vec<usize>]) -> f64 {
+        let (runs, mut counts) = (self.sorted.len(), vec![0; self.sorted.len()]);
+        sample.iter().flatten().for_each(|&rank| counts[rank] += 1);
+        let (first, last, mut below, mut sum) = (runs / 4, runs - runs / 4, 0, 0.0);
+        for (score, count) in self.sorted.iter().zip(counts) {
+            sum += score * ((below + count).clamp(first, last) - below.clamp(first, last)) as f64;
+            below += count;
+        }
+        sum / (last - first) as f64
+    }
+
+    fn aggregates_of(&self, sample: &[Vec<usize>], subsets: &[Subset]) -> Vec<f64> {
+        let scores = |game: usize| sample[game].iter().map(|&rank| self.sorted[rank]);
+        let mut means = Vec::from_iter((0..sample.len()).map(|game| mean(scores(game))));
+        let gap = mean((0..sample.len()).map(|game| mean(scores(game).map(|score| (1.0 - score).max(0.0)))));
+        // The coefficients were fitted to the logarithms of percentages.
+        let term = |&(game, coefficient): &(usize, f64)| coefficient * (1.0 + 100.0 * means[game].max(0.0)).ln();
+        let of_subsets = Vec::from_iter(subsets.iter().map(|it| it.iter().map(term).sum::<f64>().exp_m1() / 100.0));
+        let overall = mean(means.iter().copied());
+        [&[self.iqm_of(sample), median(&mut means), overall, gap], &of_subsets[..]].concat()
+    }
 }
 
 /// The share of runs that score more than each threshold. Each game weighs the same.
@@ -45,7 +93,7 @@ pub fn improvement(both: &[Vec<f64>]) -> f64 {
 /// The 95% percentile interval of each value that `estimate` gives, resampling within each stratum.
 ///
 /// There are none if a stratum has one run, since its spread is then unknown and they would be too narrow.
-pub fn bootstrap(strata: &[Vec<f64>], resamples: usize, estimate: &Estimate) -> Option<Vec<[f64; 2]>> {
+pub fn bootstrap<T: Copy>(strata: &[Vec<T>], resamples: usize, estimate: &Estimate<T>) -> Option<Vec<[f64; 2]>> {
     if strata.iter().any(|stratum| stratum.len() < 2) {
         return None;
     }
@@ -56,12 +104,13 @@ pub fn bootstrap(strata: &[Vec<f64>], resamples: usize, estimate: &Estimate) -> 
         }
         estimate(&sample)
     };
-    let estimates: Vec<Vec<f64>> = (0..resamples).map(resample).collect();
+    let estimates: Vec<f64> = (0..resamples).flat_map(resample).collect();
+    let count = estimates.len() / resamples;
     let interval = |index: usize| {
-        let mut values: Vec<f64> = estimates.iter().map(|all| all[index]).collect();
+        let mut values: Vec<f64> = estimates.chunks(count).map(|all| all[index]).collect();
         [resamples / 40, resamples - 1 - resamples / 40].map(|at| *values.select_nth_unstable_by(at, f64::total_cmp).1)
     };
-    Some((0..estimates[0].len()).map(interval).collect())
+    Some((0..count).map(interval).collect())
 }
 
 #[cfg(test)]
@@ -85,11 +134,43 @@ mod tests {
             (7, 3, 2.03454545, [1.57272727, 2.80363636]),
             (10, 1, 0.62333333, [0.17333333, 1.25]),
         ] {
-            let strata = strata(0..runs, games, 0);
-            assert!((iqm(&strata) - point).abs() < 1e-8);
-            let interval = iqm_interval(&strata, TABLE_RESAMPLES).unwrap();
+            let scores = RankedScores::new(&strata(0..runs, games, 0));
+            assert!((scores.iqm() - point).abs() < 1e-8);
+            let interval = scores.iqm_interval(TABLE_RESAMPLES).unwrap();
             let tolerance = 0.02 * (expected[1] - expected[0]);
             assert!((0..2).all(|end| (interval[end] - expected[end]).abs() < tolerance), "{interval:?} {expected:?}");
+        }
+    }
+
+    /// From rliable 1.2.0's `get_interval_estimates` with 50,000 resamples, of `aggregate_median`, `aggregate_mean`,
+    /// `aggregate_optimality_gap`, and the formula of Atari-5 on the means of the first five games.
+    #[test]
+    fn the_other_aggregates_and_their_intervals_are_those_of_rliable() {
+        let even = [
+            [1.11975, 0.88875, 1.33375],
+            [1.1205, 0.963, 1.28767],
+            [0.30558333, 0.25767, 0.35192],
+            [0.33223136, 0.1334, 0.45404],
+        ];
+        let odd = [
+            [0.88642857, 0.61143, 1.18429],
+            [0.91585714, 0.74385, 1.1],
+            [0.35714286, 0.28785, 0.42486],
+            [0.35727386, 0.13186, 0.50166],
+        ];
+        let subsets = [Vec::from_iter([0.3820, 0.0679, 0.3108, 0.1241, 0.0805].into_iter().enumerate())];
+        for (runs, games, expected) in [(10, 6, even), (7, 5, odd)] {
+            let mut strata = strata(0..runs, games, 0);
+            strata.iter_mut().flatten().for_each(|score| *score = *score / 4.0 - 0.1);
+            let scores = RankedScores::new(&strata);
+            let (values, intervals) =
+                (scores.aggregates(&subsets), scores.aggregate_intervals(&subsets, 50_000).unwrap());
+            assert_eq!((values.len(), values[0]), (5, scores.iqm()));
+            for ((value, interval), [point, low, high]) in values.iter().zip(&intervals).skip(1).zip(expected) {
+                let is_near = |end: f64, right: f64| (end - right).abs() < 0.02 * (high - low);
+                assert!((value - point).abs() < 1e-8, "{value} is not {point}");
+                assert!(is_near(interval[0], low) && is_near(interval[1], high), "{interval:?} is not {low} to {high}");
+            }
         }
     }
 
@@ -115,7 +196,8 @@ mod tests {
 
     #[test]
     fn resampling_stays_within_a_game() {
-        assert_eq!(iqm_interval(&[vec![0.0; 4], vec![10.0; 4]], TABLE_RESAMPLES), Some([5.0, 5.0]));
-        assert_eq!(iqm_interval(&[vec![0.0, 1.0], vec![10.0]], TABLE_RESAMPLES), None);
+        let interval = |strata: &[Vec<f64>]| RankedScores::new(strata).iqm_interval(TABLE_RESAMPLES);
+        assert_eq!(interval(&[vec![0.0; 4], vec![10.0; 4]]), Some([5.0, 5.0]));
+        assert_eq!(interval(&[vec![0.0, 1.0], vec![10.0]]), None);
     }
 }

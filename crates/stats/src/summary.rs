@@ -11,6 +11,13 @@ pub fn mean(values: impl IntoIterator<Item = f64>) -> f64 {
     sum / count as f64
 }
 
+/// The median of at least one value, which leaves them in another order.
+pub fn median(values: &mut [f64]) -> f64 {
+    let is_odd = values.len() % 2 == 1;
+    let (lower, &mut middle, _) = values.select_nth_unstable_by(values.len() / 2, f64::total_cmp);
+    if is_odd { middle } else { (lower.iter().copied().fold(f64::MIN, f64::max) + middle) / 2.0 }
+}
+
 /// The sample standard deviation, which one value does not have.
 pub fn sd(values: &[f64]) -> Option<f64> {
     let centre = mean(values.iter().copied());
@@ -41,10 +48,7 @@ impl Summary {
     /// There must be at least one value.
     pub fn of(values: &[f64]) -> Self {
         let (runs, sd) = (values.len(), sd(values));
-        let mut sorted = values.to_vec();
-        sorted.sort_by(f64::total_cmp);
-        let middle = (sorted[(runs - 1) / 2] + sorted[runs / 2]) / 2.0;
-        let median = if values.iter().any(|value| value.is_nan()) { f64::NAN } else { middle };
+        let median = if values.iter().any(|value| value.is_nan()) { f64::NAN } else { median(&mut values.to_vec()) };
         Self { runs, mean: mean(values.iter().copied()), sd, ci95: sd.map(|sd| half_width(sd, runs)), median }
     }
 

@@ -17,6 +17,7 @@
 //! # anyhow::Ok(())
 //! ```
 
+pub mod games;
 pub mod logs;
 pub mod report;
 pub mod sweep;

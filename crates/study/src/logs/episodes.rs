@@ -20,6 +20,8 @@ pub struct EpisodeRow {
     pub truncated: bool,
     pub rooms_found: Option<u64>,
     pub distinct_frames: Option<u64>,
+    /// The time that the run had trained for by its end.
+    pub seconds: Option<f64>,
 }
 
 /// Episodes in the order in which they ended.
@@ -61,7 +63,9 @@ impl Episodes {
                 (optional_count(line, "rooms_found")?, optional_count(line, "distinct_frames")?);
             let (number, frames, score) = (line.count("episode")?, Frames(line.count(frames)?), line.number(score)?);
             let truncated = ["1", "1.0", "true"].iter().any(|yes| line.text("cut_off").eq_ignore_ascii_case(yes));
-            Ok(EpisodeRow { number, frames, score, truncated, rooms_found, distinct_frames })
+            // Another program's log may have anything under this name.
+            let seconds = (!line.text("seconds").is_empty()).then(|| line.number("seconds").ok()).flatten();
+            Ok(EpisodeRow { number, frames, score, truncated, rooms_found, distinct_frames, seconds })
         };
         let (mut list, original) = if let Some(sheet) = Sheet::find(text, &["episode", "frames", "score"]) {
             (sheet.lines(|line| episode(line, "frames", "score"))?, false)
@@ -154,6 +158,12 @@ impl Episodes {
     /// A running count, such as the rooms found, as the last episode that had ended by then has it.
     pub fn so_far(&self, frames: Frames, count: fn(&EpisodeRow) -> Option<u64>) -> Option<f64> {
         Some(count(self.ended_by(frames).last()?)? as f64)
+    }
+
+    /// The minutes that it took to train for `frames`, at the pace of the episodes that had ended by then.
+    pub fn minutes(&self, frames: Frames) -> Option<f64> {
+        let last = self.ended_by(frames).last().filter(|episode| episode.frames.0 > 0)?;
+        Some(last.seconds? / 60.0 * frames.0 as f64 / last.frames.0 as f64)
     }
 
     /// The frames at the last episode's end.

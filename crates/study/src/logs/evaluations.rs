@@ -1,6 +1,7 @@
 //! `evaluations.csv`: the episodes that `eval` played with a run's weights.
 
 use std::collections::BTreeMap;
+use std::fmt;
 use std::path::Path;
 
 use serde::Serialize;
@@ -30,6 +31,33 @@ pub struct EvaluationProtocol {
     pub epsilon: f64,
     pub episodes_per_run: u64,
     pub seed: Option<u64>,
+}
+
+impl EvaluationProtocol {
+    /// Whether it has a setting such as `epsilon=0.01`, `episodes=100`, `seed=0` or `env.sticky=0`.
+    pub fn has(&self, setting: &str) -> bool {
+        let EvaluationProtocol { changes, epsilon, episodes_per_run, seed } = self;
+        let seed = seed.map(|seed| seed.to_string()).unwrap_or_default();
+        let all = format!("epsilon={epsilon} episodes={episodes_per_run} seed={seed} {changes}");
+        // A number may be written in any way.
+        let parts = |setting: &str| {
+            let (key, value) = setting.split_once('=').map(|(key, value)| (key.trim(), value.trim()))?;
+            let number = value.parse().ok().or_else(|| Some(srex_input::parse_count(value).ok()? as f64));
+            Some((key.to_owned(), number.ok_or_else(|| value.to_owned())))
+        };
+        all.split(' ').filter_map(parts).any(|own| Some(own) == parts(setting))
+    }
+}
+
+/// As in `ε = 0.05, 30 episodes, seed 0, env.sticky=0.0`.
+impl fmt::Display for EvaluationProtocol {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let episodes = if self.episodes_per_run == 1 { "episode" } else { "episodes" };
+        let mut parts = vec![format!("ε = {}", self.epsilon), format!("{} {episodes}", self.episodes_per_run)];
+        parts.extend(self.seed.map(|seed| format!("seed {seed}")));
+        parts.extend((!self.changes.is_empty()).then(|| srex_plot::one_line(&self.changes)));
+        f.write_str(&parts.join(", "))
+    }
 }
 
 /// The evaluations beside an episode log.

@@ -16,13 +16,26 @@ pub struct ReadOptions {
     pub frame_skips: Vec<(String, u32)>,
     /// The frames at which scores are wanted, beside each run's milestones.
     pub at: Vec<Frames>,
+    pub scores: ScoreSource,
+    /// The agents that come first, each as `NAME` or, to give it another title, as `NAME=TITLE`.
+    pub agents: Vec<String>,
+}
+
+/// The episodes that a run's score is the mean of.
+#[derive(Default)]
+pub enum ScoreSource {
+    #[default]
+    Training,
+    /// Those of an evaluation that has all these settings, each as `KEY=VALUE`.
+    Evaluation(Vec<String>),
 }
 
 impl Default for ReadOptions {
     /// Takes any name for a game's id and for its title.
     fn default() -> Self {
         let lookup = |name: &str| Ok(name.to_owned());
-        Self { lookup, title: str::to_owned, game: None, frame_skips: Vec::new(), at: Vec::new() }
+        let (frame_skips, at, scores, agents) = Default::default();
+        Self { lookup, title: str::to_owned, game: None, frame_skips, at, scores, agents }
     }
 }
 

@@ -27,8 +27,8 @@ pub struct EvaluationRow {
     pub marks: Vec<String>,
 }
 
-/// A group's rows by their settings, and then by frames.
-pub fn rows(group: &Group, failures: &mut Failures) -> Vec<EvaluationRow> {
+/// The episodes of a group's evaluations, each with its run's place: by their settings, then by frames, then by run.
+pub fn episodes(group: &Group, failures: &mut Failures) -> Vec<(usize, LoggedEvaluation)> {
     let mut all: Vec<(usize, LoggedEvaluation)> = Vec::new();
     for (index, run) in group.runs.iter().enumerate() {
         let episodes = read_evaluations(&run.log, failures).into_iter();
@@ -36,6 +36,11 @@ pub fn rows(group: &Group, failures: &mut Failures) -> Vec<EvaluationRow> {
         all.extend(own.map(|it| (index, LoggedEvaluation { frames: nominal(it.frames, &run.config), ..it })));
     }
     all.sort_by(|(_, a), (_, b)| (&a.settings, a.frames).partial_cmp(&(&b.settings, b.frames)).expect("ε is a number"));
+    all
+}
+
+/// The rows of `all` of a group's [`episodes`].
+pub fn rows(group: &Group, all: &[(usize, LoggedEvaluation)]) -> Vec<EvaluationRow> {
     let row = |episodes: &[(usize, LoggedEvaluation)]| {
         let means = |measure: fn(&LoggedEvaluation) -> Option<f64>| -> Option<Vec<f64>> {
             let runs = episodes.chunk_by(|a, b| a.0 == b.0);

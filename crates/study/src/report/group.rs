@@ -3,13 +3,14 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use serde::Serialize;
-use srex_config::{Config, ConfigKind, Frames, PYTHON_CODE};
+use srex_config::{Config, ConfigKind, EnvConfig, Frames, PYTHON_CODE};
 use srex_input::format_count;
 use srex_plot::one_line;
 
-use super::published::{PublishedScore, human_normalised, published};
-use super::titles::{is_built_in, title};
-use crate::logs::{Ancestry, LoggedRun, is_of_one_life, learning_settings, nominal};
+use super::published::{PublishedScore, published};
+use super::titles::{is_built_in, title, with_rounded_settings};
+use crate::games::Anchors;
+use crate::logs::{Ancestry, EvaluationProtocol, LoggedRun, is_of_one_life, learning_settings, nominal};
 
 /// The settings that a protocol's name always gives. It gives the others only where they are not the thesis's.
 const MAIN_PROTOCOL_KEYS: [&str; 2] = ["env.sticky", "env.frame_skip"];
@@ -32,9 +33,37 @@ pub struct AgentLabel {
     /// Its place among the report's agents, which gives it a column and a colour.
     #[serde(skip)]
     pub place: usize,
+    /// Whether the user gave it its title.
+    #[serde(skip)]
+    pub is_renamed: bool,
     /// The built-in agent that has its network, losses and bonus.
     #[serde(skip)]
     built_in: Option<&'static str>,
+}
+
+impl AgentLabel {
+    /// An agent of which a report has no runs.
+    pub fn published(name: &str, title: String, place: usize) -> AgentLabel {
+        AgentLabel { config: name.to_owned(), title, place, is_renamed: false, built_in: None }
+    }
+}
+
+/// The evaluations that give a group its scores.
+#[derive(Default)]
+pub struct Evaluated {
+    /// There are none if no run was evaluated.
+    pub settings: Option<EvaluationProtocol>,
+    /// Whether another group of the report has other settings.
+    pub settings_differ: bool,
+    pub by_frames: BTreeMap<Frames, Vec<RunEvaluation>>,
+}
+
+pub struct RunEvaluation {
+    /// The run's place in its group.
+    pub run: usize,
+    pub score: f64,
+    /// The frames of each episode.
+    pub lengths: Vec<Option<u64>>,
 }
 
 /// The runs of one game and config, by seed.
@@ -43,6 +72,10 @@ pub struct Group {
     pub game_title: String,
     pub agent: AgentLabel,
     pub runs: Vec<LoggedRun>,
+    /// Where its scores come from, unless that is training.
+    pub evaluated: Option<Evaluated>,
+    /// The settings of the episodes behind its scores.
+    pub env: EnvConfig,
     /// How the game was played, such as `sticky=0.25 frame_skip=5`.
     pub protocol: String,
     /// Whether another group of the report has another protocol.
@@ -65,7 +98,7 @@ fn effective_settings(config: &Config) -> impl Iterator<Item = (String, String)>
 }
 
 /// All that runs must have in common to share a row, beside their game and name.
-fn settings(run: &LoggedRun) -> BTreeMap<String, String> {
+pub fn settings(run: &LoggedRun) -> BTreeMap<String, String> {
     let mut settings: BTreeMap<_, _> = effective_settings(&run.config).collect();
     let mut start = [None, None];
     if let Some(Ancestry { is_fork, frames, config, .. }) = &run.ancestry {
@@ -130,10 +163,19 @@ pub fn group(runs: Vec<LoggedRun>, game_title: fn(&str) -> String) -> Vec<Group>
         runs.into_iter().for_each(|run| games.entry(run.config.game.clone()).or_default().push(run));
         groups.extend(games.into_iter().map(|(id, runs)| Group::new(game_title(&id), agent.clone(), runs, &protocol)));
     }
-    groups.sort_by(|a, b| a.game.cmp(&b.game));
+    sort_groups(&mut groups);
+    compare_protocols(&mut groups);
+    groups
+}
+
+/// By game, and then by agent.
+pub fn sort_groups(groups: &mut [Group]) {
+    groups.sort_by(|a, b| (&a.game, a.agent.place).cmp(&(&b.game, b.agent.place)));
+}
+
+pub fn compare_protocols(groups: &mut [Group]) {
     let protocols_differ = groups.iter().any(|group| group.protocol != groups[0].protocol);
     groups.iter_mut().for_each(|group| group.protocols_differ = protocols_differ);
-    groups
 }
 
 /// An agent for each config's label and runs. Those that would share a title keep their labels instead.
@@ -149,13 +191,19 @@ fn agents(configs: &[(String, Vec<LoggedRun>)]) -> Vec<AgentLabel> {
         while agents.iter().any(|earlier| earlier.title == title) {
             title.push('\'');
         }
-        agents.push(AgentLabel { config: label.clone(), title, place, built_in });
+        agents.push(AgentLabel { config: label.clone(), title, place, is_renamed: false, built_in });
+    }
+    let rounded = Vec::from_iter(agents.iter().map(|agent| with_rounded_settings(&agent.title)));
+    for (agent, own) in agents.iter_mut().zip(&rounded) {
+        if rounded.iter().filter(|other| *other == own).count() == 1 {
+            agent.title.clone_from(own);
+        }
     }
     agents
 }
 
 /// The name of a config's protocol, and whether that is the thesis's.
-fn protocol(config: &Config) -> (String, bool) {
+pub fn protocol(config: &Config) -> (String, bool) {
     let usual = learning_settings(&Config::default());
     let mut named = learning_settings(config);
     named.retain(|it| MAIN_PROTOCOL_KEYS.contains(&&*it.0) || (!usual.contains(it) && config.has_effect(&it.0)));
@@ -194,7 +242,9 @@ impl Group {
             game,
             game_title,
             agent,
+            env: runs[0].config.env.clone(),
             runs,
+            evaluated: None,
             protocol,
             protocols_differ: false,
             published,
@@ -204,14 +254,28 @@ impl Group {
         }
     }
 
-    /// The score of each run that has one at `frames`.
+    /// Each run that has a score at `frames`, with that score.
+    pub fn scored(&self, frames: Frames) -> Vec<(&LoggedRun, f64)> {
+        match &self.evaluated {
+            None => self.runs.iter().filter_map(|run| Some((run, run.score(frames)?))).collect(),
+            Some(all) => {
+                all.by_frames.get(&frames).into_iter().flatten().map(|it| (&self.runs[it.run], it.score)).collect()
+            }
+        }
+    }
+
     pub fn scores(&self, frames: Frames) -> Vec<f64> {
-        self.runs.iter().filter_map(|run| run.score(frames)).collect()
+        self.scored(frames).into_iter().map(|(_, score)| score).collect()
+    }
+
+    /// The frames at which its scores are those of evaluations.
+    pub fn evaluated_frames(&self) -> impl Iterator<Item = Frames> {
+        self.evaluated.iter().flat_map(|evaluated| evaluated.by_frames.keys().copied())
     }
 
     /// Why its scores cannot be set against a human's, if they cannot.
     pub fn unlike_human(&self) -> Option<String> {
-        let env = &self.runs[0].config.env;
+        let env = &self.env;
         let cap = Some(env.max_episode_frames).filter(|cap| *cap < SHORTEST_NORMALISED_CAP);
         let cap = cap.map(|cap| format!("a cap of {cap} frames"));
         let is_partial = |run: &LoggedRun| run.may_be_clipped || is_of_one_life(run.environment.as_deref());
@@ -219,10 +283,15 @@ impl Group {
         cap.or(partial).or_else(|| env.mode.0.or(env.difficulty.0).map(|_| "another mode or difficulty".to_owned()))
     }
 
+    /// The scores of random and of human play, if its own can be set against them.
+    pub fn anchors(&self) -> Option<&'static Anchors> {
+        Anchors::of(&self.game).filter(|_| self.unlike_human().is_none())
+    }
+
     /// Each run's score at `frames`, where random play is 0 and a human is 1. It is empty if there is no such scale.
     pub fn normalised(&self, frames: Frames) -> Vec<f64> {
-        let scores = self.scores(frames).into_iter().filter(|_| self.unlike_human().is_none());
-        scores.filter_map(|score| human_normalised(&self.game, score)).collect()
+        let Some(anchors) = self.anchors() else { return Vec::new() };
+        self.scores(frames).into_iter().map(|score| anchors.normalise(score)).collect()
     }
 
     /// What is amiss with single runs, and which were pooled on the evidence of their paths alone.

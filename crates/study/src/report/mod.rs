@@ -4,17 +4,23 @@
 //! over the runs that have a score there.
 
 mod across;
+mod benchmark;
 mod charts;
 mod columns;
 mod curves;
 mod document;
+mod dopamine;
+mod estimates;
+mod evaluated;
 mod evaluations;
 mod group;
 mod inputs;
 mod map;
+mod naming;
 mod others;
 mod overview;
 mod published;
+mod ranking;
 mod render;
 mod scores;
 mod searches;
@@ -28,14 +34,14 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use serde::Serialize;
-use srex_input::format_count;
+use srex_input::{format_count, usage};
 use srex_plot::one_line;
 
-use crate::logs::{Failures, ReadOptions, RoomLog};
+use crate::logs::{Failures, ReadOptions, RoomLog, ScoreSource};
 use across::AcrossGames;
 pub use columns::RunColumns;
 use document::Results;
-use group::Group;
+use group::{Group, sort_groups};
 use inputs::Inputs;
 pub use render::ReportFile;
 use scores::ScoreRow;
@@ -59,14 +65,42 @@ pub struct Unreadable {
 impl Report {
     /// The report of the runs that `paths` name or hold. One that cannot be read is left out, unless none can be.
     pub fn read(paths: &[PathBuf], options: &ReadOptions) -> Result<Report> {
-        let Inputs { groups, searches, mut notes, mut failures } = Inputs::read(paths, options)?;
+        let Inputs { mut groups, searches, mut notes, mut failures } = Inputs::read(paths, options)?;
+        naming::arrange(&mut groups, &options.agents).map_err(usage)?;
+        let played = Vec::from_iter(groups.iter().map(|group| evaluations::episodes(group, &mut failures)));
+        let mut scores = "training";
+        if let ScoreSource::Evaluation(wanted) = &options.scores {
+            scores = "evaluation";
+            // Where no evaluation could be read, the cause is the better error.
+            let cause = |error| if failures.is_empty() { error } else { failures.swap_remove(0).1 };
+            notes.extend(evaluated::take_scores(&mut groups, &played, wanted).map_err(cause)?);
+        }
         let rows: Vec<ScoreRow> = groups.iter().flat_map(|group| scores::rows(group, &options.at)).collect();
         let unscored = options.at.iter().filter(|frames| rows.iter().all(|row| row.frames != **frames));
         notes.extend(unscored.map(|frames| format!("No run has a score at {} frames.", format_count(frames.0))));
-        let evaluations = groups.iter().flat_map(|group| evaluations::rows(group, &mut failures)).collect();
+        let mut evaluations =
+            Vec::from_iter(groups.iter().zip(&played).flat_map(|(it, own)| evaluations::rows(it, own)));
         let (overview, across) = (overview::overview(&groups, &rows), AcrossGames::of(&groups, &rows));
-        let published_curves = Default::default();
-        let results = Results { rows, overview, evaluations, across, searches, notes, groups, published_curves };
+        let ranking = ranking::rank(&groups, &rows);
+        // The figures of a ranking have its configs in its order.
+        let order = Vec::from_iter(ranking.iter().map(|config| config.row.agent.place));
+        let agents = groups.iter_mut().map(|group| &mut group.agent);
+        naming::reorder(agents.chain(evaluations.iter_mut().map(|row| &mut row.agent)), &order);
+        sort_groups(&mut groups);
+        let (published_curves, at) = (Default::default(), options.at.clone());
+        let results = Results {
+            scores,
+            rows,
+            overview,
+            ranking,
+            evaluations,
+            across,
+            searches,
+            notes,
+            groups,
+            published_curves,
+            at,
+        };
         let mut report = Report { results, unreadable: Vec::new() };
         report.leave_out(failures);
         Ok(report)

@@ -10,8 +10,9 @@ use serde::Deserialize;
 use srex_input::format_count;
 use srex_plot::{Series, Style, Table, one_line};
 
-use super::published::{PublishedScore, THESIS, THESIS_AGENT, parse};
+use super::published::{PublishedScore, THESIS, THESIS_AGENT};
 use super::titles::published_title;
+use crate::games::built_in_table;
 use crate::logs::{GameLookup, read_decompressed};
 
 const MAX_BYTES: u64 = 200_000_000;
@@ -42,7 +43,7 @@ static SCORES: LazyLock<Vec<OtherScore>> = LazyLock::new(|| {
     };
     let mut all = Vec::from_iter(THESIS.iter().filter(|score| score.agent == THESIS_AGENT).map(of_thesis));
     all.sort_by_key(|score| score.frames);
-    all.into_iter().chain(parse(include_str!("../../data/others.csv"))).collect()
+    all.into_iter().chain(built_in_table(include_str!("../../data/others.csv"))).collect()
 });
 
 /// A row of one of the two kinds of file.

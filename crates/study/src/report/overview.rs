@@ -1,6 +1,7 @@
 //! Each agent's one score in each game, for the table that opens a report.
 
 use serde::Serialize;
+use srex_config::Frames;
 use srex_input::format_count;
 
 use super::group::Group;
@@ -18,11 +19,12 @@ pub struct OverviewScore {
 
 /// The scores by game, and then by agent. `groups` must be in that order.
 pub fn overview(groups: &[Group], rows: &[ScoreRow]) -> Vec<OverviewScore> {
-    groups.chunk_by(|a, b| a.game == b.game).flat_map(|groups| of_game(groups, rows)).collect()
+    let games = groups.chunk_by(|a, b| a.game == b.game);
+    games.filter_map(|groups| Some(of_game(groups, rows, common_point(groups)?))).flatten().collect()
 }
 
-fn of_game(groups: &[Group], rows: &[ScoreRow]) -> Vec<OverviewScore> {
-    let Some(frames) = common_point(groups) else { return Vec::new() };
+/// The scores of one game's groups, which are compared at `frames`.
+pub fn of_game(groups: &[Group], rows: &[ScoreRow], frames: Frames) -> Vec<OverviewScore> {
     let score = |group: &Group| {
         let mut row = row_among(rows, group, frames).or_else(|| row_among(rows, group, end(group)?))?;
         let compared = row.frames == frames;

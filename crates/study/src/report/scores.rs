@@ -5,12 +5,12 @@ use std::collections::BTreeSet;
 use serde::Serialize;
 use srex_config::Frames;
 use srex_input::format_count;
-use srex_stats::estimates::{TABLE_RESAMPLES, iqm, iqm_interval};
+use srex_stats::estimates::{RankedScores, TABLE_RESAMPLES};
 use srex_stats::{mean, sd};
 
 use super::group::{AgentLabel, Group};
 use super::published::PublishedScore;
-use crate::logs::{Episodes, LoggedRun, nominal};
+use crate::logs::{Episodes, EvaluationProtocol, LoggedRun, nominal};
 
 const OTHER_NETWORK: &str = "published with another network";
 
@@ -27,8 +27,12 @@ pub struct ScoreRow {
     pub sd: Option<f64>,
     pub iqm: f64,
     pub iqm_interval: Option<[f64; 2]>,
+    /// The mean, on the scale where random play is 0 and a human is 1.
+    pub human_normalised: Option<f64>,
     /// Each run's score, by seed.
     pub scores: Vec<f64>,
+    /// The evaluation that gave them, unless they are of training.
+    pub evaluation: Option<EvaluationProtocol>,
     /// The mean number of rooms found so far, in a game whose rooms are known.
     pub rooms_found: Option<f64>,
     /// The mean number of distinct coarse frames seen so far, if every run's log has it.
@@ -52,22 +56,30 @@ impl ScoreRow {
     }
 
     /// The marks as a table shows them, where the published score stands too.
-    pub fn all_marks(&self) -> String {
+    pub fn all_marks(&self) -> impl Iterator<Item = &str> {
         let of_published = self.published_network_differs.then_some(OTHER_NETWORK);
-        self.marks.iter().map(String::as_str).chain(of_published).collect::<Vec<_>>().join("; ")
+        self.marks.iter().map(String::as_str).chain(of_published)
     }
 }
 
-/// The rows at the runs' own milestones, at each of `at`, where there is a published score, and at the end.
+/// The rows at the runs' own milestones, at each of `at`, where there is a published score or an evaluation that
+/// gives the scores, and at the end.
 pub fn rows(group: &Group, at: &[Frames]) -> Vec<ScoreRow> {
     let own = group.runs.iter().flat_map(|run| &run.config.checkpoint.milestones);
     let asked = own.chain(at).chain(group.published.iter().map(|score| &score.frames));
-    let points: BTreeSet<Frames> = asked.copied().chain(ends(group)).collect();
+    let points: BTreeSet<Frames> = asked.copied().chain(ends(group)).chain(group.evaluated_frames()).collect();
     points.into_iter().filter_map(|frames| row(group, frames)).collect()
 }
 
 /// The budget of each run that has a score there. If none has, the furthest point up to which all with a score have one.
+/// For evaluations, it is the furthest point among those at which the most runs have one.
 fn ends(group: &Group) -> Vec<Frames> {
+    if group.evaluated.is_some() {
+        let is_budget = |frames: &Frames| group.scored(*frames).iter().any(|(run, _)| run.config.frames == *frames);
+        let budgets = Vec::from_iter(group.evaluated_frames().filter(is_budget));
+        let fullest = group.evaluated_frames().max_by_key(|frames| group.scored(*frames).len());
+        return if budgets.is_empty() { fullest.into_iter().collect() } else { budgets };
+    }
     let scored = || group.runs.iter().filter_map(|run| Some((run.scored_until()?, run)));
     let spent = scored().filter(|(end, run)| run.has_budget && *end == run.config.frames);
     let budgets: Vec<Frames> = spent.map(|(end, _)| end).collect();
@@ -97,25 +109,27 @@ pub fn row_among(known: &[ScoreRow], group: &Group, frames: Frames) -> Option<Sc
 }
 
 fn row(group: &Group, frames: Frames) -> Option<ScoreRow> {
-    let scored = group.runs.iter().filter_map(|run| Some((run, run.score(frames)?)));
-    let (runs, scores): (Vec<&LoggedRun>, Vec<f64>) = scored.unzip();
+    let (runs, scores): (Vec<&LoggedRun>, Vec<f64>) = group.scored(frames).into_iter().unzip();
     if runs.is_empty() {
         return None;
     }
     let so_far =
         |count| runs.iter().map(|run| run.episodes.so_far(frames, count)).collect::<Option<Vec<_>>>().map(mean);
     let published = group.published.iter().copied().find(|score| score.frames == frames);
+    let (centre, ranked) = (mean(scores.iter().copied()), RankedScores::new(std::slice::from_ref(&scores)));
     Some(ScoreRow {
         game: group.game.clone(),
         game_title: group.game_title.clone(),
         agent: group.agent.clone(),
         frames,
         seeds: runs.len(),
-        mean: mean(scores.iter().copied()),
+        mean: centre,
         sd: sd(&scores),
-        iqm: iqm(std::slice::from_ref(&scores)),
-        iqm_interval: iqm_interval(std::slice::from_ref(&scores), TABLE_RESAMPLES).filter(|_| group.related == 0),
+        iqm: ranked.iqm(),
+        iqm_interval: ranked.iqm_interval(TABLE_RESAMPLES).filter(|_| group.related == 0),
+        human_normalised: group.anchors().map(|anchors| anchors.normalise(centre)),
         scores,
+        evaluation: group.evaluated.as_ref().and_then(|evaluated| evaluated.settings.clone()),
         rooms_found: so_far(|episode| episode.rooms_found),
         distinct_frames: so_far(|episode| episode.distinct_frames),
         shared_history: group.related > 0,
@@ -142,21 +156,29 @@ fn marks(group: &Group, counted: &[&LoggedRun], frames: Frames) -> Vec<String> {
         marks.push(format!("only {} of {} runs", counted.len(), group.runs.len()));
     }
     let count = |applies: fn(&LoggedRun) -> bool| group.runs.iter().filter(|run| applies(run)).count();
+    let of_training = |count| if group.evaluated.is_none() { count } else { 0 };
     let counts = [
         (count(|run| !run.finished() && !run.diverged), "unfinished"),
         (count(|run| run.diverged), "diverged"),
-        (count(LoggedRun::lacks_episodes), "with episodes missing"),
-        (counted.iter().filter(|run| run.wraps_at(frames)).count(), "with a wrapped score"),
+        (of_training(count(LoggedRun::lacks_episodes)), "with episodes missing"),
+        (of_training(counted.iter().filter(|run| run.wraps_at(frames)).count()), "with a wrapped score"),
     ];
     marks.extend(counts.iter().filter(|(count, _)| *count > 0).map(|(count, what)| format!("{count} {what}")));
     let budgets = BTreeSet::from_iter(group.runs.iter().filter(|run| run.has_budget).map(|run| run.config.frames));
     let budgets = Vec::from_iter(budgets.iter().map(|budget| format_count(budget.0)));
     marks.extend((budgets.len() > 1).then(|| format!("unequal budgets ({})", budgets.join(", "))));
     let windows = || counted.iter().map(|run| run.episodes.window(frames));
-    let is_short = windows().any(|window| window.len() < Episodes::WINDOW);
+    let is_short = group.evaluated.is_none() && windows().any(|window| window.len() < Episodes::WINDOW);
     marks.extend(is_short.then(|| format!("under {} episodes", Episodes::WINDOW)));
     marks.extend(group.protocols_differ.then(|| format!("protocol {}", group.protocol)));
-    marks.extend(truncation_mark(windows().flatten().map(|episode| episode.truncated)));
+    if let Some(evaluated) = &group.evaluated {
+        let settings = evaluated.settings.as_ref().filter(|_| evaluated.settings_differ);
+        marks.extend(settings.map(|settings| format!("evaluated with {settings}")));
+        let lengths = evaluated.by_frames[&frames].iter().flat_map(|run| &run.lengths);
+        marks.extend(truncation_mark(lengths.map(|length| *length >= Some(group.env.max_episode_frames.into()))));
+    } else {
+        marks.extend(truncation_mark(windows().flatten().map(|episode| episode.truncated)));
+    }
     marks.extend(group.unlike_human().map(|cause| format!("not human-normalised, under {cause}")));
     let warmup = counted.iter().map(|run| run.warmup.0).max().filter(|warmup| *warmup > frames.0 / 50);
     marks.extend(warmup.map(|warmup| format!("after an uncounted warm-up of {} frames", format_count(warmup))));

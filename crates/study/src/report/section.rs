@@ -9,14 +9,26 @@ pub struct ReportSection {
     pub tables: Vec<ReportTable>,
     pub paragraphs: Vec<String>,
     pub figures: Vec<Figure>,
+    /// The name of a LaTeX file that has this section's table and legend alone.
+    pub file: Option<&'static str>,
+}
+
+/// What a table's columns are, which decides how a format may arrange them when they do not fit.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Layout {
+    /// Names, then numbers, then marks.
+    Plain,
+    /// This many columns that name the row, and then any number of agents.
+    Agents { labels: usize },
 }
 
 pub struct ReportTable {
     pub table: Table,
     /// The row and the column of each cell to set in bold.
     pub bold: Vec<(usize, usize)>,
-    /// Whether it is the table of games by agents, which has a game, its frames, and then any number of columns.
-    pub is_overview: bool,
+    /// The first of the rows that sum up those above.
+    pub footer: Option<usize>,
+    pub layout: Layout,
 }
 
 pub struct Figure {
@@ -35,17 +47,35 @@ impl Figure {
 
 impl ReportSection {
     pub fn new(title: &str, paragraphs: Vec<String>) -> ReportSection {
-        ReportSection { title: title.to_owned(), paragraphs, tables: Vec::new(), figures: Vec::new() }
+        ReportSection { title: title.to_owned(), paragraphs, tables: Vec::new(), figures: Vec::new(), file: None }
     }
 
     /// Adds those of these tables that have rows.
     pub fn add_tables(&mut self, tables: impl IntoIterator<Item = Table>) {
         let filled = tables.into_iter().filter(|table| !table.rows.is_empty());
-        self.tables.extend(filled.map(|table| ReportTable { table, bold: Vec::new(), is_overview: false }));
+        self.tables.extend(filled.map(|table| ReportTable::new(table, Layout::Plain)));
     }
 }
 
 impl ReportTable {
+    pub fn new(table: Table, layout: Layout) -> ReportTable {
+        ReportTable { table, bold: Vec::new(), footer: None, layout }
+    }
+
+    /// How many columns name a row. Each part of a table that is cut by columns repeats them.
+    pub fn labels(&self) -> usize {
+        match self.layout {
+            Layout::Plain => self.table.numeric.start,
+            Layout::Agents { labels } => labels,
+        }
+    }
+
+    /// The table with only these columns, which must be in order.
+    pub fn columns(&self, kept: &[usize]) -> ReportTable {
+        let bold = self.bold.iter().filter_map(|&(row, column)| Some((row, kept.binary_search(&column).ok()?)));
+        ReportTable { table: self.table.columns(kept), bold: bold.collect(), ..*self }
+    }
+
     /// The header and the rows, with each cell put through `plain`, and those in bold then through `bold`.
     pub fn formatted(&self, plain: impl Fn(&str) -> String, bold: impl Fn(&str) -> String) -> Table {
         let mut table = self.table.clone();

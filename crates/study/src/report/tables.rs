@@ -6,19 +6,38 @@ use srex_input::format_count;
 use srex_plot::Table;
 
 use super::across::{Aggregate, Improvement};
+use super::estimates::{Estimates, IQM, Metric, shown_metrics};
 use super::evaluations::EvaluationRow;
 use super::overview::OverviewScore;
 use super::published::PublishedScore;
 use super::scores::ScoreRow;
-use super::section::ReportTable;
+use super::section::{Layout, ReportTable};
 use super::titles::published_title;
 
-/// The table of games by agents, and the sentences below it.
-pub fn overview(scores: &[OverviewScore]) -> (ReportTable, Vec<String>) {
+/// The marks of a table's cells, each of which has a letter.
+#[derive(Default)]
+pub struct Marks(Vec<String>);
+
+impl Marks {
+    /// A cell's text, and then a letter for each of its marks.
+    pub fn after(&mut self, text: String, marks: &[String]) -> String {
+        self.0.extend(Vec::from_iter(marks.iter().filter(|mark| !self.0.contains(mark)).cloned()));
+        let letters = Vec::from_iter((0..self.0.len()).filter(|&index| marks.contains(&self.0[index])).map(letter));
+        if letters.is_empty() { text } else { format!("{text} [{}]", letters.join(",")) }
+    }
+
+    /// A sentence for each letter, with a space before each.
+    pub fn legend(&self) -> String {
+        self.0.iter().enumerate().map(|(index, mark)| format!(" [{}] {mark}.", letter(index))).collect()
+    }
+}
+
+/// The table of games by agents, and the sentences below it. `source` follows the first of those.
+pub fn overview(scores: &[OverviewScore], source: &str) -> (ReportTable, Vec<String>) {
     let agents: BTreeMap<usize, &str> = scores.iter().map(|it| (it.row.agent.place, &*it.row.agent.title)).collect();
     let header: Vec<&str> = ["Game", "Frames"].into_iter().chain(agents.values().copied()).collect();
     let mut table = Table { numeric: 1..header.len(), ..Table::new(&header) };
-    let (mut bold, mut marks) = (Vec::new(), Vec::new());
+    let (mut bold, mut marks) = (Vec::new(), Marks::default());
     for game in scores.chunk_by(|a, b| a.row.game == b.row.game) {
         let frames = game.iter().find(|score| score.compared).map(|score| format_count(score.row.frames.0));
         let mut cells = vec![frames.unwrap_or_default()];
@@ -26,7 +45,11 @@ pub fn overview(scores: &[OverviewScore]) -> (ReportTable, Vec<String>) {
         for place in agents.keys() {
             let score = game.iter().find(|score| score.row.agent.place == *place);
             bold.extend(score.filter(|score| score.best).map(|_| (table.rows.len(), cells.len() + 1)));
-            cells.push(score.map(|score| with_letters(&score.row, is_scoreless, &mut marks)).unwrap_or_default());
+            cells.push(
+                score
+                    .map(|score| marks.after(overview_cell(&score.row, is_scoreless), &score.row.marks))
+                    .unwrap_or_default(),
+            );
         }
         table.push(&game[0].row.game_title, cells);
     }
@@ -36,18 +59,15 @@ pub fn overview(scores: &[OverviewScore]) -> (ReportTable, Vec<String>) {
         (least, most) if least == most => format!("The mean (standard deviation) over {most} seeds."),
         (least, most) => format!("The mean (standard deviation) over {least} to {most} seeds."),
     };
-    let notes = marks.iter().enumerate().map(|(index, mark)| format!(" [{}] {mark}.", letter(index)));
-    (ReportTable { table, bold, is_overview: true }, vec![over + &notes.collect::<String>()])
+    let table = ReportTable { bold, ..ReportTable::new(table, Layout::Agents { labels: 2 }) };
+    (table, vec![over + source + &marks.legend()])
 }
 
-/// A score with a letter for each of its marks, which join those `seen` so far. In a game that
-/// `is_scoreless` for every agent, only the distinct frames tell them apart.
-fn with_letters<'a>(row: &'a ScoreRow, is_scoreless: bool, seen: &mut Vec<&'a String>) -> String {
-    seen.extend(Vec::from_iter(row.marks.iter().filter(|mark| !seen.contains(mark))));
-    let letters = Vec::from_iter((0..seen.len()).filter(|&index| row.marks.contains(seen[index])).map(letter));
+/// In a game that `is_scoreless` for every agent, only the distinct frames tell them apart.
+fn overview_cell(row: &ScoreRow, is_scoreless: bool) -> String {
     let mut score = with_sd(row.mean, row.sd);
     score.extend(row.distinct_frames.filter(|_| is_scoreless).map(|count| format!(", {count:.0} distinct frames")));
-    if letters.is_empty() { score } else { format!("{score} [{}]", letters.join(",")) }
+    score
 }
 
 /// a to z, then aa to zz, and so on.
@@ -55,29 +75,41 @@ fn letter(index: usize) -> String {
     char::from(b'a' + (index % 26) as u8).to_string().repeat(index / 26 + 1)
 }
 
+/// A row's published score. It names its agent, unless the row's title does.
+pub fn published_cell(row: &ScoreRow) -> Option<String> {
+    let score = row.published?;
+    let is_named = row.agent.title.starts_with(published_title(&score.agent).trim_end_matches(')'));
+    Some(if is_named { with_sd(score.mean, score.sd) } else { with_agent(score) })
+}
+
 pub fn game(rows: &[&ScoreRow]) -> Table {
     let cells = |row: &&ScoreRow| {
-        // A published score names its agent, unless the row's title does.
-        let published = row.published.map(|score| {
-            let title = published_title(&score.agent);
-            let is_named = row.agent.title.starts_with(title.trim_end_matches(')'));
-            if is_named { with_sd(score.mean, score.sd) } else { with_agent(score) }
-        });
         [
             row.agent.title.clone(),
             format_count(row.frames.0),
             row.seeds.to_string(),
             with_sd(row.mean, row.sd),
-            published.unwrap_or_default(),
+            published_cell(row).unwrap_or_default(),
             if row.seeds > 1 { with_interval(row.iqm, row.iqm_interval, 1) } else { String::new() },
+            row.human_normalised.map(|score| format!("{score:.3}")).unwrap_or_default(),
             row.rooms_found.map(|rooms| format!("{rooms:.1}")).unwrap_or_default(),
             row.distinct_frames.map(|count| format!("{count:.0}")).unwrap_or_default(),
-            row.all_marks(),
+            Vec::from_iter(row.all_marks()).join("; "),
         ]
     };
-    let header =
-        ["Agent", "Frames", "Seeds", "Mean (sd)", "Published", "IQM [95%]", "Rooms", "Distinct frames", "Marks"];
-    Table::compact(header, 1..8, rows.iter().map(cells).collect())
+    let header = [
+        "Agent",
+        "Frames",
+        "Seeds",
+        "Mean (sd)",
+        "Published",
+        "IQM [95%]",
+        "Normalised",
+        "Rooms",
+        "Distinct frames",
+        "Marks",
+    ];
+    Table::compact(header, 1..9, rows.iter().map(cells).collect())
 }
 
 pub fn evaluations(rows: &[&EvaluationRow]) -> Table {
@@ -100,13 +132,24 @@ pub fn evaluations(rows: &[&EvaluationRow]) -> Table {
     Table::compact(header, 1..8, rows.iter().map(cells).collect())
 }
 
-pub fn aggregates(aggregates: &[Aggregate]) -> Table {
-    let cells = |Aggregate { agent, games, point, marks }: &Aggregate| {
-        let (frames, iqm) = (format_count(point.frames.0), with_interval(point.iqm, point.iqm_interval, 3));
-        [agent.title.clone(), frames, games.len().to_string(), point.runs.to_string(), iqm, marks.join("; ")]
-    };
-    let header = ["Agent", "Frames", "Games", "Runs", "Human-normalised IQM [95%]", "Marks"];
-    Table::compact(header, 1..5, aggregates.iter().map(cells).collect())
+/// The aggregates by frames, with those of the runs first at each. There is room for one interval in a row.
+pub fn aggregates(own: &[Aggregate], published: &[Aggregate]) -> Table {
+    let mut all = Vec::from_iter(own.iter().chain(published));
+    all.sort_by_key(|aggregate| aggregate.point.frames);
+    let metrics = shown_metrics(all.iter().map(|aggregate| &aggregate.point.estimates));
+    let titles = metrics.iter().map(|&it| if it == IQM { "Human-normalised IQM [95%]" } else { it.title });
+    let header = Vec::from_iter(["Agent", "Frames", "Games", "Runs"].into_iter().chain(titles).chain(["Marks"]));
+    let mut table = Table { numeric: 1..header.len() - 1, ..Table::new(&header) };
+    for Aggregate { agent, games, point, marks, .. } in all {
+        let counts = [format_count(point.frames.0), games.len().to_string(), point.runs.to_string()];
+        let estimates = metrics.iter().map(|&metric| estimate_cell(&point.estimates, metric, metric == IQM));
+        table.push(&agent.title, counts.into_iter().chain(estimates).chain([marks.join("; ")]));
+    }
+    table.without_empty_columns()
+}
+
+pub fn estimate_cell(estimates: &Estimates, metric: Metric, has_interval: bool) -> String {
+    estimates.get(metric).map(|it| with_interval(it.value, it.interval.filter(|_| has_interval), 3)).unwrap_or_default()
 }
 
 pub fn improvements(improvements: &[Improvement]) -> Table {
@@ -123,7 +166,7 @@ pub fn with_agent(score: &PublishedScore) -> String {
     format!("{} {}", published_title(&score.agent), with_sd(score.mean, score.sd))
 }
 
-fn with_sd(mean: f64, sd: Option<f64>) -> String {
+pub fn with_sd(mean: f64, sd: Option<f64>) -> String {
     sd.map_or_else(|| format!("{mean:.1}"), |sd| format!("{mean:.1} ({sd:.1})"))
 }
 

@@ -78,6 +78,29 @@ fn with_details(agent: &str, details: impl IntoIterator<Item = String>) -> Strin
     if details.is_empty() { title.to_owned() } else { format!("{title} ({})", details.join(", ")) }
 }
 
+/// A setting's value with three significant digits, or two beyond the nines of a number such as 0.99712. Anything but a
+/// fraction stays as it is.
+pub fn rounded_setting(value: &str) -> String {
+    let Some(number) = value.parse::<f64>().ok().filter(|number| number.fract().abs() > 0.0) else {
+        return value.into();
+    };
+    let nines = value.strip_prefix("0.").map_or(0, |digits| digits.len() - digits.trim_start_matches('9').len());
+    let whole = value.trim_start_matches('-').find('.').unwrap_or(0);
+    let rounded: f64 =
+        format!("{number:.*e}", (nines + 1).max(2).max(whole.max(1) - 1)).parse().expect("it is a number");
+    if rounded == number { value.to_owned() } else { rounded.to_string() }
+}
+
+/// A title or a label in which the value of each `KEY=VALUE` is rounded.
+pub fn with_rounded_settings(text: &str) -> String {
+    let round = |word: &str| {
+        let Some((key, rest)) = word.split_once('=') else { return word.to_owned() };
+        let value = rest.trim_end_matches([',', ')', ' ']);
+        format!("{key}={}{}", rounded_setting(value), &rest[value.len()..])
+    };
+    text.split_inclusive(' ').map(round).collect()
+}
+
 /// Replaces the scripts in titles with a format's own markup. `sub` and `sup` are `_e` and `^MMC` as it has escaped them.
 pub fn typeset(text: &str, [sub, sup]: [&str; 2], both: &str, upper: &str) -> String {
     text.replace(&format!("DQN{sub}{sup}"), &format!("DQN{both}")).replace(&format!("DQN{sup}"), &format!("DQN{upper}"))
@@ -114,6 +137,13 @@ mod tests {
         }
         assert_eq!(title("mine", &Config::default(), None), None);
         assert_eq!(["cts", "rnd", "sr"].map(published_title), ["DQN^MMC+CTS", "RND", "DQN_e^MMC+SR"]);
+    }
+
+    #[test]
+    fn a_setting_keeps_the_digits_that_matter() {
+        let exact = "a (b=0.000312649, c=0.99962811, d=0.9, e=123456, f=1234.56, g=1.0, h=adam, i=nan, j=-0.51234)";
+        let rounded = "a (b=0.000313, c=0.99963, d=0.9, e=123456, f=1235, g=1.0, h=adam, i=nan, j=-0.512)";
+        assert_eq!(with_rounded_settings(exact), rounded);
     }
 
     #[test]

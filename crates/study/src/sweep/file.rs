@@ -14,7 +14,7 @@ const RESERVED: [&str; 4] = ["array", "wrap", "parsable", "no-requeue"];
 pub(super) const MAX_RUNS: u64 = 10_000;
 
 /// The files of `sweeps/`, for users who have no checkout.
-const BUILT_IN: [(&str, &str); 7] = [
+const BUILT_IN: [(&str, &str); 9] = [
     ("main", include_str!("../../../../sweeps/main.toml")),
     ("pseudo-counts", include_str!("../../../../sweeps/pseudo-counts.toml")),
     ("baselines", include_str!("../../../../sweeps/baselines.toml")),
@@ -22,6 +22,8 @@ const BUILT_IN: [(&str, &str); 7] = [
     ("ablations", include_str!("../../../../sweeps/ablations.toml")),
     ("small-agent", include_str!("../../../../sweeps/small-agent.toml")),
     ("bonuses", include_str!("../../../../sweeps/bonuses.toml")),
+    ("atari-5", include_str!("../../../../sweeps/atari-5.toml")),
+    ("atari-57", include_str!("../../../../sweeps/atari-57.toml")),
 ];
 
 /// What a sweep file says. An empty list of games, configs or seeds stands for the one that `srex train` would take.
@@ -29,6 +31,7 @@ const BUILT_IN: [(&str, &str); 7] = [
 pub struct SweepFile {
     /// Where the configs and the Python modules that it names are looked for first.
     pub(super) folder: PathBuf,
+    /// Games, and sets of games.
     pub(super) games: Vec<String>,
     /// Each config as its layers, later ones winning.
     pub(super) configs: Vec<Vec<String>>,
@@ -202,7 +205,7 @@ mod tests {
             let file = SweepFile::read(Path::new(name)).unwrap();
             file.jobs(Path::new("out"), |game| Ok(game.to_owned()), |_, _| Ok(None)).unwrap().len()
         };
-        assert_eq!(BUILT_IN.map(runs), [120, 120, 120, 120, 16, 30, 18]);
+        assert_eq!(BUILT_IN.map(runs), [120, 120, 120, 120, 16, 40, 21, 15, 57]);
     }
 
     #[test]

@@ -4,12 +4,13 @@ use std::collections::{BTreeMap, HashSet};
 use std::ffi::{OsStr, OsString};
 use std::path::Path;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, anyhow, ensure};
 use srex_config::{Config, PYTHON_ADDED, PYTHON_BONUS, PYTHON_CODE, key_of};
 
 use super::earlier::{EarlierConfig, EarlierRuns};
 use super::file::{MAX_RUNS, SweepFile, setting};
 use super::job::Job;
+use crate::games::{GAME_SETS, game_set};
 use crate::logs::GameLookup;
 
 /// One config at one point of the grid.
@@ -25,7 +26,8 @@ pub type IdProtocol = fn(&str, &Config) -> Result<Option<Config>>;
 impl SweepFile {
     /// The runs, in folders under `out`. All first seeds come first, so that a sweep cut short covers every cell.
     pub fn jobs(&self, out: &Path, lookup: GameLookup, protocol: IdProtocol) -> Result<Vec<Job>> {
-        let sizes = [self.games.len(), self.configs.len(), self.seeds.len()];
+        let games = self.each_game(lookup);
+        let sizes = [games.len(), self.configs.len(), self.seeds.len()];
         let sizes = sizes.into_iter().chain(self.grid.iter().map(|(_, values)| values.len()));
         let total = sizes.fold(1u64, |total, size| total.saturating_mul(size.max(1) as u64));
         ensure!(
@@ -40,10 +42,11 @@ impl SweepFile {
         let earlier: Vec<_> = variants.iter().map(|variant| earlier.matching(&variant.config, &variant.base)).collect();
         let (mut jobs, mut folders) = (Vec::new(), HashSet::new());
         for seed in or_default(&self.seeds) {
-            for game in or_default(&self.games) {
+            for game in or_default(&games) {
                 for (GridConfig { config, .. }, earlier) in variants.iter().zip(&earlier) {
-                    let typed = game.unwrap_or(&config.game);
-                    let game = lookup(typed)?;
+                    let typed = game.copied().unwrap_or(&config.game);
+                    let sets = || format!("The sets of games are {}.", GAME_SETS.join(", "));
+                    let game = lookup(typed).map_err(|error| anyhow!("{error:#} {}", sets()))?;
                     let seed = seed.copied().unwrap_or(config.seed);
                     ensure!(i64::try_from(seed).is_ok(), "the seed {seed} is too large");
                     let config = Config { game, seed, ..config.clone() };
@@ -65,6 +68,16 @@ impl SweepFile {
             }
         }
         Ok(jobs)
+    }
+
+    /// The games, with each set replaced by those of its own that are not listed otherwise.
+    fn each_game(&self, lookup: GameLookup) -> Vec<&str> {
+        let mut listed: HashSet<String> = self.games.iter().filter_map(|name| lookup(name).ok()).collect();
+        let each = self.games.iter().flat_map(|name| match game_set(name) {
+            Ok(set) => set.into_iter().filter(|game| listed.insert((*game).to_owned())).collect(),
+            Err(_) => vec![name.as_str()],
+        });
+        each.collect()
     }
 
     fn check_python_bonus(&self, config: &Config) -> Result<()> {
@@ -213,6 +226,16 @@ mod tests {
 
     fn jobs(text: &str) -> Result<Vec<Job>> {
         SweepFile::parse(text)?.jobs(Path::new("out"), |game| Ok(game.to_lowercase()), |_, _| Ok(None))
+    }
+
+    #[test]
+    fn a_set_stands_for_its_games_and_sets_may_overlap() {
+        let games = jobs("games = ['atari-3', 'Atari 5', 'Phoenix', 'pong']").unwrap();
+        assert_eq!(
+            Vec::from_iter(games.iter().map(|job| job.config.game.as_str())),
+            ["battle_zone", "name_this_game", "double_dunk", "qbert", "phoenix", "pong"]
+        );
+        assert!(jobs("games = 'atari-57'\nseeds = 200").unwrap_err().to_string().contains("has 11400 runs"));
     }
 
     #[test]

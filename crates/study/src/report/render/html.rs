@@ -3,7 +3,7 @@
 use maud::{Markup, PreEscaped, html};
 
 use super::figure;
-use crate::report::section::{ReportSection, ReportTable, TITLE};
+use crate::report::section::{Layout, ReportSection, ReportTable, TITLE};
 use crate::report::titles::typeset;
 
 pub fn page(sections: &[ReportSection]) -> String {
@@ -54,7 +54,7 @@ fn figures(section: &ReportSection) -> Markup {
     }
 }
 
-fn table(ReportTable { table, bold, is_overview }: &ReportTable) -> Markup {
+fn table(ReportTable { table, bold, footer, layout }: &ReportTable) -> Markup {
     let class = |column: usize| table.numeric.contains(&column).then_some("number");
     let cell = |row: usize, column: usize| {
         let content = &table.rows[row][column];
@@ -66,10 +66,12 @@ fn table(ReportTable { table, bold, is_overview }: &ReportTable) -> Markup {
         }
     };
     html! {
-        table class=[is_overview.then_some("overview")] {
+        table class=[matches!(layout, Layout::Agents { .. }).then_some("overview")] {
             thead { tr { @for (column, name) in table.header.iter().enumerate() { th class=[class(column)] { (text(name)) } } } }
             tbody {
-                @for row in 0..table.rows.len() { tr { @for column in 0..table.header.len() { (cell(row, column)) } } }
+                @for row in 0..table.rows.len() {
+                    tr class=[(*footer == Some(row)).then_some("footer")] { @for column in 0..table.header.len() { (cell(row, column)) } }
+                }
             }
         }
     }

@@ -4,7 +4,7 @@
 const MATHS: &str = "αalpha βbeta γgamma δdelta εvarepsilon ϵepsilon ζzeta ηeta θtheta ιiota κkappa λlambda μmu µmu \
     νnu ξxi πpi ρrho σsigma ςvarsigma τtau υupsilon φvarphi ϕphi χchi ψpsi ωomega ΓGamma ΔDelta ΘTheta ΛLambda ΞXi ΠPi \
     ΣSigma ΥUpsilon ΦPhi ΨPsi ΩOmega ±pm ×times ÷div ·cdot ≤leq ≥geq ≠neq ≈approx ∞infty →rightarrow ←leftarrow √surd \
-    ‖Vert ℓell ∇nabla ∂partial ∈in";
+    ‖Vert ℓell ∇nabla ∂partial ∈in †dagger";
 /// Accented letters and punctuation that pdflatex reads as they are, in its default font encoding.
 const NATIVE: &str = "ÀÁÂÃÄÅÆÇÈÉÊËÌÍÎÏÑÒÓÔÕÖØÙÚÛÜÝßàáâãäåæçèéêëìíîïñòóôõöøùúûüýÿĆćČčĚěĞğİıŁłŃńŇňŐőŒœŘřŚśŞşŠšŮůŰűŹźŻżŽž\
     –—‘’“”…¡¿";

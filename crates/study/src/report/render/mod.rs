@@ -8,7 +8,7 @@ mod markdown;
 mod spreadsheet;
 
 use super::scores::ScoreRow;
-use super::section::{ReportSection, ReportTable};
+use super::section::{Layout, ReportSection, ReportTable};
 
 const SIGNATURE: &str = "Written by srex report, which replaces this file when run again";
 /// A table of many agents is cut into parts of this many characters in a terminal.
@@ -32,8 +32,7 @@ pub fn text(sections: &[ReportSection]) -> String {
 fn text_table(source: &ReportTable) -> String {
     let table = source.formatted(str::to_owned, |cell| format!("*{cell}"));
     let width = |column: usize| table.width(column) + 2;
-    // Each part of the overview repeats the game and its frames.
-    let repeated = if source.is_overview { 2 } else { table.header.len() };
+    let repeated = if source.layout == Layout::Plain { table.header.len() } else { source.labels() };
     let mut parts = vec![Vec::from_iter(0..repeated)];
     for column in repeated..table.header.len() {
         let fits = |part: &[usize]| part.iter().chain([&column]).map(|&it| width(it)).sum::<usize>() <= TERMINAL_WIDTH;
@@ -58,8 +57,11 @@ pub fn files(sections: &[ReportSection], rows: &[ScoreRow]) -> Vec<ReportFile> {
         name: format!("{}.svg", figure.name),
         text: format!("<!-- {SIGNATURE} -->\n{}\n", figure::typeset_titles(&figure.svg)),
     });
-    let overview = sections.iter().find(|section| section.tables.iter().any(|table| table.is_overview));
-    let overview = overview.map(|section| format!("% {SIGNATURE}\n{}\n", latex::body(section)));
-    let overview = overview.map(|text| ReportFile { name: "report-table.tex".to_owned(), text });
-    documents.chain(overview).chain(figures).collect()
+    let alone = sections.iter().filter_map(|section| {
+        Some(ReportFile {
+            name: section.file?.to_owned(),
+            text: format!("% {SIGNATURE}\n{}\n", latex::body(section, true)),
+        })
+    });
+    documents.chain(alone).chain(figures).collect()
 }

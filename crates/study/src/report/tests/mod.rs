@@ -1,5 +1,6 @@
 //! Reports of small folders whose right answers are worked by hand.
 
+mod benchmark;
 mod foreign;
 mod lineage;
 mod marks;
@@ -308,9 +309,9 @@ fn games_are_pooled_on_the_human_scale() {
         );
     }
     // The scores are 8/29.6, 508/29.6, 8/1187.5 and 475/1187.5, of which the first and the last are the middle two.
-    let aggregates = report(root.path()).results.across.aggregates;
-    assert_eq!((aggregates.len(), aggregates[0].point.runs), (1, 4));
-    assert!((aggregates[0].point.iqm - (8.0 / 29.6 + 0.4) / 2.0).abs() < 1e-12);
+    let aggregates = &json!(report(root.path()))["aggregates"];
+    assert_eq!(columns(aggregates, &["runs"]), json!([[4]]));
+    assert!((aggregates[0]["iqm"].as_f64().unwrap() - (8.0 / 29.6 + 0.4) / 2.0).abs() < 1e-12);
 }
 
 #[test]
@@ -351,7 +352,8 @@ fn a_name_stays_text_in_every_format() {
         ("report.tex", r"=1\textbar{}\textless{}b\textgreater{}\% \textbackslash{}x &"),
         (
             "report.csv",
-            "\nmontezuma_revenge,'=1|<b>% \\x,1000000,1,1.0,,1.0,,,,,,under 100 episodes,,sticky=0.25 frame_skip=5,\n",
+            "\nmontezuma_revenge,'=1|<b>% \\x,1000000,1,1.0,,1.0,,,,,,under 100 episodes,,sticky=0.25 frame_skip=5,,\
+             0.00021038015694359706,'=1|<b>% \\x,\n",
         ),
         ("montezuma_revenge-scores.svg", r"=1|&lt;b&gt;% \x (1 run)"),
         ("montezuma_revenge-map-1.svg", r"Positions: =1|&lt;b&gt;% \x<"),

@@ -162,7 +162,7 @@ fn distinct_frames_tell_agents_apart_where_no_one_scores() {
     assert_eq!(rows(&root, &["distinct_frames", "rooms_found"]), json!([[800.0, 2.0], [30.0, 2.0]]));
     let text = report(root.path()).to_text();
     assert!(text.contains("0.0 (0.0), 800 distinct frames") && text.contains("Distinct frames"), "{text}");
-    assert!(file(&root, "report.csv").contains("frame_skip=5,800.0\n"));
+    assert!(file(&root, "report.csv").contains("frame_skip=5,800.0,0.0,DQN_e^MMC+SR,\n"));
     let figures = report(root.path()).files().into_iter().map(|file| file.name).filter(|name| name.ends_with(".svg"));
     assert_eq!(
         Vec::from_iter(figures),
