@@ -1,5 +1,6 @@
-//! `srex eval`: plays episodes with a run's weights.
+//! `srex eval`: plays episodes with a run's weights, or with those of every run in a folder.
 
+mod folder;
 mod recording;
 mod scores;
 
@@ -15,6 +16,7 @@ use srex_learner::{Device, DeviceChoice};
 use srex_lite::output::{self, notice, notify};
 use srex_runs::{EvaluationLog, WeightsFile};
 
+use folder::FolderEvaluation;
 use recording::EpisodeRecording;
 use scores::Scores;
 
@@ -23,11 +25,12 @@ use scores::Scores;
 #[command(after_help = "Examples:
   srex eval runs/venture --episodes 100
   srex eval runs/venture --milestones --episodes 30
+  srex eval checkpoints/atari-5 --episodes 30
   srex eval runs/venture/milestones/weights-50M.safetensors --video play.gif
   srex eval runs/venture --episodes 1 --epsilon 0 --set env.sticky=0 --trace episode.safetensors")]
 pub struct Args {
-    /// A run's folder, or a weights file
-    #[arg(value_name = "RUN_DIR|WEIGHTS")]
+    /// A run's folder, a weights file, or a folder that holds runs, each of which keeps its scores
+    #[arg(value_name = "DIR|WEIGHTS")]
     weights: PathBuf,
     /// Play with each of the run's milestones too, and keep the results in its evaluations.csv
     #[arg(long)]
@@ -67,9 +70,12 @@ fn chance(text: &str) -> Result<f64> {
 
 pub fn run(args: Args) -> Result<()> {
     let device = args.device.find()?;
+    if let Some(found) = folder::runs_in(&args.weights) {
+        return args.evaluate_each(found, &device);
+    }
     let mut recording = EpisodeRecording::new(args.video.clone(), args.trace.clone(), args.episodes)?;
     let (earlier, log) = if args.milestones {
-        (args.earlier_milestones()?, Some(EvaluationLog::open(&args.weights)?))
+        (earlier_milestones(&args.weights)?, Some(EvaluationLog::open(&args.weights)?))
     } else {
         (Vec::new(), None)
     };
@@ -99,21 +105,42 @@ pub fn run(args: Args) -> Result<()> {
     recording.finish().and(printed).and(kept)
 }
 
+/// The files of a run's milestones, but for one that is the latest weights too.
+fn earlier_milestones(run: &Path) -> Result<Vec<PathBuf>> {
+    if !run.is_dir() {
+        return Err(usage(anyhow!("--milestones needs a run's folder, and {} is not one", run.display())));
+    }
+    // Milestones that one step passes together have the same weights.
+    let (mut seen, mut files) = (BTreeSet::from([WeightsFile::read(run)?.frames]), Vec::new());
+    for (_, file) in srex_runs::milestones(run)? {
+        if seen.insert(WeightsFile::read(&file)?.frames) {
+            files.push(file);
+        }
+    }
+    Ok(files)
+}
+
 impl Args {
-    /// The files of the run's milestones, but for one that is the latest weights too.
-    fn earlier_milestones(&self) -> Result<Vec<PathBuf>> {
-        if !self.weights.is_dir() {
-            let path = self.weights.display();
-            return Err(usage(anyhow!("--milestones needs a run's folder, and {path} is not one")));
+    fn evaluate_each(&self, found: folder::FoundRuns, device: &Device) -> Result<()> {
+        let of_one_run = [
+            (self.video.is_some(), "--video"),
+            (self.trace.is_some(), "--trace"),
+            (self.sets.iter().any(|set| srex_config::key_of(set) == "game"), "--set game"),
+        ];
+        if let Some((_, flag)) = of_one_run.iter().find(|(is_given, _)| *is_given) {
+            let folder = self.weights.display();
+            return Err(usage(anyhow!("{flag} is for one run, and {folder} is a folder of runs\nName one of them.")));
         }
-        // Milestones that one step passes together have the same weights.
-        let (mut seen, mut files) = (BTreeSet::from([WeightsFile::read(&self.weights)?.frames]), Vec::new());
-        for (_, file) in srex_runs::milestones(&self.weights)? {
-            if seen.insert(WeightsFile::read(&file)?.frames) {
-                files.push(file);
-            }
-        }
-        Ok(files)
+        let &Args { seed, epsilon, episodes, json, .. } = self;
+        let evaluation = FolderEvaluation {
+            seed,
+            epsilon,
+            episodes,
+            earlier: &|run| if self.milestones { earlier_milestones(run) } else { Ok(Vec::new()) },
+            load: &|weights| TrainedAgent::load(weights, &self.sets, device, &mut |_| ()),
+            play: &|weights| self.play(weights, device, None),
+        };
+        evaluation.run(found, json)
     }
 
     fn play(&self, weights: &Path, device: &Device, mut recording: Option<&mut EpisodeRecording>) -> Result<Scores> {

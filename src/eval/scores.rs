@@ -51,12 +51,8 @@ impl Scores {
         self.rooms_visited().map(|rooms| format!("{} ({})", rooms.len(), numbers(&rooms)))
     }
 
-    fn interval_text(&self) -> Option<String> {
-        self.summary().interval().map(|[low, high]| format!("{low:.1} to {high:.1}"))
-    }
-
     pub fn text(&self) -> String {
-        let interval = self.interval_text().map(|text| format!(" (95% interval {text})")).unwrap_or_default();
+        let interval = interval_text(&self.summary()).map(|text| format!(" (95% interval {text})")).unwrap_or_default();
         let rooms = self.rooms_text().map(|text| format!("rooms visited: {text}\n")).unwrap_or_default();
         format!(
             "{}: mean score {:.1}{interval}, with {}\nscores: {}\n{rooms}",
@@ -75,7 +71,7 @@ impl Scores {
             "cut_off": self.each(|episode| episode.truncated), "mean": summary.mean, "interval": summary.interval(),
             "rooms": visited.is_some().then(|| self.each(|episode| episode.rooms.len())), "rooms_visited": visited,
             "settings": self.changes.join(" "),
-            "kind": if self.config.is_trained_with_restores() { "policy trained with restores" } else { "policy" },
+            "kind": kind(&self.config),
         })
     }
 
@@ -89,6 +85,15 @@ impl Scores {
         };
         (1..).zip(&self.played).map(row).collect()
     }
+}
+
+pub fn interval_text(summary: &Summary) -> Option<String> {
+    summary.interval().map(|[low, high]| format!("{low:.1} to {high:.1}"))
+}
+
+/// The kind of the scores of an agent with this config.
+pub fn kind(config: &Config) -> &'static str {
+    if config.is_trained_with_restores() { "policy trained with restores" } else { "policy" }
 }
 
 /// The results of one run's weights, of which there is at least one, as one object.
@@ -107,7 +112,7 @@ pub fn table(results: &[Scores]) -> String {
     let mut text = format!("{}, with {}; episodes in each row: {}\n", config.game, first.conditions(), played.len());
     text += &line("frames", "mean score", "95% interval", first.rooms_visited().map_or("", |_| "rooms visited"));
     for result in results {
-        let [interval, rooms] = [result.interval_text(), result.rooms_text()].map(Option::unwrap_or_default);
+        let [interval, rooms] = [interval_text(&result.summary()), result.rooms_text()].map(Option::unwrap_or_default);
         text += &line(&result.frames.to_string(), &format!("{:.1}", result.summary().mean), &interval, &rooms);
     }
     text

@@ -66,6 +66,44 @@ fn each_milestone_is_played_once_and_its_rows_are_kept() {
     refuse(eval(&folder.join("weights.safetensors"), "1").arg("--milestones"), &["needs a run's folder"]);
 }
 
+#[test]
+fn a_folder_of_runs_is_evaluated_once_and_reported() {
+    let home = tempfile::tempdir().unwrap();
+    let path = |name: &str| home.path().join(name);
+    succeed(&mut tiny(
+        &path("deep/a"),
+        &["frames=400", "checkpoint.milestones=[200]", "game=pong", "env.max_episode_frames=450"],
+    ));
+    for copy in ["broken", "bare"] {
+        succeed(Command::new("cp").arg("-r").arg(repository("tests/fixtures/run-1")).arg(path(copy)));
+    }
+    fs::write(path("broken/weights.safetensors"), "?").unwrap();
+    fs::remove_file(path("bare/weights.safetensors")).unwrap();
+    refuse(&mut eval(&path("bare"), "1"), &["has no weights.safetensors"]);
+    refuse(srex().arg("report").arg(path("deep")).args(["--scores", "evaluation"]), &["no run has an evaluation"]);
+    assert_eq!(refuse(eval(home.path(), "2").args(["--video", "a.gif"]), &["--video is for one run"]).status, Some(2));
+
+    let outcome =
+        refuse(eval(home.path(), "2").arg("--json"), &["bare has no weights", "some runs were not", "broken"]);
+    let (all, alone) =
+        (serde_json::from_str::<serde_json::Value>(&outcome.stdout).unwrap(), json(&mut eval(&path("deep/a"), "2")));
+    assert!(alone["mean"].as_f64() < Some(0.0) && all["results"][0]["mean"] == alone["mean"], "{all} {alone}");
+    assert_eq!((outcome.status, all["failed"].as_array().unwrap().len()), (Some(1), 1));
+
+    // Only the milestone is new.
+    let again = crate::harness::run(eval(&path("deep"), "2").arg("--milestones"));
+    assert_eq!(
+        (again.stderr.matches("Playing pong").count(), again.stdout.matches("deep/a").count()),
+        (1, 2),
+        "{again:?}"
+    );
+    let rows = &json(srex().arg("report").arg(path("deep")).args(["--scores", "evaluation"]))["rows"];
+    assert_eq!(
+        serde_json::json!([rows[0]["frames"], rows[1]["frames"], rows[1]["mean"]]),
+        serde_json::json!([200, 400, alone["mean"]])
+    );
+}
+
 /// Films an episode of 20 steps.
 fn film(video: &Path) -> Command {
     let mut command = eval(&repository("tests/fixtures/run-1"), "1");
