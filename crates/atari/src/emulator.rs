@@ -38,6 +38,11 @@ pub struct Screen {
     pub pixels: Vec<u8>,
 }
 
+impl Screen {
+    /// How many the console draws.
+    pub const FRAMES_PER_SECOND: f64 = 60.0;
+}
+
 /// One of the ways in which a cartridge can be played, numbered as in ALE. `None` is the game's default.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Variant {

@@ -61,6 +61,12 @@ impl Game {
         };
         Some(Position { room: ram[room], x: ram[x], y: ram[y] })
     }
+
+    /// The player's column and row on the screen in Venture, where it is too small and flickers too much to be seen.
+    pub fn pixel(self, ram: &Ram) -> Option<[u8; 2]> {
+        let at = self.position(ram).filter(|_| self.id() == "venture")?;
+        Some([at.x.min(158) + 1, 2 * at.y.min(92) + 25])
+    }
 }
 
 /// The id of a game as people type it.

@@ -51,6 +51,16 @@ impl HeatMap {
         Picture::new(self.width, self.height, ExtendedColorType::Rgba8, self.counts.iter().flat_map(rgba).collect())
     }
 
+    /// The [`layer`](Self::layer) over an RGB screen of the same size, which is dimmed.
+    pub fn over(&self, screen: &Picture, most: u64) -> Picture {
+        let layer = self.layer(most);
+        let pairs = layer.pixels.as_chunks::<4>().0.iter().zip(screen.pixels.as_chunks::<3>().0);
+        let shown = |(&[red, green, blue, alpha], below): (&[u8; 4], &Rgb)| {
+            if alpha > 0 { [red, green, blue] } else { below.map(|channel| channel / 2) }
+        };
+        Picture::rgb(self.width, self.height, Vec::from_iter(pairs.map(shown)).into_flattened())
+    }
+
     /// The colours of a [`layer`](Self::layer) from 1 to the most, as one row of pixels.
     pub fn colour_bar() -> Picture {
         let width = 4 * LEVELS as usize + 1;
@@ -96,6 +106,8 @@ mod tests {
         let layer = decode(map.layer(map.most()));
         let seen = [(1, 1), (5, 0), (10, 3), (15, 0), (0, 3)].map(|at| layer[at].0);
         assert_eq!(seen, [opaque(0), opaque(1), opaque(3), [0; 4], [0; 4]]);
+        let over = decode(map.over(&Picture::rgb(16, 4, [100; 192]), map.most()));
+        assert_eq!([(10, 3), (15, 0)].map(|at| over[at].0), [opaque(3), [50, 50, 50, 255]]);
         // On a scale that it shares with a busier map, 1000 is a third of the way to 10⁹.
         assert_eq!(decode(map.layer(1_000_000_000))[(10, 3)].0, opaque(1));
         assert_eq!([0, 32, 96].map(|x| decode(HeatMap::colour_bar())[(x, 0)].0), [0, 1, 3].map(opaque));

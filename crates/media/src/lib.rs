@@ -1,7 +1,8 @@
 //! Videos and pictures of game screens. This crate knows pixels, and neither the emulator nor tensors.
 //!
 //! A [`Picture`] becomes a PNG, and a [`Video`] is a GIF or an MP4, written as it is played. A [`Dashboard`] draws an
-//! agent's action values beside the screen. A [`HeatMap`] draws how often each position was visited.
+//! agent's action values beside the screen. A [`HeatMap`] draws how often each position was visited, and
+//! [`pyramid`] says where the rooms of Montezuma's Revenge lie.
 //!
 //! ```
 //! // The player was once at (20, 30), and 500 times at (80, 100).
@@ -14,9 +15,10 @@ mod dashboard;
 mod font;
 mod heat;
 mod picture;
+pub mod pyramid;
 mod video;
 
 pub use dashboard::{Dashboard, Reading};
 pub use heat::{HeatMap, squares};
-pub use picture::Picture;
-pub use video::Video;
+pub use picture::{Picture, data_uri};
+pub use video::{Video, gif_bytes};

@@ -20,6 +20,7 @@
 
 mod archive;
 mod dive;
+mod locator;
 mod player;
 mod postponed;
 mod rollout;
@@ -31,6 +32,7 @@ mod tests;
 mod trajectory;
 mod walk;
 
+pub use locator::PlayerLocator;
 pub use rooms::{Room, Rooms};
 pub use search::{LEAST_MEMORY, Search, SearchState, Settings};
 pub use trajectory::{FRAME_SKIP, MAX_FRAMES, Trajectory};

@@ -19,15 +19,15 @@ const STEPS_BETWEEN_PROBES: usize = 10;
 /// The steps for which each direction is held.
 const STEPS_OF_A_PROBE: usize = 2;
 /// A probe counts for no more pixels than this, so that what flickers cannot outweigh what moves.
-const MOST_PIXELS: i32 = 8;
+pub const MOST_PIXELS: i32 = 8;
 /// The pixels by which the player follows the joystick in all the probes together, at least.
-const LEAST_PIXELS: i32 = 30;
+pub const LEAST_PIXELS: i32 = 30;
 /// The width and the height of the cells in which the player's position is counted.
 const CELL: [usize; 2] = [4, 8];
 
 /// The player's colour, as an index into the palette.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Player(u8);
+pub struct Player(pub u8);
 
 /// The screens to the right of the first one, and those below it.
 pub type ScreenOffset = [i32; 2];
@@ -53,12 +53,9 @@ impl Location {
 /// The mean column and row of the pixels that have this colour.
 fn centre(pixels: &[u8], colour: u8) -> Option<Pixel> {
     let (mut sums, mut count) = ([0, 0], 0);
-    for (y, row) in (0..).zip(pixels.as_chunks::<WIDTH>().0) {
-        // Unlike `contains`, this has no branch, and so compares many pixels at once.
-        if row.iter().fold(false, |found, &pixel| found | (pixel == colour)) {
-            for (x, _) in (0..).zip(row).filter(|(_, pixel)| **pixel == colour) {
-                (sums, count) = ([sums[0] + x, sums[1] + y], count + 1);
-            }
+    for (y, row) in Player(colour).rows(pixels) {
+        for (x, _) in (0..).zip(row).filter(|(_, pixel)| **pixel == colour) {
+            (sums, count) = ([sums[0] + x, sums[1] + y], count + 1);
         }
     }
     (count > 0).then(|| sums.map(|sum| (sum / count) as u8))
@@ -68,10 +65,17 @@ fn shift(from: Pixel, to: Pixel, axis: usize) -> i32 {
     i32::from(to[axis]) - i32::from(from[axis])
 }
 
-impl Player {
+/// The screens after holding the joystick one way and the other from the same state: left and right, or up and down.
+pub struct Probe {
+    pub axis: usize,
+    pub back: Vec<u8>,
+    pub forth: Vec<u8>,
+}
+
+impl Probe {
     /// Tries the joystick in some states that random play leads to from that of `env`, and adds the frames that this takes
-    /// to `frames`. `None` if no colour follows it.
-    pub fn find(env: &mut Env, frames: &mut u64) -> Result<Option<Player>> {
+    /// to `frames`.
+    pub fn all(env: &mut Env, frames: &mut u64) -> Result<Vec<Probe>> {
         let (first, choices, mut rng) = (env.snapshot(), env.minimal_actions(), Xoshiro256PlusPlus::seed_from_u64(0));
         // Says whether the game goes on.
         let mut hold = |env: &mut Env, action: Action, steps: usize| -> Result<bool> {
@@ -84,7 +88,7 @@ impl Player {
             }
             Ok(true)
         };
-        let mut followed = [0; 256];
+        let mut probes = Vec::new();
         for _ in 0..PROBES {
             if !hold(env, *choices.choose(&mut rng).expect("a game has actions"), STEPS_BETWEEN_PROBES)? {
                 env.restore(&first)?;
@@ -96,17 +100,34 @@ impl Player {
                     let pixels = env.palette_indices().to_vec();
                     env.restore(&state).map(|()| pixels)
                 };
-                let (back, forth) = (screen_after(pair[0])?, screen_after(pair[1])?);
-                let changed = back.iter().zip(&forth).filter(|(a, b)| a != b).map(|(&colour, _)| colour);
-                for colour in BTreeSet::from_iter(changed) {
-                    let moved = centre(&back, colour).zip(centre(&forth, colour)).map_or(0, |(a, b)| shift(a, b, axis));
-                    followed[usize::from(colour)] += moved.clamp(-MOST_PIXELS, MOST_PIXELS);
-                }
+                probes.push(Probe { axis, back: screen_after(pair[0])?, forth: screen_after(pair[1])? });
             }
         }
         env.restore(&first)?;
+        Ok(probes)
+    }
+}
+
+impl Player {
+    /// `None` if no colour follows the joystick.
+    pub fn of(probes: &[Probe]) -> Option<Player> {
+        let mut followed = [0; 256];
+        for Probe { axis, back, forth } in probes {
+            let changed = back.iter().zip(forth).filter(|(a, b)| a != b).map(|(&colour, _)| colour);
+            for colour in BTreeSet::from_iter(changed) {
+                let moved = centre(back, colour).zip(centre(forth, colour)).map_or(0, |(a, b)| shift(a, b, *axis));
+                followed[usize::from(colour)] += moved.clamp(-MOST_PIXELS, MOST_PIXELS);
+            }
+        }
         let best = (0..=u8::MAX).zip(followed).max_by_key(|&(_, pixels)| pixels);
-        Ok(best.filter(|&(_, pixels)| pixels >= LEAST_PIXELS).map(|(colour, _)| Player(colour)))
+        best.filter(|&(_, pixels)| pixels >= LEAST_PIXELS).map(|(colour, _)| Player(colour))
+    }
+
+    /// The rows of a screen in which its colour appears, each with its number.
+    pub fn rows(self, pixels: &[u8]) -> impl Iterator<Item = (usize, &[u8; WIDTH])> {
+        // Unlike `contains`, this has no branch, and so compares many pixels at once.
+        let has_colour = move |row: &[u8; WIDTH]| row.iter().fold(false, |found, &pixel| found | (pixel == self.0));
+        pixels.as_chunks().0.iter().enumerate().filter(move |(_, row)| has_colour(row))
     }
 
     /// Where the player is on a screen of these pixels, one step after it was at `before`.

@@ -11,7 +11,7 @@ use srex_atari::{Env, Game, Rom, Snapshot};
 use srex_counts::View;
 
 use crate::dive::{Dive, MOST_ARCHIVES, ReachedState, Start};
-use crate::player::Player;
+use crate::player::{Player, Probe};
 use crate::postponed::{Postponed, choose_size};
 use crate::rollout::{Known, Rollout};
 use crate::rooms::Rooms;
@@ -131,7 +131,7 @@ pub struct Search {
 impl Search {
     pub fn new(rom: &Rom, settings: Settings, threads: usize) -> Result<Search> {
         let (mut env, mut frames) = (trajectory::start(rom)?, 0);
-        let player = Player::find(&mut env, &mut frames)?;
+        let player = Player::of(&Probe::all(&mut env, &mut frames)?);
         let mut progress = SearchState {
             settings,
             frames,

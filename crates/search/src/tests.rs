@@ -7,7 +7,7 @@ use srex_counts::{TileSums, View};
 
 use crate::archive::{Archive, Entry};
 use crate::dive::{Dive, ReachedState};
-use crate::player::{Location, Player};
+use crate::player::{Location, Player, Probe};
 use crate::postponed::{Postponed, choose_size};
 use crate::rollout::{Known, Rollout};
 use crate::routes::{Landmark, Route, Routes};
@@ -167,7 +167,7 @@ fn roll_out(
 /// A game at its start, with its player.
 fn begin(game: &str) -> (Env, Option<Player>) {
     let mut env = start(&Rom::find(Game::parse(game).unwrap(), &[]).unwrap()).unwrap();
-    let player = Player::find(&mut env, &mut 0).unwrap();
+    let player = Player::of(&Probe::all(&mut env, &mut 0).unwrap());
     (env, player)
 }
 

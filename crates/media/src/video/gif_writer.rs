@@ -1,7 +1,6 @@
 //! A GIF written as it is played.
 
-use std::fs::File;
-use std::io::BufWriter;
+use std::io::Write;
 use std::ops::Range;
 
 use anyhow::Result;
@@ -13,8 +12,8 @@ const SHORTEST_DELAY: u64 = 2;
 /// A looping GIF whose memory does not grow with its length.
 ///
 /// Each frame holds only the pixels that changed, in their exact colours if there are at most 255.
-pub struct GifWriter {
-    encoder: Encoder<BufWriter<File>>,
+pub struct GifWriter<W: Write> {
+    encoder: Encoder<W>,
     width: usize,
     height: usize,
     frames_per_second: f64,
@@ -27,10 +26,17 @@ pub struct GifWriter {
     held: Option<(Frame<'static>, u64)>,
 }
 
-impl GifWriter {
+/// The bytes of a looping GIF of these pictures, which have three bytes per pixel.
+pub fn gif_bytes(width: usize, height: usize, frames_per_second: f64, pictures: &[&[u8]]) -> Result<Vec<u8>> {
+    let mut writer = GifWriter::start(Vec::new(), width, height, frames_per_second)?;
+    pictures.iter().try_for_each(|picture| writer.push(picture))?;
+    writer.finish()
+}
+
+impl<W: Write> GifWriter<W> {
     /// Above 50 frames per second, frames are dropped to keep time.
-    pub fn start(file: File, width: usize, height: usize, frames_per_second: f64) -> Result<Self> {
-        let mut encoder = Encoder::new(BufWriter::new(file), width.try_into()?, height.try_into()?, &[])?;
+    pub fn start(file: W, width: usize, height: usize, frames_per_second: f64) -> Result<Self> {
+        let mut encoder = Encoder::new(file, width.try_into()?, height.try_into()?, &[])?;
         encoder.set_repeat(Repeat::Infinite)?;
         let latest = vec![0; width * height * 3];
         Ok(Self { encoder, width, height, frames_per_second, pushed: 0, latest, shown: Vec::new(), held: None })
@@ -45,13 +51,11 @@ impl GifWriter {
         Ok(())
     }
 
-    pub fn finish(mut self) -> Result<()> {
+    pub fn finish(mut self) -> Result<W> {
         // The last picture shows how the game ended, so it is never among the dropped ones.
         self.show_latest()?;
         self.write_held()?;
-        // A network file system reports a failed write once, to whichever descriptor is first synced or closed.
-        self.encoder.into_inner()?.into_inner()?.sync_all()?;
-        Ok(())
+        Ok(self.encoder.into_inner()?)
     }
 
     /// When the next picture is due, in hundredths of a second. Rounding the total keeps errors from adding up.

@@ -3,7 +3,8 @@
 mod gif_writer;
 mod mp4_writer;
 
-use std::fs::Permissions;
+use std::fs::{File, Permissions};
+use std::io::BufWriter;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
@@ -11,6 +12,7 @@ use anyhow::{Context, Result, bail, ensure};
 use tempfile::NamedTempFile;
 
 use gif_writer::GifWriter;
+pub use gif_writer::gif_bytes;
 use mp4_writer::Mp4Writer;
 
 /// A video whose memory does not grow with its length.
@@ -24,7 +26,7 @@ pub struct Video {
 }
 
 enum Writer {
-    Gif(Box<GifWriter>),
+    Gif(Box<GifWriter<BufWriter<File>>>),
     Mp4(Mp4Writer),
 }
 
@@ -55,7 +57,8 @@ impl Video {
             let writer = if has_extension(path, "mp4") {
                 Writer::Mp4(Mp4Writer::start(file.path(), width, height, frames_per_second)?)
             } else {
-                Writer::Gif(GifWriter::start(file.as_file().try_clone()?, width, height, frames_per_second)?.into())
+                let buffered = BufWriter::new(file.as_file().try_clone()?);
+                Writer::Gif(GifWriter::start(buffered, width, height, frames_per_second)?.into())
             };
             Ok(Self { path: path.to_owned(), writer, file })
         };
@@ -76,7 +79,8 @@ impl Video {
         let Video { path, writer, file } = self;
         let complete = || -> Result<()> {
             match writer {
-                Writer::Gif(writer) => writer.finish()?,
+                // A network file system reports a failed write once, to whichever descriptor is first synced or closed.
+                Writer::Gif(writer) => writer.finish()?.into_inner()?.sync_all()?,
                 Writer::Mp4(mut writer) => writer.finish()?,
             }
             file.as_file().sync_all()?;

@@ -1,20 +1,14 @@
 //! A map of the rooms that runs have reached, and in Montezuma's Revenge of where the player has been in each.
 
 use std::collections::BTreeMap;
-use std::ops::Range;
 
 use maud::{Markup, html};
 use srex_media::HeatMap;
+use srex_media::pyramid::{self, ROOMS, ROWS, pixel, place};
 use srex_plot::{brief, wrap};
 
 use crate::logs::{RoomLog, SCREEN_HEIGHT, SCREEN_WIDTH};
 
-/// The one game whose layout and coordinates are known. The rooms of any other stand in the order of their numbers.
-const PYRAMID_GAME: &str = "montezuma_revenge";
-/// Where each row of the pyramid starts, and last the number of rooms. The rows have 3, 5, 7 and 9.
-const ROW_STARTS: [u64; 5] = [0, 3, 8, 15, 24];
-/// The rows of the screen that show the room. The score and the lives are above them.
-const ROWS: Range<usize> = 48..198;
 const HEIGHT: usize = ROWS.end - ROWS.start;
 const MARGIN: usize = 12;
 const GAP: usize = 6;
@@ -25,18 +19,6 @@ const PAGE: &str = "#14161c";
 const CARD: &str = "#20242e";
 const INK: &str = "#eceef3";
 const FAINT: &str = "#a3abbb";
-
-/// A room's column and row in the pyramid.
-fn place(room: u64) -> (usize, usize) {
-    let row = ROW_STARTS.partition_point(|start| *start <= room) - 1;
-    (3 - row + (room - ROW_STARTS[row]) as usize, row)
-}
-
-/// The middle of the player in a room's picture. In the RAM, y grows upwards.
-fn pixel(x: u64, y: u64) -> (usize, usize) {
-    let on_screen = (x.saturating_add(3) as usize, 318u64.saturating_sub(y) as usize);
-    (on_screen.0.min(SCREEN_WIDTH - 1), on_screen.1.saturating_sub(ROWS.start).min(HEIGHT - 1))
-}
 
 /// A room that was reached.
 struct RoomCard {
@@ -56,14 +38,15 @@ struct RoomMap<'a> {
 
 /// An agent's rooms as SVG, for a wide page and for a phone. `runs` is how many runs they are of.
 pub fn draw(game: &str, agent: &str, rooms: &BTreeMap<u64, RoomLog>, runs: usize) -> Option<[String; 2]> {
-    let is_pyramid = game == PYRAMID_GAME;
+    // The rooms of any other game stand in the order of their numbers.
+    let is_pyramid = game == pyramid::GAME;
     let (subject, rows) = if is_pyramid { ("Positions", ROWS) } else { ("Rooms", 0..SCREEN_HEIGHT) };
     let heat = |room: &RoomLog| {
         let visits = room.visits.iter().map(|(&(x, y), &count)| (pixel(x, y), count));
         is_pyramid.then(|| HeatMap::new(SCREEN_WIDTH, HEIGHT, visits.map(|((x, y), count)| (x, y, count))))
     };
     // The pyramid is the first level.
-    let rooms = rooms.iter().filter(|(number, _)| !is_pyramid || **number < ROW_STARTS[4]);
+    let rooms = rooms.iter().filter(|(number, _)| !is_pyramid || **number < ROOMS);
     let rooms = Vec::from_iter(rooms.map(|(&number, room)| (number, room, heat(room))));
     let (most, height) = (rooms.iter().map(|(.., heat)| heat.as_ref().map_or(0, HeatMap::most)).max()?, rows.len());
     let card = |(number, room, heat): (u64, &RoomLog, Option<HeatMap>)| {
@@ -107,7 +90,7 @@ impl RoomMap<'_> {
     fn wide(&self) -> String {
         let (font, step) = (17, self.card_height(17) + GAP);
         let body = html! {
-            @for room in 0..ROW_STARTS[4] {
+            @for room in 0..ROOMS {
                 @let (column, row) = place(room);
                 (moved(column * (SCREEN_WIDTH + GAP), row * step, self.card(room, font)))
             }
@@ -122,7 +105,7 @@ impl RoomMap<'_> {
         let (height, cards) = self.cards_in_rows(2, font);
         let (bar, first) = (4 * side + GAP, 4 * side + 6 * font);
         let body = html! {
-            @for room in 0..ROW_STARTS[4] {
+            @for room in 0..ROOMS {
                 @let ((column, row), is_reached) = (place(room), self.cards.contains_key(&room));
                 (moved(column * side, row * side, html! {
                     rect width=(side - 2) height=(side - 2) rx="3" fill=(if is_reached { INK } else { CARD }) {}
@@ -198,20 +181,4 @@ impl RoomMap<'_> {
 
 fn moved(x: usize, y: usize, content: Markup) -> Markup {
     html! { g transform={"translate(" (x) " " (y) ")"} { (content) } }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn rooms_lie_as_in_the_temple() {
-        // The ladders of rooms 0 and 2, on either side of the first room, lead down to rooms 4 and 6.
-        assert_eq!([0, 1, 2, 4, 6, 15, 23].map(place), [(3, 0), (4, 0), (5, 0), (3, 1), (5, 1), (0, 3), (8, 3)]);
-    }
-
-    #[test]
-    fn the_start_is_near_the_top_and_the_floor_near_the_bottom() {
-        assert_eq!([(77, 235), (20, 148), (255, 0)].map(|(x, y)| pixel(x, y)), [(80, 35), (23, 122), (159, 149)]);
-    }
 }
