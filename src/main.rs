@@ -5,6 +5,7 @@ mod completions;
 mod config;
 mod doctor;
 mod eval;
+mod inspect;
 mod options;
 mod settings;
 mod setup;
@@ -33,6 +34,7 @@ struct Cli {
 enum Command {
     Train(train::Args),
     Eval(eval::Args),
+    Inspect(inspect::Args),
     Sweep(sweep::Args),
     #[command(flatten)]
     Lite(srex_lite::Command),
@@ -61,6 +63,7 @@ fn run(command: Command) -> anyhow::Result<()> {
     match command {
         Command::Train(args) => train::run(args),
         Command::Eval(args) => eval::run(args),
+        Command::Inspect(args) => inspect::run(args),
         Command::Bench(args) => bench::run(args),
         Command::Doctor(args) => doctor::run(args),
         Command::Config(args) => config::run(args),

@@ -61,7 +61,7 @@ pub struct Args {
     json: bool,
 }
 
-fn chance(text: &str) -> Result<f64> {
+pub fn chance(text: &str) -> Result<f64> {
     text.parse().ok().filter(|chance| (0.0..=1.0).contains(chance)).context("it must be between 0 and 1")
 }
 

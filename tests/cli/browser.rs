@@ -25,6 +25,8 @@ const PROBE: &str = "<script>onload = () => {
                 `[${name}]:not([${name}^='#'], [${name}^='data:'])`).join()).length,
             cut_off: all('td, p, svg, img').filter(is_cut).length,
             smallest_text: Math.min(...all('td, p, text, figcaption').map(size)),
+            broken: [...page.images].filter(it => it.naturalWidth == 0).length,
+            choices: all('label').map(it => (it.click(), page.body.innerText)),
         };
     });
     const as_escape = mark => '\\\\u00' + mark.charCodeAt(0).toString(16);
@@ -42,6 +44,10 @@ pub struct ShownPage {
     cut_off: usize,
     /// In pixels.
     smallest_text: f64,
+    /// The pictures that cannot be decoded.
+    broken: usize,
+    /// The text after a click on each label in turn.
+    pub choices: Vec<String>,
 }
 
 /// Shows a page with no file beside it, and checks that all of it is on the screen and legible at each width.
@@ -65,7 +71,7 @@ pub fn show(page: &Path) -> Vec<ShownPage> {
     let shown: Vec<ShownPage> = serde_json::from_str(dumped.split("FOUND").nth(1).unwrap()).unwrap();
     assert_eq!(Vec::from_iter(shown.iter().map(|page| page.width)), WIDTHS);
     for page in &shown {
-        assert!(page.outside == 0 && page.cut_off == 0 && page.smallest_text >= 8.0, "{page:?}");
+        assert!(page.outside == 0 && page.cut_off == 0 && page.broken == 0 && page.smallest_text >= 8.0, "{page:?}");
     }
     shown
 }

@@ -9,6 +9,7 @@ mod faults;
 mod forks;
 mod gpu;
 mod harness;
+mod inspecting;
 mod layout;
 mod manual;
 mod options;

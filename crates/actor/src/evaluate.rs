@@ -18,6 +18,9 @@ const SIDE_BY_SIDE: usize = 32;
 /// The same where every episode is watched, since a watcher may keep all that it sees until an episode ends.
 const WATCHED_SIDE_BY_SIDE: usize = 8;
 
+/// The name under which the network, or a bonus on the host, reports ‖ψ‖.
+pub(crate) const PSI_NORM: &str = "bonus/psi_norm";
+
 /// How to play. Episode n depends on the seed and on n, but not on how many episodes there are.
 pub struct Evaluation<'a> {
     /// It is kept to the protocol's actions from the first episode on.
@@ -44,6 +47,8 @@ pub struct Played {
 pub struct Moment<'a> {
     /// From 0.
     pub episode: usize,
+    /// With the episode's actions, this plays it again.
+    pub emulator_seed: u64,
     pub observation: &'a [u8],
     pub screen: Screen,
     pub ram: Ram,
@@ -55,6 +60,8 @@ pub struct Moment<'a> {
     pub legal_actions: &'a [u8],
     /// Before β. It means something only if the network gives the bonus without learning from the state.
     pub bonus: f32,
+    /// ‖ψ‖, if the network has successor features.
+    pub psi_norm: Option<f32>,
     pub action: Action,
     pub reward: i32,
     pub is_last: bool,
@@ -65,6 +72,7 @@ pub type Watch<'a> = dyn FnMut(Moment) -> Result<()> + 'a;
 
 struct Player {
     episode: usize,
+    emulator_seed: u64,
     env: Env,
     rng: Xoshiro256PlusPlus,
     state: FrameStack,
@@ -98,9 +106,10 @@ impl Evaluation<'_> {
         let (mut streams, mut played) = (streams(self.seed), Vec::new());
         let (rom, protocol) = (self.rom, self.protocol);
         let start = |(episode, mut rng): (usize, Xoshiro256PlusPlus)| {
-            let env = Env::new(rom, &protocol, rng.random())?;
+            let emulator_seed = rng.random();
+            let env = Env::new(rom, &protocol, emulator_seed)?;
             let state = FrameStack::starting_with(env.observation());
-            Ok(Player { episode, env, rng, state, played: Played::default(), last: None })
+            Ok(Player { episode, emulator_seed, env, rng, state, played: Played::default(), last: None })
         };
         while played.len() < episodes {
             let together = if self.watched > 1 { WATCHED_SIDE_BY_SIDE } else { SIDE_BY_SIDE };
@@ -138,6 +147,7 @@ impl Evaluation<'_> {
             let is_last = end.is_some();
             watch(Moment {
                 episode,
+                emulator_seed: playing[k].emulator_seed,
                 observation,
                 screen,
                 ram,
@@ -146,6 +156,7 @@ impl Evaluation<'_> {
                 q,
                 legal_actions,
                 bonus,
+                psi_norm: decisions.outputs.get(PSI_NORM).map(|norms| norms[k]),
                 action,
                 reward,
                 is_last,

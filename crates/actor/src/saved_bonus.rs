@@ -6,7 +6,7 @@ use srex_bonus::{HostBonus, HostBonusInput, Transition};
 use srex_config::{Config, Frames};
 use srex_learner::Metrics;
 
-use crate::evaluate::Moment;
+use crate::evaluate::{Moment, PSI_NORM};
 
 /// A copy of the bonus, which goes on learning from one emulator's frames as it would in training.
 pub struct SavedBonus {
@@ -15,6 +15,8 @@ pub struct SavedBonus {
     last: Option<(Action, Outcome, Box<Observation>)>,
     frame_skip: u32,
     frame_count: Frames,
+    /// What it recorded of the last moment.
+    metrics: Metrics,
 }
 
 impl SavedBonus {
@@ -27,7 +29,13 @@ impl SavedBonus {
     ) -> Result<Option<SavedBonus>> {
         let Some(mut bonus) = srex_bonus::build(config)? else { return Ok(None) };
         bonus.restore(&state()?)?;
-        Ok(Some(SavedBonus { bonus, last: None, frame_skip: config.env.frame_skip, frame_count }))
+        Ok(Some(SavedBonus {
+            bonus,
+            last: None,
+            frame_skip: config.env.frame_skip,
+            frame_count,
+            metrics: Metrics::default(),
+        }))
     }
 
     /// The bonus for reaching this moment's state, before β. It must be given each moment of an episode in turn.
@@ -39,6 +47,12 @@ impl SavedBonus {
         if let Some((action, outcome, previous_frame)) = &last {
             step = Transition { is_first: false, action: *action, outcome: *outcome, previous_frame, ..step };
         }
-        Ok(self.bonus.rewards(HostBonusInput::outside_training(&[step], self.frame_count, &mut Metrics::default()))?[0])
+        self.metrics = Metrics::default();
+        Ok(self.bonus.rewards(HostBonusInput::outside_training(&[step], self.frame_count, &mut self.metrics))?[0])
+    }
+
+    /// ‖ψ‖ of the last moment that it learned, if the bonus has a successor representation that reports one.
+    pub fn psi_norm(&self) -> Option<f32> {
+        self.metrics.mean(PSI_NORM).map(|norm| norm as f32)
     }
 }

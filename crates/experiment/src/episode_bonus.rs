@@ -57,6 +57,11 @@ impl EpisodeBonus {
             Source::Host(saved) => saved.learn(moment),
         }
     }
+
+    /// ‖ψ‖ of the last moment, if the bonus keeps a successor representation of its own.
+    pub fn psi_norm(&self) -> Option<f32> {
+        if let Source::Host(saved) = &self.0 { saved.psi_norm() } else { None }
+    }
 }
 
 /// The state that was saved in the agent's weights, or else together with them.
