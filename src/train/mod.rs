@@ -1,6 +1,7 @@
 //! `srex train`: starts or continues a run, and goes on until its budget is spent or it is told to stop.
 
 mod progress;
+mod progress_line;
 mod watchdog;
 
 use std::path::PathBuf;

@@ -14,6 +14,8 @@ use srex_learner::{Device, DeviceChoice};
 use srex_lite::output::notice;
 use srex_lite::progress::LINE_EVERY;
 
+use super::progress_line::ProgressLine;
+
 const BAR_EVERY: Duration = Duration::from_millis(200);
 /// A run with fewer updates to go ends too soon for an estimate to be worth its time.
 const UPDATES_WORTH_ESTIMATING: u64 = 1000;
@@ -61,7 +63,7 @@ impl RunProgress {
             }
             Device::Gpu(_) => {}
         }
-        let style = ProgressStyle::with_template("{msg} {wide_bar}").expect("the template is valid");
+        let style = ProgressStyle::with_template("{wide_msg}\n{wide_bar}").expect("the template is valid");
         let bar = std::io::stderr().is_terminal().then(|| ProgressBar::new(config.frames.0).with_style(style));
         let (pause, now) = (if bar.is_some() { BAR_EVERY } else { LINE_EVERY[0] }, Instant::now());
         Ok(RunProgress {
@@ -101,13 +103,16 @@ impl RunProgress {
                 HumanCount(config.actor.warmup_steps.0)
             );
         }
-        let mut line = format!("{} of {} frames", HumanCount(stats.frames.0), format_count(config.frames.0));
-        let speed = (stats.played_frames().0 - self.origin.1.0) as f64 / self.origin.0.elapsed().as_secs_f64();
-        if let Ok(left) = Duration::try_from_secs_f64(config.frames.0.saturating_sub(stats.frames.0) as f64 / speed) {
-            line += &format!(", {} frames/s, {} left", HumanCount(speed as u64), HumanDuration(left));
+        ProgressLine {
+            frames: stats.frames.0,
+            budget: config.frames.0,
+            speed: (stats.played_frames().0 - self.origin.1.0) as f64 / self.origin.0.elapsed().as_secs_f64(),
+            epsilon: trainer.epsilon(),
+            score: stats.score(),
+            rooms: stats.rooms().count(),
+            distinct_frames: stats.distinct_frames(),
         }
-        line += &format!(", ε {:.3}", trainer.epsilon());
-        line + &stats.score().map(|score| format!(", score {score:.1}")).unwrap_or_default()
+        .text()
     }
 }
 

@@ -24,6 +24,7 @@ mod sweep;
 mod tabular;
 mod train;
 mod training;
+mod watching;
 
 #[test]
 fn an_unknown_command_is_wrong_usage() {

@@ -35,11 +35,13 @@ fn smoke_trains_the_full_network_for_tensorboard_and_safetensors() {
     assert!(tags.iter().all(|tag| manual.contains(&format!("`{tag}`"))), "{tags:?}");
     tags.sort();
     let expected = "actor/epsilon bonus/mean bonus/psi_norm episode/bonus_return episode/clipped_return \
-        episode/distinct_frames episode/length episode/rooms episode/rooms_found episode/score \
-        loss/recons loss/sr loss/td speed/frames_per_second value/q";
+        episode/distinct_frames episode/length episode/mean_score episode/rooms episode/rooms_found episode/score \
+        gradient/norm loss/recons loss/sr loss/td speed/frames_per_second value/q";
     assert_eq!(tags.join(" "), expected);
     assert_eq!(board["scalars"]["episode/length"][7], serde_json::json!([2000, 250.0]));
     assert_eq!(board["images"]["frames/predicted_and_true"][0].as_array().unwrap()[..3], [1200, 168, 84]);
+    assert_eq!(board["images"]["play/clip"][1].as_array().unwrap()[..3], [2400, 160, 210]);
+    assert_eq!(board["images"]["play/visits"][1].as_array().unwrap()[..3], [2400, 160, 150]);
     assert!(board["texts"]["config"].as_str().unwrap().contains("\n    name = \"<b>*a*</b>\"\n"));
 
     let (weights, trace) = (folder.join("milestones/weights-2400.safetensors"), home.path().join("trace.safetensors"));

@@ -7,8 +7,9 @@ use srex_atari::{Game, Pool, Rom};
 use srex_bonus::HostBonus;
 use srex_config::{Config, PYTHON_BONUS};
 use srex_learner::{Device, Learner, Model};
+use srex_media::pyramid;
 use srex_replay::Replay;
-use srex_search::Trajectory;
+use srex_search::{PlayerLocator, Trajectory};
 use srex_spaces::STATE_BYTES;
 
 use crate::bonus_chain::BonusChain;
@@ -44,6 +45,8 @@ impl Trainer {
         let replay = Replay::new(config.replay.capacity.try_into()?, envs, returns(config));
         let mut streams = streams(config.seed);
         let [acting, sampling] = [(); 2].map(|()| streams.next().expect("streams never end"));
+        let needs_locator = config.log.image_every_frames.0 > 0 && config.game != pyramid::GAME;
+        let locator = needs_locator.then(|| PlayerLocator::find(rom, &protocol(&config.env)));
         Ok(Trainer {
             config: config.clone(),
             rom: rom.clone(),
@@ -54,6 +57,7 @@ impl Trainer {
             sampling: Sampling::new(config, &mut learner, sampling)?,
             learner,
             stats: RunStats::new(envs),
+            locator: locator.transpose()?.flatten(),
         })
     }
 

@@ -31,13 +31,8 @@ impl RoomScreens {
         self.screens.get(&room)
     }
 
-    /// Whether each screen has as many pixels as its size says.
-    pub fn are_whole(&self) -> bool {
-        let is_whole = |it: &Screen| {
-            [it.width, it.height].iter().all(|side| (1..1000).contains(side))
-                && it.pixels.len() == 3 * it.width * it.height
-        };
-        self.screens.values().all(is_whole)
+    pub fn all(&self) -> impl Iterator<Item = &Screen> {
+        self.screens.values()
     }
 
     /// For when the emulators start afresh.

@@ -34,7 +34,8 @@ impl TrainerState {
 impl Trainer {
     /// Each with the name under which it is stored.
     fn parts(&mut self) -> impl Iterator<Item = (&'static str, &mut dyn Part)> {
-        let Trainer { policy, collector, starts, bonus, sampling, stats, config: _, rom: _, learner: _ } = self;
+        let Trainer { policy, collector, starts, bonus, sampling, stats, config: _, rom: _, learner: _, locator: _ } =
+            self;
         let names = ["policy", "collector", "starts", "bonus", "sampling", "stats"];
         names.into_iter().zip::<[&mut dyn Part; 6]>([policy, collector, starts, bonus, sampling, stats])
     }

@@ -4,12 +4,13 @@ use std::collections::{BTreeMap, BTreeSet, VecDeque};
 
 use anyhow::{Result, ensure};
 use serde::{Deserialize, Serialize};
-use srex_atari::{End, Outcome, Position};
+use srex_atari::{End, Outcome, Position, Screen, WIDTH};
 use srex_bonus::Checkpointed;
 use srex_config::{Frames, Reset, Steps};
 use srex_learner::Metrics;
 
 use crate::distinct_frames::DistinctFrames;
+use crate::footage::Footage;
 use crate::part::{Changes, Part};
 use crate::positions::PositionCounts;
 use crate::rooms::{ReachedRoom, RoomScreens};
@@ -67,6 +68,7 @@ pub struct RunStats {
     pub updates: u64,
     pub target_copies: u64,
     pub visits: PositionCounts,
+    pub footage: Footage,
     rooms: BTreeSet<u8>,
     /// The frames at which each of `rooms` was first reached.
     room_frames: BTreeMap<u8, Frames>,
@@ -96,6 +98,11 @@ impl RunStats {
     /// The mean score of the last 100 episodes.
     pub fn score(&self) -> Option<f64> {
         (!self.scores.is_empty()).then(|| srex_stats::mean(self.scores.iter().map(|&score| score as f64)))
+    }
+
+    /// The distinct coarse frames seen so far, if the run has counted them from its start.
+    pub fn distinct_frames(&self) -> Option<u64> {
+        self.distinct_frames.as_ref().map(DistinctFrames::count)
     }
 
     /// The rooms reached, by number.
@@ -174,7 +181,7 @@ impl RunStats {
         rooms.iter().for_each(|&room| self.reach(room, Frames(0)));
         let rooms = (!rooms.is_empty()).then_some((rooms.len(), self.rooms.len()));
         let (number, frames, truncated) = (self.episodes, self.frames, end == End::Truncated);
-        let distinct_frames = self.distinct_frames.as_ref().map(DistinctFrames::count);
+        let distinct_frames = self.distinct_frames();
         Episode {
             number,
             frames,
@@ -212,7 +219,13 @@ impl Part for RunStats {
             self.uncounted_search_frames = new_search;
         }
         ensure!(self.running.len() == unplayed.len(), "it does not have an episode for each emulator");
-        ensure!(self.room_screens.are_whole(), "the screen of a room is not whole");
+        let screens = Vec::from_iter(self.room_screens.all().chain(&self.footage.clip));
+        let is_whole = |it: &&Screen| {
+            (it.width, it.height) == (WIDTH, screens[0].height)
+                && (200..1000).contains(&it.height)
+                && it.pixels.len() == 3 * it.width * it.height
+        };
+        ensure!(screens.iter().all(is_whole), "the screen of a room or of a clip is not whole");
         if changes.reset(Reset::Episodes) {
             self.running = unplayed;
             self.room_screens.forget_stays();

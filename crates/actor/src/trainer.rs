@@ -4,10 +4,11 @@
 //! learned depends neither on timing nor on the number of threads.
 
 use anyhow::{Result, ensure};
-use srex_atari::Rom;
+use srex_atari::{Env, Rom, Screen};
 use srex_bonus::{Features, HostBonusInput, Transition};
 use srex_config::{Config, Frames, Steps};
 use srex_learner::{Decisions, Learner, Metrics, Pending};
+use srex_search::PlayerLocator;
 use srex_spaces::SharedFrame;
 
 use crate::bonus_chain::BonusChain;
@@ -16,6 +17,9 @@ use crate::policy::Policy;
 use crate::sampling::Sampling;
 use crate::starts::Starts;
 use crate::stats::{Episode, RunStats};
+
+/// The gradient's norm takes an operation for each parameter, so it is measured only once in so many updates.
+const UPDATES_TO_A_NORM: u64 = 64;
 
 /// The parts that a step passes through, in order.
 pub struct Trainer {
@@ -28,6 +32,8 @@ pub struct Trainer {
     pub(crate) sampling: Sampling,
     pub(crate) learner: Learner,
     pub(crate) stats: RunStats,
+    /// For the map of visits, in any game but Montezuma's Revenge, whose map is of `stats.visits`.
+    pub(crate) locator: Option<PlayerLocator>,
 }
 
 /// What one tick produced.
@@ -38,6 +44,8 @@ pub struct Tick {
     pub episodes: Vec<Episode>,
     /// The metrics since the last tick that had some.
     pub metrics: Option<Metrics>,
+    /// The first emulator's last screens, at each multiple of `log.image_every_frames`.
+    pub clip: Option<Vec<Screen>>,
 }
 
 /// The error of a run in which a loss or a value stopped being finite, at these frames.
@@ -68,7 +76,7 @@ impl Trainer {
             return Ok(tick);
         }
         self.stats.count_search();
-        let RunStats { steps, frames, .. } = self.stats;
+        let RunStats { steps, frames, updates: earlier_updates, .. } = self.stats;
         let next_steps = Steps(steps.0 + self.config.actor.envs as u64);
         let updates = self.config.learner.update_every_steps.times_between(steps, next_steps);
 
@@ -80,11 +88,19 @@ impl Trainer {
         let (decisions, epsilon) = (self.receive(pending)?, self.epsilon());
         self.collector.send(self.policy.act(&decisions, epsilon, &mut self.stats.metrics))?;
         self.stats.updates += self.sampling.update(&self.collector.replay, &mut self.learner, updates - early)?;
+        if self.stats.updates.div_ceil(UPDATES_TO_A_NORM) > earlier_updates.div_ceil(UPDATES_TO_A_NORM) {
+            self.learner.record_gradient_norm()?;
+        }
         if self.config.learner.target_every_steps.times_between(steps, next_steps) > 0 {
             self.learner.copy_target()?;
             self.stats.target_copies += 1;
         }
         self.collect(Some(&decisions), &mut tick)?;
+        if !self.starts.is_restored(0) {
+            let RunStats { footage, frames: now, .. } = &mut self.stats;
+            let film = |env: &Env| footage.step(env, self.locator.as_ref(), &self.config, [frames, *now]);
+            tick.clip = self.collector.pool.look_at(0, film);
+        }
 
         self.sampling.samplers().for_each(|sampler| sampler.log(&mut self.stats.metrics));
         tick.metrics = self.stats.report(self.config.log.every_frames.times_between(frames, self.stats.frames) > 0);
@@ -129,7 +145,7 @@ impl Trainer {
         let pool = &self.collector.pool;
         for env in (0..pool.envs()).filter(|&env| !is_restored(env)) {
             let Some(at) = game.position(pool.ram(env)) else { break };
-            self.stats.room_screens.step(env, at.room, pool.outcome(env), || pool.screen_rgb(env));
+            self.stats.room_screens.step(env, at.room, pool.outcome(env), || pool.look_at(env, Env::screen_rgb));
         }
         self.sampling.catch_up(&mut self.collector.replay)
     }

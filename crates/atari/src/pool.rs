@@ -7,7 +7,7 @@ use srex_spaces::SharedFrame;
 use srex_workers::{WorkerPool, panic_error};
 
 use crate::emulator::scramble;
-use crate::{Action, CoreInUse, End, Env, Observation, Outcome, Protocol, Ram, Rom, Screen, Snapshot};
+use crate::{Action, CoreInUse, End, Env, Observation, Outcome, Protocol, Ram, Rom, Snapshot};
 
 /// How many environments each thread loads between two reports of progress.
 const LOADS_PER_THREAD: usize = 8;
@@ -199,10 +199,10 @@ impl Pool {
         self.results[index].lives
     }
 
-    /// What an environment shows, after any reset. No step may be under way.
-    pub fn screen_rgb(&self, index: usize) -> Screen {
+    /// Looks at an environment, after any reset. No step may be under way.
+    pub fn look_at<T>(&self, index: usize, look: impl FnOnce(&Env) -> T) -> T {
         self.assert_idle();
-        self.workers.item(index).env.screen_rgb()
+        look(&self.workers.item(index).env)
     }
 
     /// Saves every environment. No step may be under way.

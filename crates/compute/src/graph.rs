@@ -21,6 +21,11 @@ pub struct CudaGraph {
 }
 
 impl CudaGraph {
+    /// Whether `run` will replay, and no longer calls its work.
+    pub fn is_captured(&self) -> bool {
+        self.graph.is_some()
+    }
+
     /// Does `work` exactly once, or replays it. Every call must pass the same work on the same tensors, which must
     /// leave its results in tensors made beforehand and never wait for the device.
     pub fn run(&mut self, compute: &Compute, work: impl FnOnce()) {

@@ -17,10 +17,6 @@ pub fn log_predictions<'a>(
     if height == 0 {
         return Ok(());
     }
-    tensorboard.grey_image(
-        "frames/predicted_and_true",
-        step,
-        [width, height],
-        Picture::grey(width, height, pixels).png(),
-    )
+    let picture = Picture::grey(width, height, pixels);
+    tensorboard.image("frames/predicted_and_true", step, picture.shape(), &picture.png())
 }

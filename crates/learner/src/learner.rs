@@ -6,20 +6,23 @@ use std::ops::Range;
 use anyhow::Result;
 use srex_compute::{Compute, CudaGraph, Device, Download, guarded, to_vec};
 use srex_config::Config;
-use srex_network::Spec;
+use srex_network::{ParamId, Spec};
 use srex_replay::{Row, Sample, StateRows};
 use srex_spaces::{ACTIONS, PIXELS, STACK};
 use tch::Tensor;
 
 use crate::batch::BatchBuffer;
 use crate::model::options;
-use crate::optimiser::Optimiser;
+use crate::optimiser::{Optimiser, global_norm};
 use crate::params::{export, overwrite};
 use crate::store::{StagedFrames, StagingBuffer, Store};
 use crate::{Arrays, Decisions, Metrics, Model};
 
 /// What cuDNN and cuBLAS take on a GPU, for their code and their workspaces.
 const LIBRARY_BYTES: u64 = 1_000_000_000;
+
+/// The metric of [`Learner::record_gradient_norm`].
+pub const GRADIENT_NORM: &str = "gradient/norm";
 
 /// A model with its optimiser and the replay's pixels.
 pub struct Learner {
@@ -34,8 +37,10 @@ pub struct Learner {
     // The graphs read and write the tensors below, so those are only ever changed in place.
     pub(crate) optimiser: Optimiser,
     pub(crate) buffer: BatchBuffer,
-    /// Each metric's sum over the unreported updates.
+    /// Each metric's sum over the unreported updates. Then the sum of the unreported gradient norms, and their count.
     pub(crate) metric_sums: Tensor,
+    /// Those of the last update. A graph's replay leaves them in the tensors that it captured.
+    gradients: Vec<(ParamId, Tensor)>,
     /// The last `Decisions`, then `metric_sums`.
     answer: Tensor,
     /// The name of the value that updates report for each sample, and its values in the last one.
@@ -90,8 +95,9 @@ impl Learner {
                 centred: false,
                 optimiser: Optimiser::new(compute, &config.learner, network.specs(), online),
                 buffer,
-                metric_sums: zeros(network.metrics().len()),
-                answer: zeros(config.actor.envs * Decisions::width(network) + network.metrics().len()),
+                metric_sums: zeros(network.metrics().len() + 2),
+                gradients: Vec::new(),
+                answer: zeros(config.actor.envs * Decisions::width(network) + network.metrics().len() + 2),
                 by_sample: None,
                 store,
                 model,
@@ -188,8 +194,10 @@ impl Learner {
     /// before.
     pub fn receive(&self, pending: Pending) -> Result<(Decisions, Metrics)> {
         let (values, network) = (guarded(|| pending.answer.wait())?, &self.model.network);
+        let (values, &[norm_sum, norm_count]) = values.split_last_chunk().expect("the norms come last");
         let (decisions, sums) = values.split_at(values.len() - network.metrics().len());
         let mut metrics = Metrics::default();
+        metrics.record_sum(GRADIENT_NORM, norm_sum.into(), norm_count.into());
         for (name, &sum) in network.metrics().iter().zip(sums) {
             metrics.record_sum(name, sum.into(), pending.updates.into());
         }
@@ -203,10 +211,14 @@ impl Learner {
             self.centre_inputs();
             self.buffer.upload(&self.store, self.model.network.columns(), samples);
             let Model { compute, network, online, target, .. } = &self.model;
+            if !self.updating.is_captured() {
+                self.gradients.clear();
+            }
             self.updating.run(compute, || {
                 let gradients = network.gradients(compute, [&online.read, &target.read], &self.buffer.batch);
                 self.optimiser.apply_gradients(compute, online, &gradients.of_parameters);
-                self.metric_sums += gradients.metrics;
+                let _ = self.metric_sums.slice(0, 0, -2, 1).g_add_(&gradients.metrics);
+                self.gradients = gradients.of_parameters;
                 if let Some((name, values)) = &self.by_sample {
                     overwrite(
                         values,
@@ -215,6 +227,15 @@ impl Learner {
                 }
             });
             self.by_sample.as_ref().map(|(_, values)| SampleValues(Download::start(values)))
+        })
+    }
+
+    /// Adds the norm of the last update's gradient, before any clipping, to the metrics of the next decisions. It is no
+    /// part of a graph, and the host does not wait for it.
+    pub fn record_gradient_norm(&mut self) -> Result<()> {
+        guarded(|| {
+            let _ = self.metric_sums.narrow(0, -2, 1).g_add_(&global_norm(&self.model.compute, &self.gradients));
+            let _ = self.metric_sums.narrow(0, -1, 1).g_add_scalar_(1.0);
         })
     }
 
@@ -228,7 +249,9 @@ impl Learner {
     pub fn optimiser(&self) -> Result<Arrays> {
         guarded(|| {
             let mut arrays = self.optimiser.export(self.model.network.specs());
-            for (name, sum) in self.model.network.metrics().iter().zip(to_vec(&self.metric_sums)) {
+            let mut sums = to_vec(&self.metric_sums);
+            arrays.insert(format!("metric.{GRADIENT_NORM}"), (vec![2], sums.split_off(sums.len() - 2)));
+            for (name, sum) in self.model.network.metrics().iter().zip(sums) {
                 arrays.insert(format!("metric.{name}"), (vec![2], vec![sum, self.unreported_updates as f32]));
             }
             arrays
@@ -254,12 +277,11 @@ impl Learner {
         self.centred = false;
         self.optimiser.import(self.model.network.specs(), optimiser)?;
         // A metric that is newer than the checkpoint starts from nothing.
-        let stored = |name| optimiser.get(&format!("metric.{name}"))?.1.as_slice().try_into().ok();
+        let stored = |name: &str| optimiser.get(&format!("metric.{name}"))?.1.as_slice().try_into().ok();
         let unreported: Vec<[f32; 2]> =
             self.model.network.metrics().iter().map(|name| stored(name).unwrap_or_default()).collect();
         self.unreported_updates = unreported[0][1] as u32;
-        guarded(|| {
-            overwrite(&self.metric_sums, &Tensor::from_slice(&Vec::from_iter(unreported.iter().map(|[sum, _]| *sum))))
-        })
+        let sums = unreported.iter().map(|[sum, _]| *sum).chain(stored(GRADIENT_NORM).unwrap_or_default());
+        guarded(|| overwrite(&self.metric_sums, &Tensor::from_slice(&Vec::from_iter(sums))))
     }
 }

@@ -30,7 +30,7 @@ mod tests;
 pub use check::{Comparison, PlainResults, compare_with_the_cpu};
 pub use decisions::Decisions;
 pub use learned_options::LearnedOptions;
-pub use learner::{Learner, Pending, SampleValues};
+pub use learner::{GRADIENT_NORM, Learner, Pending, SampleValues};
 pub use model::{Model, Representation};
 pub use params::Arrays;
 pub use srex_compute::{Device, DeviceChoice};

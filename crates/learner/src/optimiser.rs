@@ -21,6 +21,12 @@ pub struct Optimiser {
     steps: Option<Tensor>,
 }
 
+/// The L2 norm of all gradients together, `[1]` in the master dtype.
+pub fn global_norm(compute: &Compute, gradients: &[(ParamId, Tensor)]) -> Tensor {
+    let norm = |tensor: &Tensor| tensor.view([-1]).linalg_norm(2, 0, true, compute.master_dtype());
+    norm(&Tensor::cat(&Vec::from_iter(gradients.iter().map(|(_, gradient)| norm(gradient))), 0))
+}
+
 impl Optimiser {
     pub fn new(compute: &Compute, settings: &srex_config::LearnerConfig, specs: &[Spec], params: &Params) -> Optimiser {
         let is_adam = settings.optimiser == OptimiserKind::Adam;
@@ -37,11 +43,8 @@ impl Optimiser {
     /// One step. The host never waits for the device.
     pub fn apply_gradients(&self, compute: &Compute, params: &Params, gradients: &[(ParamId, Tensor)]) {
         let srex_config::LearnerConfig { learning_rate: rate, max_gradient_norm, .. } = self.settings;
-        let scale = (max_gradient_norm > 0.0).then(|| {
-            let norm = |tensor: &Tensor| tensor.view([-1]).linalg_norm(2, 0, true, compute.master_dtype());
-            let norms: Vec<Tensor> = gradients.iter().map(|(_, gradient)| norm(gradient)).collect();
-            norm(&Tensor::cat(&norms, 0)).clamp_min(max_gradient_norm).reciprocal() * max_gradient_norm
-        });
+        let scale = (max_gradient_norm > 0.0)
+            .then(|| global_norm(compute, gradients).clamp_min(max_gradient_norm).reciprocal() * max_gradient_norm);
         let rule = match &self.steps {
             Some(steps) => {
                 let _ = steps.shallow_clone().g_add_scalar_(1.0);

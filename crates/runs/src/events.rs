@@ -18,11 +18,11 @@ pub enum Event<'a> {
         tag: &'a str,
         text: &'a str,
     },
-    GreyImage {
+    /// A PNG or a GIF file, with its width, height and channels.
+    Image {
         tag: &'a str,
-        width: usize,
-        height: usize,
-        png: &'a [u8],
+        shape: [usize; 3],
+        file: &'a [u8],
     },
 }
 
@@ -38,7 +38,6 @@ impl Event<'_> {
     fn field(&self) -> Vec<u8> {
         const START: u64 = 1;
         const STRING_DTYPE: u64 = 7;
-        const GREY: u64 = 1;
         let summary = |tag: &str, value| nested(5, [nested(1, [bytes(1, tag.as_bytes()), value])]);
         match *self {
             Event::FileVersion => bytes(3, b"brain.Event:2"),
@@ -49,9 +48,9 @@ impl Event<'_> {
                 let tensor = nested(8, [integer(1, STRING_DTYPE), bytes(8, text.as_bytes())]);
                 summary(tag, [plugin, tensor].concat())
             }
-            Event::GreyImage { tag, width, height, png } => {
-                let image = [integer(1, height as u64), integer(2, width as u64), integer(3, GREY), bytes(4, png)];
-                summary(tag, nested(4, image))
+            Event::Image { tag, shape, file } => {
+                let [width, height, channels] = shape.map(|size| size as u64);
+                summary(tag, nested(4, [integer(1, height), integer(2, width), integer(3, channels), bytes(4, file)]))
             }
         }
     }

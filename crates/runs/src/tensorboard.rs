@@ -71,8 +71,9 @@ impl TensorBoardWriter {
         self.write(step, Event::Markdown { tag, text: &code_block })
     }
 
-    pub fn grey_image(&mut self, tag: &str, step: u64, [width, height]: [usize; 2], png: Vec<u8>) -> Result<()> {
-        self.write(step, Event::GreyImage { tag, width, height, png: &png })
+    /// Shows a PNG or a GIF `file`, whose `shape` is its width, height and channels.
+    pub fn image(&mut self, tag: &str, step: u64, shape: [usize; 3], file: &[u8]) -> Result<()> {
+        self.write(step, Event::Image { tag, shape, file })
     }
 
     pub fn flush(&mut self) -> Result<()> {

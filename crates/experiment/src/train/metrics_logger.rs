@@ -5,8 +5,10 @@ use std::time::Instant;
 use anyhow::Result;
 use srex_actor::{Episode, Tick, Trainer};
 use srex_config::{Config, Frames};
+use srex_learner::GRADIENT_NORM;
 use srex_runs::{Recorder, TensorBoardWriter};
 
+use super::pictures::log_play;
 use crate::log_predictions;
 use crate::python_link::LOGGED_BY_PYTHON;
 
@@ -41,6 +43,8 @@ impl MetricsLogger {
             self.lap.0 = Instant::now();
         }
         tick.episodes.iter().try_for_each(|episode| self.episode(recorder, episode))?;
+        let mean_score = tick.episodes.last().and_then(|_| trainer.stats().score());
+        scalars(&mut recorder.tensorboard, frames, [("episode/mean_score", mean_score)])?;
         if let Some(metrics) = &tick.metrics {
             let played = trainer.stats().played_frames();
             let (time, then) = std::mem::replace(&mut self.lap, (Instant::now(), played));
@@ -48,7 +52,8 @@ impl MetricsLogger {
             let always = [("actor/epsilon", Some(trainer.epsilon())), ("speed/frames_per_second", Some(speed))];
             // What a bonus in Python has logged keeps its prefix only where srex has the same tag.
             let is_free = |tag: &&str| {
-                metrics.mean(tag).is_none() && !tag.starts_with("episode/") && always.iter().all(|(own, _)| own != tag)
+                let is_occasional = tag.starts_with("episode/") || *tag == GRADIENT_NORM;
+                metrics.mean(tag).is_none() && !is_occasional && always.iter().all(|(own, _)| own != tag)
             };
             let shown = |tag| str::strip_prefix(tag, LOGGED_BY_PYTHON).filter(is_free).unwrap_or(tag);
             let means = metrics.means().map(|(tag, mean)| (shown(tag), Some(mean)));
@@ -59,7 +64,7 @@ impl MetricsLogger {
         {
             log_predictions(&mut recorder.tensorboard, frames.0, [[&predicted[..], &real]])?;
         }
-        Ok(())
+        tick.clip.iter().try_for_each(|clip| log_play(&mut recorder.tensorboard, config, trainer.stats(), clip))
     }
 
     fn episode(&self, recorder: &mut Recorder, episode: &Episode) -> Result<()> {

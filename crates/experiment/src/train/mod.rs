@@ -1,6 +1,7 @@
 //! Starting and continuing a training run.
 
 mod metrics_logger;
+mod pictures;
 mod plan;
 mod restore;
 mod session;

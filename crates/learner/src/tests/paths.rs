@@ -3,7 +3,7 @@
 use srex_config::{ConfigKind, built_in_of_kind};
 use srex_spaces::PIXELS;
 
-use super::{config, noise, samples};
+use super::{config, gradients_of, noise, samples};
 use crate::check::{movement, relative_error};
 use crate::*;
 
@@ -249,6 +249,33 @@ fn gpu_batches_in_flight_together_give_what_they_do_in_turn() {
         (0..24).for_each(|n| together.update(n));
         assert!(together.decide(23).0 == right && together.weights() == in_turn.weights(), "{placement}");
     }
+}
+
+/// The norms of two updates that come after a graph is captured, against what those add to RMSProp's mean gradient.
+fn assert_gradient_norms_are_reported(device: &Device) {
+    let subject = || Subject::new(device, "sr", &[NARROW, &["learner.precision=float32"]]);
+    let (mut first, mut second) = (subject(), subject());
+    assert_eq!(first.train(0..4)[3].1.mean(GRADIENT_NORM), None);
+    let norms = [4, 5].map(|n| {
+        let gradients = gradients_of(&mut first.learner, &samples(n, first.batch));
+        first.learner.record_gradient_norm().unwrap();
+        gradients.iter().map(|(_, gradient)| gradient.norm().double_value(&[]).powi(2)).sum::<f64>().sqrt()
+    });
+    second.take_over(&first);
+    let (found, right) = (second.decide(0).1.mean(GRADIENT_NORM).unwrap(), (norms[0] + norms[1]) / 2.0);
+    assert!((found / right - 1.0).abs() < 1e-4 && (norms[0] / norms[1] - 1.0).abs() > 0.01, "{found}, {norms:?}");
+    assert_eq!(second.decide(1).1.mean(GRADIENT_NORM), None);
+}
+
+#[test]
+fn gradient_norms_are_reported_once_and_outlast_a_checkpoint() {
+    assert_gradient_norms_are_reported(&Device::Cpu);
+}
+
+#[test]
+#[ignore = "needs a GPU"]
+fn gpu_gradient_norms_are_those_of_the_graphs_replays() {
+    assert_gradient_norms_are_reported(&gpu());
 }
 
 #[test]
