@@ -9,6 +9,7 @@ mod faults;
 mod forks;
 mod gpu;
 mod harness;
+mod inspecting;
 mod layout;
 mod manual;
 mod options;
@@ -23,6 +24,7 @@ mod sweep;
 mod tabular;
 mod train;
 mod training;
+mod watching;
 
 #[test]
 fn an_unknown_command_is_wrong_usage() {
