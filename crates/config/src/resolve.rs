@@ -5,13 +5,13 @@ use std::path::Path;
 use std::sync::LazyLock;
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
-use srex_input::{did_you_mean, parse_duration, read_text};
+use srex_input::{did_you_mean, read_text};
 use toml::{Table, Value};
 
 use crate::built_in::{self, BASE, BuiltIn, DEFAULT_AGENT, DEFAULT_SCHEDULE, DEFAULT_SIZE, Header};
 use crate::migration::migrate;
 use crate::python_bonus::{ARGS, PYTHON_BONUS, PYTHON_CODE, typed_argument};
-use crate::syntax::{Entries, coerce, flatten, parse_toml};
+use crate::syntax::{Entries, coerce_for_key, flatten, parse_toml};
 use crate::{Config, ConfigKind, own_keys};
 
 /// The largest config file that is read.
@@ -167,18 +167,7 @@ impl Config {
             return Config::set_argument(table, name, value);
         }
         let slot = slot(table, key).filter(|slot| !slot.is_table()).ok_or_else(|| Config::unknown(key))?;
-        let coerced = match value {
-            // Here `10m` is ten minutes, and not ten million.
-            Value::String(text) if key.ends_with("_seconds") => {
-                parse_duration(&text).and_then(|time| coerce(time.as_secs_f64().ceil().into(), slot))
-            }
-            Value::String(list) if key == "network.encoder" && list.starts_with('[') => {
-                list.parse().map_err(Into::into)
-            }
-            name_or_list if key == "network.encoder" => Ok(name_or_list),
-            other => coerce(other, slot),
-        };
-        *slot = coerced.with_context(|| format!("wrong value for {key}"))?;
+        *slot = coerce_for_key(key, value, slot).with_context(|| format!("wrong value for {key}"))?;
         if let Value::String(word) = slot
             && !matches!(key.rsplit('.').next(), Some("name" | "game" | "code"))
         {

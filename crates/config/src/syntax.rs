@@ -31,6 +31,19 @@ pub fn parse_toml(text: &str) -> Result<Table> {
     }
 }
 
+/// Like [`coerce`], but also for the keys whose present value does not show what they can be.
+pub fn coerce_for_key(key: &str, value: Value, model: &Value) -> Result<Value> {
+    match value {
+        // Here `10m` is ten minutes, and not ten million.
+        Value::String(text) if key.ends_with("_seconds") => {
+            coerce(parse_duration(&text)?.as_secs_f64().ceil().into(), model)
+        }
+        Value::String(list) if key == "network.encoder" && list.starts_with('[') => Ok(list.parse()?),
+        name_or_list if key == "network.encoder" => Ok(name_or_list),
+        other => coerce(other, model),
+    }
+}
+
 /// Converts `value` to the type of `model`, the key's present value.
 pub fn coerce(value: Value, model: &Value) -> Result<Value> {
     let text = match &value {
