@@ -132,15 +132,24 @@ class Agent(nn.Module):
 
     def q(self, states: Tensor) -> Tensor:
         """The values [N, 18] of the actions, numbered as in ALE."""
-        if (form := self.config["values"]["kind"]) != "scalar":
-            raise ValueError(f"this agent's values.kind is {form!r}\nCompute q from agent.values(agent.phi(states)).")
         phi = self.phi(states)
-        out: Tensor = self.values(phi)
-        if self.intrinsic_values is not None:
-            out = out + self.intrinsic_values(phi)
-        if not self.config["network"]["dueling"]:
-            return out
-        return out[:, :1] + out[:, 1:] - out[:, 1:].mean(1, keepdim=True)
+        q = self._q_of(self.values(phi))
+        return q if self.intrinsic_values is None else q + self._q_of(self.intrinsic_values(phi))
+
+    def _q_of(self, outputs: Tensor) -> Tensor:
+        form, dueling = self.config["values"]["kind"], self.config["network"]["dueling"]
+        out = outputs.reshape(outputs.shape[0], 18 + dueling, -1)
+        if dueling:
+            out = out[:, :1] + out[:, 1:] - out[:, 1:].mean(1, keepdim=True)
+        if form == "scalar":
+            return out[:, :, 0]
+        if form not in ("c51", "hl-gauss"):
+            raise ValueError(f"this agent's values.kind is {form!r}\nCompute q from agent.values(agent.phi(states)).")
+        keys = self.config["values"][form]
+        # C51's atoms reach both ends of the range, and HL-Gauss has the centres of its bins.
+        count, margin = (keys["atoms"], 0) if form == "c51" else (keys["bins"], 0.5)
+        shares = (torch.arange(count).to(out) + margin) / (count - 1 + 2 * margin)
+        return out.softmax(2) @ torch.as_tensor(keys["min"] + shares * (keys["max"] - keys["min"]))
 
     def phi(self, states: Tensor) -> Tensor:
         """The features [N, F]."""

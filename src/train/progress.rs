@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 use anyhow::Result;
 use indicatif::{HumanCount, HumanDuration, ProgressBar, ProgressStyle};
 use srex_compute::{Gpu, NoGpu};
-use srex_config::Frames;
+use srex_config::{Frames, Steps};
 use srex_experiment::Session;
 use srex_input::format_count;
 use srex_learner::SyntheticLearner;
@@ -124,7 +124,7 @@ fn announce_cpu(Session { config, trainer, .. }: &Session, asked: DeviceChoice) 
         notice(format_args!("No GPU can be used: {why}"));
     }
     let steps = (config.frames.0 - trainer.stats().frames.0) / u64::from(config.env.frame_skip);
-    let updates = steps / config.learner.update_every_steps.0;
+    let updates = config.learner.updates_between(Steps(0), Steps(steps));
     // A small network learns so fast that emulation counts too, and its progress soon shows the time left.
     if updates >= UPDATES_WORTH_ESTIMATING && config.encoder().outputs().sum::<i64>() > SMALL_NETWORK_OUTPUTS {
         notice("Timing an update, to estimate how long this will take.");

@@ -20,6 +20,8 @@ CASES = [(name, TINY) for name in command("config").decode().split() if name not
     ("mmc", {"network.features": 16, "network.encoder": LIST}),
     ("cpu+rnd", TINY),
     ("cpu+cts", TINY | {"learner.intrinsic_gamma": 0.9}),
+    ("cpu+rnd+hl-gauss", TINY | {"values.hl-gauss.min": -2}),
+    ("cpu+c51", TINY | {"values.c51.max": 30}),
     ("sr", {}),
 ]
 

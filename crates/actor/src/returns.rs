@@ -22,6 +22,7 @@ pub(crate) fn returns(config: &Config) -> Returns {
         gamma,
         intrinsic_gamma,
         n_step,
+        lambda: config.lambda(),
         monte_carlo,
         beta,
         rewards,

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use serde_bytes::ByteBuf;
 use srex_bonus::Checkpointed;
 use srex_config::{Config, Reset};
-use srex_learner::{Learner, SampleValues};
+use srex_learner::{Learner, STATE_VALUE, SampleValues};
 use srex_replay::{Replay, Row, Sample};
 
 use crate::part::{Changes, Part, afresh};
@@ -21,7 +21,7 @@ pub(crate) struct Sampling {
     from_best: usize,
     /// Whether the sampler has yet to hear of the steps that were there before it.
     is_new: bool,
-    /// The batches of this tick whose values the sampler wants.
+    /// The batches of this tick whose values are wanted: first those for the sampler, and then those for λ-returns.
     awaited: Vec<(Vec<Row>, SampleValues)>,
 }
 
@@ -36,7 +36,8 @@ pub(crate) struct SamplingState {
 impl Sampling {
     pub fn new(config: &Config, learner: &mut Learner, rng: Xoshiro256PlusPlus) -> Result<Sampling> {
         let sampler = sampler::build(config)?;
-        sampler.learns_from().map(|name| learner.report_by_sample(name)).transpose()?;
+        let wanted = [sampler.learns_from(), config.lambda().map(|_| STATE_VALUE)];
+        learner.report_by_sample(wanted.into_iter().flatten().collect())?;
         let (batch, best) = (config.learner.batch, sampler::best::build(config));
         let from_best = ((batch as f64 * config.replay.best_share).round() as usize).min(batch - 1);
         Ok(Sampling { sampler, best, rng, batch, from_best, is_new: true, awaited: Vec::new() })
@@ -62,10 +63,15 @@ impl Sampling {
         Ok(count)
     }
 
-    /// Tells the sampler the values of the updates so far, and which steps have become ready.
+    /// Passes on the values of the updates so far, and tells the sampler which steps have become ready.
     pub fn catch_up(&mut self, replay: &mut Replay) -> Result<()> {
         for (rows, values) in self.awaited.drain(..) {
-            self.sampler.learn(&rows, &values.wait()?);
+            let values = values.wait()?;
+            let mut by_name = values.chunks(rows.len());
+            if let Some(values) = self.sampler.learns_from().and_then(|_| by_name.next()) {
+                self.sampler.learn(&rows, values);
+            }
+            by_name.for_each(|values| replay.revalue(&rows, values));
         }
         let mut rows = replay.take_newly_ready();
         if std::mem::take(&mut self.is_new) {

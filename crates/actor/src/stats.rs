@@ -54,7 +54,7 @@ struct OpenEpisode {
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub struct RunStats {
-    /// The random steps before training. They count toward nothing else.
+    /// The random steps before training. They count toward nothing else, unless `actor.count_warmup` adds their frames.
     pub warmup_steps: Steps,
     pub steps: Steps,
     /// With those of any search whose states the run has begun episodes at.

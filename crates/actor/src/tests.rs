@@ -151,6 +151,66 @@ fn a_restored_trainer_goes_on_from_the_middle_of_its_schedule() {
     assert_continues_exactly(trainer(&sets), trainer(&sets));
 }
 
+/// Space Invaders has a minimal set of actions, and rewards for random play.
+fn assert_forms_and_targets_continue_exactly(device: &Device) {
+    let (rom, cheap) = (rom("space_invaders"), ["actor.epsilon_steps=1000", "learner.update_every_steps=25"]);
+    let cheap = [&cheap[..], &["env.actions=minimal", "learner.deterministic=true"]].concat();
+    let lambda =
+        ["learner.lambda=0.65", "values.kind=hl-gauss", "learner.munchausen=0.9", "learner.intrinsic_gamma=0.9"];
+    for parts in [&["values.kind=c51"][..], &lambda] {
+        let config = config(&[&cheap, parts, &["sampler.kind=prioritised"]].concat());
+        let [first, second] = [(); 2].map(|()| Trainer::new(&config, &rom, device).unwrap());
+        assert_continues_exactly(first, second);
+    }
+}
+
+#[test]
+fn forms_and_targets_continue_exactly() {
+    assert_forms_and_targets_continue_exactly(&Device::Cpu);
+}
+
+#[test]
+#[ignore = "needs a GPU"]
+fn gpu_forms_and_targets_continue_exactly() {
+    assert_forms_and_targets_continue_exactly(&srex_learner::DeviceChoice::Cuda(0).find().unwrap());
+}
+
+/// With no rewards and a tiny λ, a step's return is γ times the value that is kept for its next state.
+#[test]
+fn a_state_gets_its_value_when_it_is_acted_on_and_again_when_it_is_replayed() {
+    let plain = ["bonus.beta=0", "learner.tau=0", "learner.lambda=1e-9", "learner.learning_rate=0"];
+    let small = ["actor.envs=1", "actor.warmup_steps=0", "env.max_episode_frames=1000", "learner.batch=16"];
+    let mut trainer = trainer(&[&plain[..], &small].concat());
+    let up_to_date = |trainer: &Trainer, steps: std::ops::Range<u64>| {
+        let (replay, learner) = (trainer.collector.replay(), trainer.learner());
+        let is_current = |frame: &u64| {
+            let sample = replay.get(*frame).unwrap();
+            let q = learner.model().infer(&learner.pixels(&sample.rows[1..]).unwrap()).unwrap().q[0];
+            (sample.lambda_return - 0.99 * f64::from(q.into_iter().fold(f32::MIN, f32::max))).abs() < 1e-5
+        };
+        steps.filter(is_current).count()
+    };
+    train_until(&mut trainer, 15);
+    assert_eq!((trainer.stats().updates, up_to_date(&trainer, 0..14)), (0, 14));
+    let mut weights = trainer.learner().model().weights().unwrap();
+    weights.get_mut("q.bias").unwrap().1.fill(1.0);
+    trainer.load_weights(&weights).unwrap();
+    assert_eq!(up_to_date(&trainer, 0..14), 0);
+    // The one update draws 16 of the first 14 steps.
+    train_until(&mut trainer, 16);
+    assert!((5..14).contains(&up_to_date(&trainer, 0..14)));
+}
+
+#[test]
+fn atari_100k_counts_the_warm_up_and_can_make_several_updates_for_each_step() {
+    let sets = ["actor.warmup_steps=20", "learner.updates_per_period=2", "learner.batch=2", "network.features=8"];
+    let config = Config::resolve(&["rainbow+cpu+atari-100k".to_owned()], &sets.map(String::from)).unwrap();
+    let mut trainer = Trainer::new(&config, &rom("pong"), &Device::Cpu).unwrap();
+    train_until(&mut trainer, 5);
+    assert_eq!((trainer.stats().frames, trainer.stats().updates), (Frames(100), 10));
+    assert_eq!(config.frames.0 / u64::from(config.env.frame_skip), 100_000);
+}
+
 /// The rocks of Asteroids are worth 20, 50 and 100, and random play hits them in any order.
 #[test]
 fn a_detour_is_stored_whole_and_learned_as_no_points_and_an_episode_has_at_most_one() {

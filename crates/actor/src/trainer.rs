@@ -7,7 +7,7 @@ use anyhow::{Result, ensure};
 use srex_atari::Rom;
 use srex_bonus::{Features, HostBonusInput, Transition};
 use srex_config::{Config, Frames, Steps};
-use srex_learner::{Decisions, Learner, Metrics, Pending};
+use srex_learner::{Decisions, Learner, Metrics, Pending, STATE_VALUE};
 use srex_spaces::SharedFrame;
 
 use crate::bonus_chain::BonusChain;
@@ -70,7 +70,7 @@ impl Trainer {
         self.stats.count_search();
         let RunStats { steps, frames, .. } = self.stats;
         let next_steps = Steps(steps.0 + self.config.actor.envs as u64);
-        let updates = self.config.learner.update_every_steps.times_between(steps, next_steps);
+        let updates = self.config.learner.updates_between(steps, next_steps);
 
         let pending = self.learner.decide(&self.collector.states())?;
         // A GPU is given one update at once, so that it has work while its decisions travel. On a CPU that would
@@ -109,6 +109,9 @@ impl Trainer {
         let metrics = if warm_up { &mut unlogged } else { &mut self.stats.metrics };
         self.collector.wait()?;
         self.starts.follow(&mut self.collector.pool, metrics)?;
+        if let Some(values) = decisions.and_then(|decisions| decisions.outputs.get(STATE_VALUE)) {
+            self.collector.replay.value_present_states(values);
+        }
         let is_restored = |env| self.starts.is_restored(env);
         let bonuses = |transitions: &[Transition], features: Features| {
             self.bonus.bonuses(HostBonusInput { transitions, frame_count, features, threads: None, metrics }, decisions)
@@ -117,6 +120,9 @@ impl Trainer {
         for (Transition { env, outcome, ram, frame, .. }, step) in steps {
             if outcome.end.is_some() {
                 self.policy.rules[env].end_episode();
+            }
+            if warm_up && self.config.actor.count_warmup {
+                self.stats.frames.0 += u64::from(outcome.frames);
             }
             if step.is_restored {
                 self.stats.step_unscored(outcome, warm_up);

@@ -74,6 +74,11 @@ impl Config {
             "bonus.beta is {}, but bonus.kind is \"none\"\nSet bonus.beta=0, or choose a bonus.",
             bonus.beta
         );
+        ensure!(
+            learner.munchausen == 0.0 || learner.advantage_learning == 0.0,
+            "learner.munchausen and learner.advantage_learning are both above 0, but they are two forms of one term\n\
+             Set one of them to 0."
+        );
         Ok(())
     }
 

@@ -14,7 +14,7 @@ pub enum ConfigKind {
     Schedule,
     /// The losses and the bonus.
     Agent,
-    /// What the action values are, with the loss on them. Any of these goes with any agent.
+    /// What the action values are, with their target or the loss on them. Any of these goes with any agent.
     Values,
     /// A further head with its loss. Any number of these go with any agent.
     Head,

@@ -26,6 +26,11 @@ const NAMED_WIDTHS: Option<Reader> = Some(("a named encoder, the full decoder an
     it.network.encoder.is_named() || it.has_decoder(false) || it.bonus.kind == "rnd"
 }));
 const SCALAR_VALUES: Option<Reader> = Some(("scalar values", |it| it.values.kind == "scalar"));
+const MUNCHAUSEN: Option<Reader> = Some(("Munchausen's target", |it| it.learner.munchausen > 0.0));
+const N_STEPS: Option<Reader> =
+    Some(("n-step returns", |it| it.has_n_step_target() || !it.heads.is_empty() || it.replay.best_frames > 0));
+/// Turning it off is never in vain.
+const DOUBLE_Q: Option<Reader> = Some(("the n-step target", |it| it.has_n_step_target() || !it.learner.double_q));
 const STARTS: Option<Reader> = Some(("--starts", |it| !it.starts.trajectory.is_empty()));
 const BEST_EPISODES: Option<Reader> = Some(("the best episodes", |it| it.replay.best_frames > 0));
 const PLAIN_REWARDS: Option<Reader> =
@@ -87,6 +92,7 @@ section! {
         /// 0 is every core allotted.
         threads: usize = 0, Run, 0..=1024;
         warmup_steps: Steps = 50_000, Schedule, 0..=1e15;
+        count_warmup: bool = false, Protocol { since: 4 };
         epsilon_start: f64 = 1.0, Schedule, 0..=1;
         epsilon_end: f64 = 0.1, Schedule, 0..=1;
         epsilon_steps: Steps = 1_000_000, Schedule;
@@ -146,13 +152,19 @@ section! {
         batch: usize = 32, Schedule, 1..=4096;
         auxiliary_batch: usize = 0, Schedule, 0..=4096 { read_by: AUXILIARY_HEADS };
         update_every_steps: Steps = 4, Schedule, 1..=1e15;
+        updates_per_period: u64 = 1, Schedule, 1..=1000 { since: 4 };
         target_every_steps: Steps = 40_000, Schedule, 1..=1e15;
         gamma: f64 = 0.99, Agent, 0..=1;
         intrinsic_gamma: f64 = 0.0, Agent, 0..=0.9999;
         tau: f64 = 0.0, Agent, 0..=1;
-        n_step: u8 = 1, Agent, 1..=100;
-        double_q: bool = false, Agent;
+        n_step: u8 = 1, Agent, 1..=100 { read_by: N_STEPS };
+        /// 0 is the n-step return.
+        lambda: f64 = 0.0, Agent, 0..=1 { since: 4 };
+        double_q: bool = false, Agent { read_by: DOUBLE_Q };
         advantage_learning: f64 = 0.0, Agent, 0..=0.99 { since: 3 };
+        munchausen: f64 = 0.0, Values, 0..=1 { since: 4 };
+        munchausen_temperature: f64 = 0.03, Values, 1e-6..=100 { since: 4, read_by: MUNCHAUSEN };
+        munchausen_policy: NetworkCopy = "target", Values { since: 4, read_by: MUNCHAUSEN };
         reward_transform: RewardTransform = "none", Agent { since: 3 };
         td_penalty: Penalty = "huber", Agent { read_by: SCALAR_VALUES };
         clip_rewards: bool = true, Protocol { read_by: PLAIN_REWARDS };
@@ -263,6 +275,8 @@ choices! {
     Placement { Auto, Device, Host }
     /// The norm that the features are divided by, and that the SR bonus takes of ψ; or a layer norm instead.
     Norm { L2, L1, Layer, None }
+    /// θ⁻ or θ.
+    NetworkCopy { Target, Online }
     /// The penalty on the TD error.
     Penalty { Huber, Squared }
     /// What takes the place of clipping, if anything.
@@ -299,6 +313,16 @@ impl Config {
         self.learner.tau > 0.0
     }
 
+    /// The λ of the returns that take the place of the n-step ones, if any do.
+    pub fn lambda(&self) -> Option<f64> {
+        Some(self.learner.lambda).filter(|&lambda| lambda > 0.0)
+    }
+
+    /// Whether some value bootstraps from θ⁻ after n steps. An intrinsic one does even beside λ-returns.
+    pub fn has_n_step_target(&self) -> bool {
+        self.lambda().is_none() || self.intrinsic_gamma().is_some()
+    }
+
     /// The most steps that an episode can take.
     pub fn longest_episode(&self) -> Steps {
         Steps(self.env.max_episode_frames.div_ceil(self.env.frame_skip).into())
@@ -330,6 +354,13 @@ impl Config {
             0 => allotted_cpus(),
             threads => threads,
         }
+    }
+}
+
+impl LearnerConfig {
+    /// The updates that are owed as the steps of training go from `before` to `after`.
+    pub fn updates_between(&self, before: Steps, after: Steps) -> u64 {
+        self.update_every_steps.times_between(before, after) * self.updates_per_period
     }
 }
 

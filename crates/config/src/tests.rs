@@ -68,6 +68,7 @@ fn mistakes_name_the_key_and_the_fix() {
         ("exploration.kind=greedy", "Did you mean epsilon_greedy?"),
         ("bonus.rnd.span_updates=5", "set bonus.kind=rnd"),
         ("bonus.rnd.span_update=5", "Did you mean bonus.rnd.span_updates?"),
+        ("values.c51.atoms=5", "set values.kind=c51"),
         ("learner.sr_weight=0", "bonus.kind=none"),
         ("replay.capacity=100k", "Raise it to 461312"),
         ("learner.optimiser=sgd", "wrong value for learner.optimiser: unknown variant `sgd`"),
@@ -179,7 +180,7 @@ fn a_mode_is_a_number_or_the_default() {
 #[test]
 fn order_matters_only_between_configs_of_one_kind() {
     use ConfigKind::*;
-    let of_kinds = [Recipe, Size, Schedule, Agent, Head, Exploration, Sampler, Protocol].map(built_in_of_kind);
+    let of_kinds = [Recipe, Size, Schedule, Agent, Values, Head, Exploration, Sampler, Protocol].map(built_in_of_kind);
     for (k, firsts) in of_kinds.iter().enumerate() {
         for (a, b) in firsts.clone().flat_map(|a| of_kinds[..k].iter().cloned().flatten().map(move |b| (a, b))) {
             // `cpu` is a size as well as a schedule.
@@ -268,9 +269,11 @@ fn every_recipe_goes_with_every_size_and_schedule_and_its_step_size_falls_at_the
     for (recipe, size) in built_in_of_kind(ConfigKind::Recipe).flat_map(|it| [(it, "small"), (it, "full")]) {
         let falls_at = |it: &Config| it.learner.decay_after_updates * it.learner.update_every_steps.0;
         let alone = resolve(&[recipe], &[]).unwrap();
+        // The other schedules' own step sizes are RMSProp's, and too large for Adam.
+        let highest = resolve(&[recipe, "cpu"], &[]).unwrap().learner.learning_rate;
         for schedule in built_in_of_kind(ConfigKind::Schedule) {
             let config = resolve(&[recipe, size, schedule], &[]).unwrap();
-            assert!(config.learner.learning_rate <= alone.learner.learning_rate, "{}", config.name);
+            assert!(config.learner.learning_rate <= highest, "{}", config.name);
             assert!(schedule == "smoke" || falls_at(&config).abs_diff(falls_at(&alone)) < 100_000, "{}", config.name);
             assert_eq!(config.learner.precision == Precision::Float32, config.encoder().input.is_halved());
         }
@@ -300,4 +303,41 @@ fn a_key_of_a_part_resets_that_part_in_a_fork() {
     let of_rules = |key: &&String| key.starts_with("env.") && Config::affects_learning(key);
     let keys = Vec::from_iter(config.entries().into_iter().map(|(key, _)| key));
     assert!(keys.iter().filter(of_rules).all(|key| config.resets(key) == [Reset::Episodes, Reset::Records]));
+}
+
+#[test]
+fn rainbow_has_dopamines_settings_and_its_small_form_keeps_the_loss_and_the_sampler() {
+    let dopamine = "network.encoder=nature network.channels=64 network.features=512 values.kind=c51 learner.n_step=3 \
+        sampler.kind=prioritised learner.batch=32 learner.update_every_steps=4 learner.target_every_steps=8000 \
+        actor.warmup_steps=20k actor.epsilon_end=0.01 actor.epsilon_steps=250k learner.optimiser=adam \
+        learner.learning_rate=0.0000625 learner.adam_epsilon=0.00015 replay.capacity=1M actor.envs=16";
+    let by_hand = resolve(&["base+ale-v5"], &Vec::from_iter(dopamine.split_whitespace())).unwrap();
+    assert_eq!(resolve(&["rainbow"], &[]).unwrap().differences(&by_hand), [""; 0]);
+    let [small, dqn] =
+        ["rainbow+cpu", "thesis+cpu+c51+prioritised+ale-v5+mmc"].map(|name| resolve(&[name], &[]).unwrap());
+    assert_eq!(small.differences(&dqn), ["actor.epsilon_end", "learner.tau"]);
+}
+
+#[test]
+fn every_form_and_target_goes_with_every_agent_and_two_of_one_term_are_refused() {
+    for agent in built_in_of_kind(ConfigKind::Agent).chain(built_in_of_kind(ConfigKind::Recipe)) {
+        let config = resolve(&[agent, "munchausen+hl-gauss"], &["learner.lambda=0.65"]).unwrap();
+        assert_eq!((&config.values.kind[..], config.learner.munchausen), ("hl-gauss", 0.9));
+        assert_eq!(Config::from_toml(&config.to_toml()).unwrap(), config);
+    }
+    assert!(refusal(&["learner.munchausen=0.9", "learner.advantage_learning=0.5"]).contains("Set one of them to 0"));
+    let is_in_vain = |agent, set: &str| {
+        resolve(&[agent], &["learner.lambda=0.5", set]).unwrap().refuse_unused(&[set.to_owned()]).is_err()
+    };
+    let sets =
+        ["learner.n_step=5", "learner.double_q=true", "learner.double_q=false", "learner.munchausen_policy=online"];
+    assert_eq!(sets.map(|set| is_in_vain("mmc", set)), [true, true, false, true]);
+    assert_eq!(sets.map(|set| is_in_vain("rnd", set)), [false, false, false, true]);
+}
+
+#[test]
+fn a_config_of_format_4_may_lack_the_keys_that_it_gained_last() {
+    let (text, gained) = (Config::default().to_toml(), ["count_warmup", "updates_per_period", "lambda", "munchausen"]);
+    let lines = Vec::from_iter(text.lines().filter(|line| !gained.iter().any(|key| line.starts_with(key))));
+    assert_eq!(Config::from_toml(&lines.join("\n")).unwrap(), Config::default());
 }

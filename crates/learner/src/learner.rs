@@ -8,7 +8,7 @@ use srex_compute::{Compute, CudaGraph, Device, Download, guarded, to_vec};
 use srex_config::Config;
 use srex_network::Spec;
 use srex_replay::{Row, Sample, StateRows};
-use srex_spaces::{ACTIONS, PIXELS, STACK};
+use srex_spaces::{PIXELS, STACK};
 use tch::Tensor;
 
 use crate::batch::BatchBuffer;
@@ -38,8 +38,8 @@ pub struct Learner {
     pub(crate) metric_sums: Tensor,
     /// The last `Decisions`, then `metric_sums`.
     answer: Tensor,
-    /// The name of the value that updates report for each sample, and its values in the last one.
-    by_sample: Option<(&'static str, Tensor)>,
+    /// The names of the values that updates report for each sample, and those of the last one, `[names, B]`.
+    by_sample: Option<(Vec<&'static str>, Tensor)>,
 }
 
 /// Decisions on their way from the device.
@@ -48,7 +48,7 @@ pub struct Pending {
     updates: u32,
 }
 
-/// An update's value for each sample, on its way from the device.
+/// An update's values for each sample, on their way from the device: all those of one name, and then of the next.
 pub struct SampleValues(Download);
 
 impl SampleValues {
@@ -106,17 +106,14 @@ impl Learner {
     /// Keeps the greedy choice and the TD target to these actions. Call it before the first update.
     pub fn restrict_actions(&mut self, legal: &[u8]) -> Result<()> {
         self.model.restrict_actions(legal)?;
-        let (compute, mask) =
-            (&self.model.compute, |action| if legal.contains(&action) { 0.0 } else { f32::NEG_INFINITY });
-        let mask: Vec<f32> = (0..ACTIONS as u8).map(mask).collect();
-        let on_device = || Tensor::from_slice(&mask).to_kind(compute.master_dtype()).to_device(compute.device());
-        self.buffer.batch.action_mask = guarded(|| mask.contains(&f32::NEG_INFINITY).then(on_device))?;
+        self.buffer.batch.action_mask = self.model.action_mask.as_ref().map(Tensor::shallow_clone);
         Ok(())
     }
 
-    /// Has each update give the value of this name, such as [`crate::TD_ERROR`], for each sample. Call it before the first.
-    pub fn report_by_sample(&mut self, name: &'static str) -> Result<()> {
-        self.by_sample = Some((name, guarded(|| self.buffer.batch.mc_return.zeros_like())?));
+    /// Has each update give the values of these names, such as [`crate::TD_ERROR`], for each sample. Call it before the first.
+    pub fn report_by_sample(&mut self, names: Vec<&'static str>) -> Result<()> {
+        let (count, column) = (names.len() as i64, &self.buffer.batch.mc_return);
+        self.by_sample = guarded(|| (count > 0).then(|| (names, column.zeros_like().repeat([count, 1]))))?;
         Ok(())
     }
 
@@ -207,14 +204,11 @@ impl Learner {
                 let gradients = network.gradients(compute, [&online.read, &target.read], &self.buffer.batch);
                 self.optimiser.apply_gradients(compute, online, &gradients.of_parameters);
                 self.metric_sums += gradients.metrics;
-                if let Some((name, values)) = &self.by_sample {
-                    overwrite(
-                        values,
-                        gradients.by_sample.get(name).unwrap_or_else(|| panic!("no head reports {name}")),
-                    );
+                for (name, row) in self.by_sample.iter().flat_map(|(names, rows)| names.iter().zip(rows.unbind(0))) {
+                    overwrite(&row, gradients.by_sample.get(name).unwrap_or_else(|| panic!("no head reports {name}")));
                 }
             });
-            self.by_sample.as_ref().map(|(_, values)| SampleValues(Download::start(values)))
+            self.by_sample.as_ref().map(|(_, values)| SampleValues(Download::start(&values.view([-1]))))
         })
     }
 

@@ -34,7 +34,7 @@ pub use learner::{Learner, Pending, SampleValues};
 pub use model::{Model, Representation};
 pub use params::Arrays;
 pub use srex_compute::{Device, DeviceChoice};
-pub use srex_network::TD_ERROR;
+pub use srex_network::{STATE_VALUE, TD_ERROR};
 pub use srex_stats::Metrics;
 pub use store::StagedFrames;
 pub use synthetic::SyntheticLearner;

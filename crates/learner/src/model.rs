@@ -22,6 +22,8 @@ pub struct Model {
     pub(crate) online: Params,
     pub(crate) target: Params,
     pub(crate) legal_actions: Vec<u8>,
+    /// The same actions, as a batch's mask.
+    pub(crate) action_mask: Option<Tensor>,
 }
 
 /// The online network's features of N states, a row of `network.features` values each.
@@ -73,13 +75,17 @@ impl Model {
             let copy = master.iter().map(Tensor::copy).collect();
             (Params::new(&compute, network.specs(), master), Params::new(&compute, network.specs(), copy))
         })?;
-        Ok(Model { compute, network, online, target, legal_actions: (0..ACTIONS as u8).collect() })
+        Ok(Model { compute, network, online, target, legal_actions: (0..ACTIONS as u8).collect(), action_mask: None })
     }
 
     /// Keeps the greedy choice to these actions. The network still has a value for all 18.
     pub fn restrict_actions(&mut self, legal: &[u8]) -> Result<()> {
         self.legal_actions.retain(|action| legal.contains(action));
         ensure!(!self.legal_actions.is_empty(), "no action is left to take");
+        let mask = |action| if self.legal_actions.contains(&action) { 0.0 } else { f32::NEG_INFINITY };
+        let (compute, mask) = (&self.compute, Vec::from_iter((0..ACTIONS as u8).map(mask)));
+        let on_device = || Tensor::from_slice(&mask).to_kind(compute.master_dtype()).to_device(compute.device());
+        self.action_mask = guarded(|| mask.contains(&f32::NEG_INFINITY).then(on_device))?;
         Ok(())
     }
 
@@ -135,7 +141,13 @@ impl Model {
     }
 
     pub(crate) fn infer_frames(&self, frames: &FrameBatch, training: bool) -> Inference {
-        self.network.infer(&self.compute, [&self.online.read, &self.target.read], frames, training)
+        self.network.infer(
+            &self.compute,
+            [&self.online.read, &self.target.read],
+            frames,
+            self.action_mask.as_ref(),
+            training,
+        )
     }
 
     pub(crate) fn copy_target(&self) {

@@ -4,7 +4,7 @@ use std::ops::Index;
 
 use srex_compute::FrameBatch;
 use srex_config::Config;
-use srex_replay::{Sample, Step};
+use srex_replay::Sample;
 use tch::Tensor;
 
 /// Gives a sample's number in one column of a batch.
@@ -70,19 +70,13 @@ impl Batch {
     pub(crate) fn common_columns(config: &Config) -> Vec<Column> {
         let (beta, learner) = (config.bonus.beta as f32, &config.learner);
         let (gamma, bootstrap_at_cap) = (learner.gamma, learner.bootstrap_at_cap);
-        let discount = move |first: Step, steps: u8, terminated: bool, truncated: bool| {
-            if (Step { terminated, truncated, ..first }).is_final(bootstrap_at_cap) {
-                0.0
-            } else {
-                gamma.powi(steps.into())
-            }
-        };
+        let discount = move |is_final: bool, steps: u8| if is_final { 0.0 } else { gamma.powi(steps.into()) };
         vec![
             Box::new(|sample| sample.step.game_reward.into()),
             Box::new(move |sample| (beta * sample.step.bonus).into()),
-            Box::new(move |&Sample { step, .. }| discount(step, 1, step.terminated, step.truncated)),
+            Box::new(move |sample| discount(sample.step.is_final(bootstrap_at_cap), 1)),
             Box::new(|sample| sample.n_step.reward),
-            Box::new(move |&Sample { step, n_step: n, .. }| discount(step, n.steps, n.terminated, n.truncated)),
+            Box::new(move |Sample { n_step, .. }| discount(n_step.last.is_final(bootstrap_at_cap), n_step.steps)),
             Box::new(|sample| sample.mc_return),
         ]
     }

@@ -40,4 +40,4 @@ pub use network::{Features, Inference, Network};
 pub use params::{Init, ParamId, Spec, Weights};
 pub use pass::Gradients;
 pub use values::ActionValues;
-pub use values::head::TD_ERROR;
+pub use values::head::{STATE_VALUE, TD_ERROR};

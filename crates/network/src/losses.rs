@@ -21,16 +21,18 @@ pub struct TdLoss {
 /// The mixed Monte-Carlo target of B samples, as a function of the value x that is bootstrapped from:
 /// (1 − τ)(r + γ x) + τ G. Where G lacks later rewards, x stands for them.
 pub struct TdTarget<'a> {
-    pub(crate) input: TdInput<'a>,
+    pub(crate) reward: &'a Tensor,
+    pub(crate) discount: &'a Tensor,
+    pub(crate) mc_return: &'a Tensor,
+    pub(crate) mc_discount: &'a Tensor,
     pub(crate) tau: f64,
 }
 
 impl TdTarget<'_> {
     /// The target for each of the values `[B, any]`.
     pub fn of(&self, next: &Tensor) -> Tensor {
-        let TdInput { reward, discount, mc_return, mc_discount, .. } = self.input;
         let sum = |start: &Tensor, discount: &Tensor| start.unsqueeze(1).addcmul(&discount.unsqueeze(1), next);
-        sum(reward, discount).lerp(&sum(mc_return, mc_discount), self.tau)
+        sum(self.reward, self.discount).lerp(&sum(self.mc_return, self.mc_discount), self.tau)
     }
 }
 
@@ -39,7 +41,9 @@ pub fn td_loss(compute: &Compute, input: TdInput, tau: f64, penalty: Penalty, we
     if let Some([value, mean, gradient, errors]) = compute.td_loss(input, tau, weight, penalty == Penalty::Huber) {
         return TdLoss { loss: Loss { value, gradient }, mean, errors };
     }
-    let target = TdTarget { input, tau }.of(&input.q_next.amax(1, true)).squeeze_dim(1);
+    let TdInput { reward, discount, mc_return, mc_discount, .. } = input;
+    let target =
+        TdTarget { reward, discount, mc_return, mc_discount, tau }.of(&input.q_next.amax(1, true)).squeeze_dim(1);
     let taken = (input.q * input.action).sum_dim_intlist(1, false, None);
     let (errors, each) = (&taken - &target, input.importance * (weight / taken.numel() as f64));
     let (penalties, slopes) = match penalty {

@@ -12,7 +12,7 @@ use crate::encoder::Encoder;
 use crate::heads;
 use crate::params::{ParamId, Spec, Weights};
 use crate::pass::{Gradients, Pass};
-use crate::update::{FusedHead, Update};
+use crate::update::{FusedHead, Update, Values};
 use crate::values::head::ValueHead;
 use crate::values::{self, ActionValues};
 
@@ -97,12 +97,13 @@ impl Network {
     }
 
     /// The values, bonus and outputs of the states made of each sample's first four frames. `training` says that
-    /// the agent is about to act in them, so that a bonus may learn from them.
+    /// the agent is about to act in them, so that a bonus may learn from them. `action_mask` is as a [`Batch`]'s.
     pub fn infer(
         &self,
         compute: &Compute,
         [online, target]: [&Weights; 2],
         frames: &FrameBatch,
+        action_mask: Option<&Tensor>,
         training: bool,
     ) -> Inference {
         let (input, streams) = (self.encoder.input(compute, online, frames, Batch::STATE), Streams::new(compute));
@@ -120,10 +121,12 @@ impl Network {
             (bonus, psi_norm)
         });
         let phi = self.encoder.normalise(compute, &self.encoder.unnormalised(compute, online, &input));
-        let q = self.heads.iter().find_map(|head| head.q(compute, online, &phi)).expect("some head gives q");
+        let values = self.heads.iter().find_map(|head| head.values(compute, online, &phi, action_mask));
+        let Values { q, output } = values.expect("some head gives q");
         let (bonus, psi_norm) = novelty.wait();
         let mut outputs =
             Vec::from_iter(self.heads.iter().flat_map(|head| head.outputs(online, &phi, psi_norm.as_ref())));
+        outputs.extend(output);
         outputs.sort_by_key(|(id, _)| id.0);
         assert!(outputs.iter().map(|(id, _)| id.0).eq(0..self.outputs().len()), "each output is given once");
         let bonus = bonus.shallow_clone();

@@ -103,22 +103,28 @@ fn a_form_with_only_a_penalty_learns_as_the_fused_one_does_under_every_kind_of_t
     let compute = cpu(Kind::Double, Kernels::Plain);
     let all =
         ["network.dueling=true", "learner.double_q=true", "learner.advantage_learning=0.5", "learner.td_weight=3"];
-    for sets in [&[][..], &all, &["learner.intrinsic_gamma=0.9"]] {
+    let soft = ["learner.munchausen=0.9", "learner.intrinsic_gamma=0.9"];
+    let lambda = ["learner.lambda=0.5", "learner.munchausen=0.9", "learner.munchausen_policy=online"];
+    for sets in [&[][..], &all, &["learner.intrinsic_gamma=0.9"], &soft, &lambda] {
         let sets = Vec::from_iter(NARROW.iter().chain(sets).map(|set| set.to_string()));
         let config = Config::resolve(&["mmc".to_owned()], &sets).unwrap();
         let [scalar, wide] =
             [None, Some(Box::new(MeanOfThree) as _)].map(|it| Network::with_values(&config, it).unwrap());
         let is_head = |k: usize| wide.specs()[k].name.starts_with('q');
-        let thirds = |tensor: &Tensor| tensor.unflatten(0, [3, -1]);
+        let thirds = |tensor: &Tensor| tensor.unflatten(0, [-1, 3]);
         let of_wide = [1, 2].map(|seed| weights(&wide, &compute, seed));
-        let mean = |(k, it): (usize, &Tensor)| if is_head(k) { thirds(it).mean_dim(0, false, None) } else { it.copy() };
+        let mean = |(k, it): (usize, &Tensor)| if is_head(k) { thirds(it).mean_dim(1, false, None) } else { it.copy() };
         let of_scalar = of_wide.each_ref().map(|it| Weights(it.0.iter().enumerate().map(mean).collect()));
-        let [right, found] = [(&scalar, &of_scalar), (&wide, &of_wide)]
-            .map(|(network, weights)| network.gradients(&compute, weights.each_ref(), &batch(network, Kind::Double)));
+        let [right, found] = [(&scalar, &of_scalar), (&wide, &of_wide)].map(|(network, weights)| {
+            let mut batch = batch(network, Kind::Double);
+            // Only the odd actions are legal.
+            batch.action_mask = (sets.len() > 3).then(|| Tensor::from_slice(&[f64::NEG_INFINITY, 0.0].repeat(9)));
+            network.gradients(&compute, weights.each_ref(), &batch)
+        });
         assert!(relative_error(&found.metrics, &right.metrics) < 1e-12);
         assert!(relative_error(&found.by_sample[TD_ERROR], &right.by_sample[TD_ERROR]) < 1e-12);
         for ((id, found), (_, right)) in found.of_parameters.iter().zip(&right.of_parameters) {
-            let found = if is_head(id.0) { thirds(found).sum_dim_intlist(0, false, None) } else { found.copy() };
+            let found = if is_head(id.0) { thirds(found).sum_dim_intlist(1, false, None) } else { found.copy() };
             assert!(relative_error(&found, right) < 1e-10, "{sets:?}: {}", wide.specs()[id.0].name);
         }
     }
@@ -240,7 +246,9 @@ fn the_bonus_takes_the_norm_of_the_features_and_is_finite_at_zero() {
         let online = weights(&network, &compute, 1);
         let target = Weights(network.specs().iter().zip(&online.0).map(constant).collect());
         assert_eq!(
-            to_vec(&network.infer(&compute, [&online, &target], &batch(&network, Kind::Float).frames, true).bonus),
+            to_vec(
+                &network.infer(&compute, [&online, &target], &batch(&network, Kind::Float).frames, None, true).bonus
+            ),
             [bonus; 3]
         );
     }

@@ -49,13 +49,21 @@ pub fn first(rows: &Tensor, samples: Option<i64>) -> Tensor {
 /// that of φ for as many samples as it learned from, unless the head does not train the encoder.
 pub type Backward<'u> = Box<dyn FnOnce(&Encoding) -> Option<Forked<Tensor>> + 'u>;
 
+/// What a head says that N states are worth.
+pub struct Values {
+    /// q(s, ·), `[N, 18]`.
+    pub q: Tensor,
+    /// An output that the head has declared, and computes from q.
+    pub output: Option<(OutputId, Tensor)>,
+}
+
 /// A head whose backward pass is written by hand, so that it can use fused kernels and parallel streams.
 pub trait FusedHead {
     /// Starts what does not need θ's encoding of s, so that a GPU computes it meanwhile.
     fn learn<'a, 'u>(&'a self, update: &'u Update<'a>) -> Backward<'u>;
 
-    /// q(s, ·), `[N, 18]`, from φ, if this head gives it.
-    fn q(&self, _compute: &Compute, _weights: &Weights, _phi: &Tensor) -> Option<Tensor> {
+    /// The values of the states with these features, if this head gives them. `mask` is as [`Batch::action_mask`].
+    fn values(&self, _compute: &Compute, _weights: &Weights, _phi: &Tensor, _mask: Option<&Tensor>) -> Option<Values> {
         None
     }
 

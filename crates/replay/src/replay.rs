@@ -21,6 +21,8 @@ pub struct Replay {
     pub(crate) smallest_reward: Option<f32>,
     pub(crate) record: Record,
     pub(crate) slots: Vec<Slot>,
+    /// For λ-returns, the latest value of the state that ends in each row. It is empty until one is given.
+    pub(crate) values: Vec<Option<f32>>,
     pub(crate) arrived: u64,
     /// The newest frame of each emulator's episode, if one is under way.
     pub(crate) newest: Vec<Option<u64>>,
@@ -46,6 +48,7 @@ impl Replay {
             smallest_reward: None,
             record: Record::default(),
             slots,
+            values: Vec::new(),
             arrived: 0,
             newest,
             steps,
@@ -100,8 +103,36 @@ impl Replay {
     /// For a game whose rules have changed: no step held is a detour, and the next episode that gains is the record.
     pub fn forget_record(&mut self) {
         self.record = Record::default();
-        self.slots.iter_mut().for_each(|slot| slot.step.is_detour = false);
-        self.set_returns(self.returns);
+        let detours =
+            self.slots.iter_mut().map(|slot| usize::from(std::mem::take(&mut slot.step.is_detour))).sum::<usize>();
+        if detours > 0 && self.returns.withholds_detours {
+            self.set_returns(self.returns);
+        }
+    }
+
+    /// Gives the state that each emulator is in its value, for λ-returns.
+    pub fn value_present_states(&mut self, values: &[f32]) {
+        for (env, &value) in values.iter().enumerate() {
+            self.set_value(self.row(self.newest_frame(env)), value);
+        }
+    }
+
+    /// Gives newer values to the states of the steps that were sampled from these rows, unless they have since gone.
+    pub fn revalue(&mut self, rows: &[Row], values: &[f32]) {
+        for (&row, &value) in rows.iter().zip(values) {
+            if self.slots[row as usize].ready {
+                self.set_value(row, value);
+            }
+        }
+    }
+
+    fn set_value(&mut self, row: Row, value: f32) {
+        self.values.resize(self.slots.len(), None);
+        self.values[row as usize] = Some(value);
+    }
+
+    fn value(&self, row: Row) -> Option<f32> {
+        *self.values.get(row as usize)?
     }
 
     /// Whether no emulator has an episode under way.
@@ -189,7 +220,8 @@ impl Replay {
         let (returns, step) = (self.returns, self.slot(last).step);
         let too_recent = match returns.monte_carlo {
             _ if step.ends_episode() => 0,
-            None => u32::from(returns.n_step) - 1,
+            // A state gets its value when it is acted on, so a λ-return waits for the step after.
+            None => (u32::from(returns.n_step) - 1).max(returns.lambda.is_some().into()),
             Some(MonteCarlo::Horizon(steps)) => steps.max(returns.n_step.into()),
             Some(MonteCarlo::WholeEpisode) => return,
         };
@@ -287,17 +319,20 @@ impl Replay {
         let [a, b, c, newest] = state;
         let (slot, mut n_step, mut discount) = (&self.slots[newest as usize], NStep { state, ..NStep::default() }, 1.0);
         for (step, next) in self.sequence(newest).take(self.returns.n_step.into()) {
-            let ([_, b, c, d], Step { terminated, truncated, .. }) = (n_step.state, step);
+            let [_, b, c, d] = n_step.state;
             let reward = n_step.reward + discount * self.returns.reward(step);
-            n_step = NStep { state: [b, c, d, next], steps: n_step.steps + 1, reward, terminated, truncated };
+            n_step = NStep { state: [b, c, d, next], steps: n_step.steps + 1, reward, last: step };
             discount *= self.returns.gamma;
         }
+        let valued = self.sequence(newest).map(|(step, next)| (step, self.value(next)));
+        let lambda_return = |lambda| self.returns.lambda_return(lambda, self.value(newest), valued);
         Sample {
             rows: [a, b, c, newest, self.next(newest)],
             step: slot.step,
             n_step,
             mc_return: slot.mc_return.into(),
             mc_discount: slot.mc_discount.into(),
+            lambda_return: self.returns.lambda.map_or(0.0, lambda_return),
             intrinsic: self.returns.intrinsic_gamma.map(|gamma| self.intrinsic_return(newest, &n_step, gamma)),
             importance: 1.0,
         }
@@ -309,9 +344,7 @@ impl Replay {
             reward += discount * self.returns.intrinsic_share(step);
             discount *= gamma;
         }
-        let last =
-            Step { terminated: n_step.terminated, truncated: n_step.truncated, ..self.slots[from as usize].step };
-        let ended = last.is_final(self.returns.bootstrap_at_cap);
+        let ended = n_step.last.is_final(self.returns.bootstrap_at_cap);
         let state = if ended { self.stack(self.after(n_step.state[STACK - 1], 1)) } else { n_step.state };
         IntrinsicReturn { state, reward, discount }
     }
@@ -376,7 +409,9 @@ impl Replay {
         if self.slots.len() < self.capacity as usize {
             self.slots.push(Slot::new(back, 0, Step::default()));
         } else {
-            self.retire(self.row(frame));
+            let row = self.row(frame);
+            self.retire(row);
+            self.values.get_mut(row as usize).map(Option::take);
             *self.slot_mut(frame) = Slot::new(back, 0, Step::default());
         }
         self.arrived += 1;

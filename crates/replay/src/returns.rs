@@ -3,6 +3,10 @@
 
 use crate::sample::{Sample, Step};
 
+/// A λ-return ends once the rest would have less weight than this, or after this many steps.
+const LEAST_WEIGHT: f64 = 0.01;
+const MOST_STEPS: usize = 100;
+
 /// The returns that samples come with.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Returns {
@@ -10,6 +14,8 @@ pub struct Returns {
     /// With this, the intrinsic rewards are left out of the other returns, and have an `IntrinsicReturn`.
     pub intrinsic_gamma: Option<f64>,
     pub n_step: u8,
+    /// With this, samples also have a λ-return.
+    pub lambda: Option<f64>,
     /// Whether steps have a Monte-Carlo return. Otherwise each waits for n steps only.
     pub monte_carlo: Option<MonteCarlo>,
     /// What a step's bonus is multiplied by.
@@ -52,6 +58,7 @@ impl Returns {
             gamma,
             intrinsic_gamma: None,
             n_step: 1,
+            lambda: None,
             monte_carlo,
             beta: 1.0,
             rewards: Rewards::Clipped,
@@ -69,7 +76,9 @@ impl Returns {
     /// A sample of the very best episode, paid for each of its steps. That leads the agent along it even where, with
     /// discounting, a lower score near by would be worth more.
     pub(crate) fn of_best(&self, mut sample: Sample) -> Sample {
-        sample.n_step.reward += self.best_reward * f64::from(sample.n_step.steps);
+        let paid = self.best_reward * f64::from(sample.n_step.steps);
+        sample.n_step.reward += paid;
+        sample.lambda_return += self.lambda.map_or(0.0, |_| paid);
         sample
     }
 
@@ -98,7 +107,34 @@ impl Returns {
         f64::from(self.learning_reward(step)) - f64::from(self.learning_reward(Step { bonus: 0.0, ..step }))
     }
 
-    /// What a step adds to the n-step and Monte-Carlo returns.
+    /// G = r + γ ((1 − λ) v(s′) + λ G′), along `steps`, each with the value of the state that it led to.
+    ///
+    /// A state with no value is passed through as if λ were 1, and the sum ends at the last that has one. If none
+    /// has, `first_value`, that of the state where the steps begin, stands for what follows them.
+    pub(crate) fn lambda_return(
+        &self,
+        lambda: f64,
+        first_value: Option<f32>,
+        steps: impl Iterator<Item = (Step, Option<f32>)>,
+    ) -> f64 {
+        let (mut sum, mut weight, mut ended) = (0.0, 1.0, None);
+        for (step, value) in steps.take(MOST_STEPS) {
+            sum += weight * self.reward(step);
+            if step.is_final(self.bootstrap_at_cap) {
+                return sum;
+            }
+            weight *= self.gamma;
+            let Some(value) = value.map(f64::from) else { continue };
+            ended = Some(sum + weight * value);
+            (sum, weight) = (sum + weight * (1.0 - lambda) * value, weight * lambda);
+            if weight < LEAST_WEIGHT {
+                break;
+            }
+        }
+        ended.unwrap_or(sum + weight * first_value.map_or(0.0, f64::from))
+    }
+
+    /// What a step adds to the n-step, λ- and Monte-Carlo returns.
     pub(crate) fn reward(&self, step: Step) -> f64 {
         self.learning_reward(if self.intrinsic_gamma.is_some() { Step { bonus: 0.0, ..step } } else { step }).into()
     }

@@ -45,9 +45,7 @@ pub struct NStep {
     pub steps: u8,
     /// The discounted sum of their learning rewards.
     pub reward: f64,
-    /// Of the last one.
-    pub terminated: bool,
-    pub truncated: bool,
+    pub last: Step,
 }
 
 /// The same steps' intrinsic rewards, where these have a value of their own. That value outlives the episode, so
@@ -72,7 +70,9 @@ pub struct Sample {
     pub mc_return: f64,
     /// The discount of the first reward that `mc_return` lacks, or 0 if it has them all.
     pub mc_discount: f64,
-    /// With this, the two returns above are of the game's rewards alone.
+    /// The λ-return, with the values that it bootstraps from already in it; 0 in a replay that has no λ.
+    pub lambda_return: f64,
+    /// With this, the returns above are of the game's rewards alone.
     pub intrinsic: Option<IntrinsicReturn>,
     /// What its TD loss is multiplied by. A sampler lowers this for a step that it draws more often than others.
     pub importance: f64,
@@ -81,10 +81,10 @@ pub struct Sample {
 impl Sample {
     /// A sample whose n and β are 1, with its reward clipped.
     pub fn of_one_step(rows: [Row; STACK + 1], step: Step, mc_return: f64) -> Sample {
-        let ([_, state @ ..], Step { terminated, truncated, .. }) = (rows, step);
+        let [_, state @ ..] = rows;
         let reward = (step.game_reward.clamp(-1.0, 1.0) + step.bonus).clamp(-1.0, 1.0).into();
-        let n_step = NStep { state, steps: 1, reward, terminated, truncated };
-        Sample { rows, step, n_step, mc_return, mc_discount: 0.0, intrinsic: None, importance: 1.0 }
+        let n_step = NStep { state, steps: 1, reward, last: step };
+        Sample { rows, step, n_step, mc_return, mc_discount: 0.0, lambda_return: 0.0, intrinsic: None, importance: 1.0 }
     }
 
     /// The row of the frame that the step was taken from, which names the step.

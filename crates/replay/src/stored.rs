@@ -22,6 +22,8 @@ pub struct StoredReplay {
     smallest_reward: Option<f32>,
     #[serde(default)]
     pub record: Record,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    values: Vec<Option<f32>>,
 }
 
 impl StoredReplay {
@@ -40,6 +42,7 @@ impl Replay {
             lost,
             smallest_reward: self.smallest_reward,
             record: self.record.clone(),
+            values: self.values.clone(),
             ..StoredReplay::new(&self.slots, self.arrived, self.newest.clone())
         }
     }
@@ -47,13 +50,15 @@ impl Replay {
     /// Takes over the steps of a replay with the same capacity and emulators. If that had other returns, `set_returns`
     /// must follow.
     pub fn restore(&mut self, stored: StoredReplay) -> Result<()> {
-        let StoredReplay { slots, arrived, newest, steps, lost, smallest_reward, record } = stored;
+        let StoredReplay { slots, arrived, newest, steps, lost, smallest_reward, record, values } = stored;
         let (held, envs) = (arrived.min(self.capacity.into()) as usize, self.newest.len());
         let fits = slots.len() == held * Slot::BYTES && newest.len() == envs && steps.len() == envs;
         ensure!(fits && arrived < 1 << 62, "it does not have the size that its config gives");
         self.slots.clear();
         self.slots.extend(slots.as_chunks().0.as_chunks().0.iter().copied().map(Slot::from_words));
         (self.arrived, self.newest, self.steps, self.lost, self.record) = (arrived, newest, steps, lost, record);
+        // With no λ they would only grow stale.
+        self.values = if self.returns.lambda.is_some() { values } else { Vec::new() };
         // Where that was not stored, the steps held are all that is known of it.
         let rewards = self.slots.iter().map(|slot| slot.step.game_reward).chain(smallest_reward);
         self.smallest_reward = rewards.filter(|&reward| reward > 0.0).reduce(f32::min);

@@ -239,9 +239,10 @@ fn naive_steps(episode: &[(u32, f32)], ended: bool, returns: Returns) -> Vec<Sam
         Sample {
             rows: std::array::from_fn(|k| frame((next + k).checked_sub(STACK))),
             step: step(next),
-            n_step: NStep { state, steps, reward, terminated: last.terminated, truncated: last.truncated },
+            n_step: NStep { state, steps, reward, last },
             mc_return: if returns.monte_carlo.is_some() { sum(next..episode.len()) } else { 0.0 },
             mc_discount: 0.0,
+            lambda_return: 0.0,
             intrinsic: None,
             importance: 1.0,
         }
@@ -321,4 +322,45 @@ fn an_attempt_that_runs_out_of_time_is_bootstrapped_whatever_the_protocol() {
         (sample.mc_discount, sample.step.is_final(false))
     });
     assert_eq!(discounts, [(0.0, true), (0.5, false), (0.0, true)]);
+}
+
+#[test]
+fn a_lambda_return_mixes_the_latest_values_along_its_steps() {
+    let returns = Returns { lambda: Some(0.5), monte_carlo: None, rewards: Rewards::Raw, ..Returns::of_one_step(0.5) };
+    let step = |replay: &mut Replay, value: Option<f32>, game_reward, terminated| {
+        replay.value_present_states(value.as_slice());
+        replay.step(0, Step { game_reward, terminated, ..Step::default() });
+    };
+    let all = |replay: &Replay| {
+        Vec::from_iter((replay.oldest()..replay.arrived()).filter_map(|frame| Some(replay.get(frame)?.lambda_return)))
+    };
+    let mut replay = Replay::new(5, 1, returns);
+    replay.begin(0);
+    [(100.0, 1.0), (8.0, 2.0), (16.0, 4.0)].into_iter().for_each(|(v, r)| step(&mut replay, Some(v), r, false));
+    // The newest state has no value yet, so its step waits, and the others end before it: 1 + ½ (½·8 + ½ (2 + ½·16)).
+    assert_eq!(all(&replay), [5.5, 10.0]);
+    // Nothing follows the end, so the step before it has 4 + ½ (½·32 + ½·8).
+    step(&mut replay, Some(32.0), 8.0, true);
+    assert_eq!(all(&replay), [5.375, 9.5, 14.0, 8.0]);
+    replay.revalue(&[2], &[0.0]);
+    let mut restored = Replay::new(5, 1, returns);
+    restored.restore(replay.store()).unwrap();
+    assert_eq!(all(&restored), [4.375, 5.5, 14.0, 8.0]);
+
+    // The next episode takes the same rows, and neither their old values nor one that comes too late.
+    replay.begin(0);
+    step(&mut replay, None, 1.0, false);
+    replay.revalue(&[1], &[50.0]);
+    [2.0, 4.0].into_iter().for_each(|reward| step(&mut replay, None, reward, reward == 4.0));
+    assert_eq!(all(&replay), [3.0, 4.0, 4.0]);
+}
+
+#[test]
+fn a_lambda_return_goes_on_past_the_cap_if_values_do_and_is_cut_where_the_rest_has_no_weight() {
+    let returns = |bootstrap_at_cap| Returns { bootstrap_at_cap, ..Returns::of_one_step(0.5) };
+    let last = (Step { game_reward: 1.0, truncated: true, ..Step::default() }, None);
+    assert_eq!([false, true].map(|it| returns(it).lambda_return(0.5, Some(6.0), [last].into_iter())), [1.0, 4.0]);
+    // Each step is worth 1 and each state 2, so the return is 2 wherever it is cut. ¼⁴ is the first weight under 0.01.
+    let mut steps = std::iter::repeat_n((Step { game_reward: 1.0, ..Step::default() }, Some(2.0)), 10);
+    assert_eq!((returns(false).lambda_return(0.5, None, &mut steps), steps.len()), (2.0, 6));
 }

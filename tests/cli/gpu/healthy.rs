@@ -14,10 +14,10 @@ use crate::training::{episodes, place};
 #[test]
 #[ignore = "tests/on-mock-gpu runs it"]
 fn every_built_in_agent_trains_with_graphs_and_continues_as_if_unbroken() {
+    use ConfigKind::{Exploration, Protocol, Sampler, Schedule, Values};
     // To save runs, the agents take the other kinds of config in turn, after one that has the default of each.
     let in_turn = |kind| built_in_of_kind(kind).map(Some).chain([None]).collect::<Vec<_>>().into_iter().rev().cycle();
-    let mut others =
-        [ConfigKind::Schedule, ConfigKind::Exploration, ConfigKind::Sampler, ConfigKind::Protocol].map(in_turn);
+    let mut others = [Schedule, Values, Exploration, Sampler, Protocol].map(in_turn);
     let combine = |agent| Vec::from_iter(others.iter_mut().flat_map(Iterator::next).flatten().chain([agent])).join("+");
     Vec::from_iter(built_in_of_kind(ConfigKind::Agent).map(combine)).par_iter().for_each(|config| {
         let ((_guard, broken), (_other_guard, whole)) = (place(), place());
@@ -40,12 +40,19 @@ fn every_built_in_agent_trains_with_graphs_and_continues_as_if_unbroken() {
 fn every_recipe_trains_with_each_schedule_of_a_gpu() {
     let list =
         "network.encoder=[{frames=3, side=84}, {channels=8, kernel=7, stride=5}, {channels=8, kernel=3, stride=2}]";
-    let changes = [("", "seed=0"), ("+fast", "learner.precision=bf16"), ("+full+fast", list), ("+smoke", "seed=0")];
+    let narrow = "network.channels=16";
+    let changes = [
+        ("", [narrow, "frames=3200"]),
+        ("+fast", [narrow, "learner.precision=bf16"]),
+        ("+full+fast", [list, "seed=0"]),
+        ("+smoke", [narrow, "frames=3200"]),
+    ];
     let cases =
-        built_in_of_kind(ConfigKind::Recipe).flat_map(|it| changes.map(|(more, set)| (it.to_owned() + more, set)));
-    Vec::from_iter(cases).par_iter().for_each(|(config, set)| {
+        built_in_of_kind(ConfigKind::Recipe).flat_map(|it| changes.map(|(more, sets)| (it.to_owned() + more, sets)));
+    Vec::from_iter(cases).par_iter().for_each(|(config, sets)| {
         let ((_guard, folder), mut command) = (place(), srex_on_mock());
-        command.args(["train", "--config", config, "--frames", "6400", "--set", set, "--set", "network.features=16"]);
+        command.args(["train", "--config", config, "--set", "frames=6400", "--set", "network.features=16"]);
+        command.args(sets.iter().flat_map(|set| ["--set", set]));
         command.args(["--set", "actor.warmup_steps=512", "--set", "env.max_episode_frames=20"]);
         command.args(["--set", "replay.placement=host", "--run-dir"]).arg(&folder);
         let replays = counts(&succeed_on_gpu(&mut command), ": launches");

@@ -26,7 +26,9 @@ fn srex_on_mock() -> Command {
 fn train(config: &str, folder: &Path, frames: u64) -> Command {
     let mut command = srex_on_mock();
     command.args(["train", "--config", config, "--config", "smoke", "--frames", &frames.to_string()]).args(NARROW);
-    command.args(["--set", "env.max_episode_frames=250"]);
+    // These are smoke's, which a protocol may have changed.
+    command.args(["--set", "env.max_episode_frames=250", "--set", "actor.envs=4", "--set", "actor.warmup_steps=200"]);
+    command.args(["--set", "actor.count_warmup=false", "--set", "learner.update_every_steps=16"]);
     command.args(["--set", "learner.deterministic=true", "--set", "replay.capacity=400", "--run-dir"]).arg(folder);
     command
 }

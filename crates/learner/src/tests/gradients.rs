@@ -8,7 +8,7 @@ use tch::Tensor;
 
 use super::{config, exact_learner, gradients_of, noise, samples};
 use crate::check::{movement, relative_error};
-use crate::{Device, Learner};
+use crate::{Device, Learner, STATE_VALUE, TD_ERROR};
 
 const SMALL: &[&str] = &["network.channels=16", "network.features=16", "learner.batch=3", "learner.learning_rate=0.01"];
 
@@ -32,6 +32,7 @@ fn updates_apply_the_automatic_gradients_for_every_agent() {
         ("cpu", &["learner.optimiser=rmsprop", "learner.double_q=true", "network.channels=32"]),
         ("cpu", &["learner.optimiser=rmsprop", "learner.auxiliary_batch=2"]),
         ("sr", &["learner.auxiliary_batch=2"]),
+        ("mmc+munchausen", &[]),
         ("cpu+cts", &["learner.optimiser=rmsprop", "learner.intrinsic_gamma=0.9"]),
         // The second window does not reach the end of its input.
         (
@@ -110,7 +111,7 @@ fn an_n_step_target_bootstraps_from_its_last_state_and_the_sr_from_the_next() {
     for (steps, truncated, bootstrap_at_cap, discount) in
         [(3, false, false, 0.125), (2, true, false, 0.0), (2, true, true, 0.25)]
     {
-        let n_step = NStep { state: [20, 30, 40, 50], steps, reward: 0.75, terminated: false, truncated };
+        let n_step = NStep { state: [20, 30, 40, 50], steps, reward: 0.75, last: Step { truncated, ..first.step } };
         let ([taken, best], [td, sr]) = losses(Sample { n_step, ..first }, bootstrap_at_cap);
         assert!((td - (0.75 + discount * best - taken).powi(2)).abs() < 1e-6 && sr == sr_of_one_step, "{steps}");
     }
@@ -166,6 +167,70 @@ fn both_values_bootstrap_from_the_action_that_their_sum_prefers_and_only_the_int
         ["loss/td", "loss/td_intrinsic"].map(|name| metrics.mean(name).unwrap().sqrt())
     };
     assert_eq!([targets(false), targets(true)], [[7.0, 3.25], [5.0, 3.25]]);
+}
+
+/// A learner that may take the actions 1, 2 and 17, and whose layers of these names give them these values in any state.
+/// Action 0 would be worth the most.
+fn with_values(agent: &str, sets: &[&str], layers: &[(&str, [f32; 3])]) -> Learner {
+    let mut learner = learner(agent, sets);
+    let mut weights = learner.model().weights().unwrap();
+    for (name, values) in layers {
+        weights.get_mut(&format!("{name}.weight")).unwrap().1.fill(0.0);
+        let biases = &mut weights.get_mut(&format!("{name}.bias")).unwrap().1;
+        [biases[1], biases[2], biases[17]] = *values;
+        biases[0] = 99.0;
+    }
+    learner.restore(&weights, &learner.optimiser().unwrap()).unwrap();
+    learner.restrict_actions(&[1, 2, 17]).unwrap();
+    learner
+}
+
+#[test]
+fn munchausen_adds_the_log_policy_and_bootstraps_from_the_soft_value() {
+    // At a scale of 1, π goes as 16^q. That is ½, ¼ and ¼ for θ⁻, whose soft value is ¾, and ¼, ¼ and ½ for θ, whose is 1.
+    let target = |set: &str, scale: f32| {
+        let temperature = format!("learner.munchausen_temperature={}", f64::from(scale) / 16f64.ln());
+        let sets = ["learner.gamma=0.5", "learner.munchausen=0.5", &temperature, set];
+        let values =
+            [("q", [0.5, 0.5, 0.75]), ("target.q", [0.5, 0.25, 0.25])].map(|(it, q)| (it, q.map(|q| q * scale)));
+        let mut learner = with_values("dqn+munchausen", &sets, &values);
+        learner.report_by_sample(vec![TD_ERROR]).unwrap();
+        let batch = [Sample::of_one_step([1; 5], Step { action: 17, ..Step::default() }, 0.0); 3];
+        0.75 * scale - learner.update(&batch).unwrap().unwrap().wait().unwrap()[0]
+    };
+    for (set, scale, right) in [
+        ("seed=0", 1.0, 0.5 * -0.5 + 0.5 * 0.75),
+        ("learner.munchausen_policy=online", 1.0, 0.5 * -0.25 + 0.5 * 0.75),
+        // θ chooses action 17, and its soft value is ¼ above that action's.
+        ("learner.double_q=true", 1.0, 0.5 * -0.5 + 0.5 * (0.25 + 0.25)),
+        // τ ln π is −2, and is clipped.
+        ("seed=0", 4.0, -0.5 + 0.5 * 3.0),
+    ] {
+        assert!((target(set, scale) - right).abs() < 1e-6, "{set} at a scale of {scale}");
+    }
+}
+
+#[test]
+fn a_lambda_return_is_the_whole_target_and_states_are_valued_by_the_legal_action_that_the_sum_prefers() {
+    let (game, intrinsic) = (("q", [3.0, 2.0, 1.0]), ("q_intrinsic", [0.0, 2.0, 0.0]));
+    let soft =
+        ["learner.munchausen=1e-9", &format!("learner.munchausen_temperature={}", 1.0 / 2f64.ln())].map(String::from);
+    for (sets, layers, right) in [
+        (&[][..], &[game][..], 3.0),
+        (&["learner.intrinsic_gamma=0.5"], &[game, intrinsic], 2.0),
+        (&[&*soft[0], &*soft[1]], &[game], 14f32.log2()),
+    ] {
+        let mut learner = with_values("mmc", &[&["learner.lambda=0.5", "learner.tau=0.25"], sets].concat(), layers);
+        learner.report_by_sample(vec![TD_ERROR, STATE_VALUE]).unwrap();
+        let pending = learner.decide(&[[0; 4]; 4]).unwrap();
+        let acted_on = learner.receive(pending).unwrap().0.output(STATE_VALUE, 0)[0];
+        let sample = Sample::of_one_step([1; 5], Step { action: 17, game_reward: 1.0, ..Step::default() }, 10.0);
+        let batch = [Sample { lambda_return: 4.0, mc_discount: 0.5, ..sample }; 3];
+        let reported = learner.update(&batch).unwrap().unwrap().wait().unwrap();
+        // The target is ¾·4 + ¼ (10 + ½·4) = 6, against q = 1.
+        let errors = [reported[0] + 5.0, reported[3] - right, acted_on - right];
+        assert!(errors.iter().all(|error| error.abs() < 1e-6), "{sets:?}: {errors:?}");
+    }
 }
 
 #[test]

@@ -50,7 +50,7 @@ fn samples(n: usize, count: usize) -> Vec<Sample> {
         let rows = std::array::from_fn(|frame| ((7 * k + 3 * n + frame) % 65) as u32);
         let sample = Sample::of_one_step(rows, step, (k % 8) as f64 / 4.0);
         let intrinsic = IntrinsicReturn { state: sample.n_step.state, reward: (k % 5) as f64 / 4.0, discount: 0.9 };
-        Sample { intrinsic: Some(intrinsic), ..sample }
+        Sample { intrinsic: Some(intrinsic), lambda_return: (k % 7) as f64 / 4.0, ..sample }
     };
     (0..count).map(sample).collect()
 }

@@ -269,3 +269,24 @@ fn gpu_state_moves_to_the_cpu_and_back() {
     assert!(between.weights() == first.weights() && last.weights() == first.weights());
     assert_tracks(last, between, IN_BF16);
 }
+
+/// A GPU multiplies by the whole of a wide layer, where the CPU takes each action's part.
+#[test]
+#[ignore = "needs a GPU"]
+fn gpu_every_form_and_target_tracks_the_cpus() {
+    let gpu = gpu();
+    for (agent, more) in [
+        ("small+mmc+c51", &["learner.n_step=3", "network.dueling=false"][..]),
+        ("small+mmc+hl-gauss", &["learner.double_q=true", "learner.advantage_learning=0.5"]),
+        ("small+mmc+munchausen", &[]),
+        ("small+mmc", &["learner.lambda=0.5"]),
+        ("small+mmc+hl-gauss+munchausen", &["learner.lambda=0.5", "learner.intrinsic_gamma=0.9"]),
+    ] {
+        let subject = |device, sets: &[&str]| {
+            let mut subject = Subject::new(device, agent, &[size(NARROW), more, &["learner.precision=float32"], sets]);
+            subject.learner.restrict_actions(&Vec::from_iter(0..12)).unwrap();
+            subject
+        };
+        assert_tracks(subject(&gpu, &[]), subject(&Device::Cpu, EAGER), Tolerance { in_step: true, ..IN_FLOAT32 });
+    }
+}

@@ -79,7 +79,11 @@ impl LoggedRun {
         let has_defaults = !matches!(source, LogSource::Monitor(_));
         let [has_budget, has_protocol] = ["frames", "env.sticky"].map(|key| has_defaults || identity.states(key));
         let warmup = identity.config.actor.warmup_steps.0 * u64::from(identity.config.env.frame_skip);
-        let warmup = Frames(if identity.states("actor.warmup_steps") { warmup } else { 0 });
+        let warmup = Frames(if identity.states("actor.warmup_steps") && !identity.config.actor.count_warmup {
+            warmup
+        } else {
+            0
+        });
         let Identity { mut config, family, mut remarks, .. } = identity;
         remarks.extend(of_log);
         episodes.lowest_score = Some(lowest_score(&config.game));
