@@ -9,6 +9,16 @@
 #include "zlib.h"
 
 namespace srex {
+namespace {
+
+// ALE tells PAL from NTSC by playing 60 frames on its stock core, which is most of the time that a game takes to load.
+// Each thread keeps what those frames left of the last game that it loaded, and loads that game again without them.
+thread_local struct {
+  std::string game, rom, format;
+  std::vector<uint8_t> state;
+} last_loaded;
+
+}  // namespace
 
 Machine::Machine(std::string_view game, std::string_view rom, int seed, float sticky, bool wants_fast)
     : fast(wants_fast && fast::available()), rules(game) {
@@ -18,6 +28,8 @@ Machine::Machine(std::string_view game, std::string_view rom, int seed, float st
   settings.setInt("random_seed", seed);
   settings.validate();
   osystem.create();
+  const bool is_known = last_loaded.game == game && last_loaded.rom == rom;
+  if (is_known) settings.setExternal("format", last_loaded.format);
   rom_being_loaded = rom;
   if (!osystem.createConsole(game)) throw std::runtime_error("the ROM is not a cartridge");
   Console& console = osystem.console();
@@ -41,6 +53,13 @@ Machine::Machine(std::string_view game, std::string_view rom, int seed, float st
   environment->m_screen = ale::ALEScreen(1, 1);
 
   checkpoint.resize(state_size(*this));
+  if (is_known) {
+    restore(*this, last_loaded.state.data(), Screens::With);
+    environment->m_random.seed(seed);
+  } else {
+    save(*this, checkpoint.data(), Screens::With);
+    last_loaded = {std::string(game), std::string(rom), console.getFormat(), checkpoint};
+  }
   reset();
 }
 

@@ -21,6 +21,18 @@ fn a_restore_brings_back_the_sticky_action_and_the_screen() {
     }
 }
 
+#[test]
+fn a_game_that_a_thread_loads_again_is_as_one_that_it_loads_first() {
+    for_every_game(|game| {
+        let play = |seed| {
+            let mut env = env(game, Protocol::default(), seed);
+            (env.snapshot(), trace(&mut env, random_actions(0).take(10)), env.snapshot())
+        };
+        let first = std::thread::scope(|scope| scope.spawn(|| play(2)).join().unwrap());
+        assert!(play(1) != first && play(2) == first, "{game}");
+    });
+}
+
 /// The test runs itself again in a second process, which restores what the first one stored.
 #[test]
 fn every_game_continues_exactly_in_another_process() {
