@@ -114,7 +114,7 @@ impl Chart {
             self.series.iter().zip(&located).filter_map(|(it, at)| Some((&it.annotation, at.last()?)))
         {
             // Points that cover each other share their names.
-            match names.iter_mut().find(|(_, at)| (at.0 - x).hypot(at.1 - y) < 3.0) {
+            match names.iter_mut().find(|(_, at)| (at.0 - x).powi(2) + (at.1 - y).powi(2) < 9.0) {
                 _ if name.is_empty() => {}
                 Some((shared, _)) => *shared += &format!("; {name}"),
                 None => names.push((name.clone(), (x, y))),
