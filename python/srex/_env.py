@@ -70,7 +70,7 @@ class Env(gymnasium.Env[Bytes, Any]):
         super().reset(seed=seed)
         refuse_options(options)
         if not self._lost_life or seed is not None:
-            self._envs.reset(seed=seed, options={"reset_mask": np.arange(self._envs.num_envs) == self._index})
+            self._envs._reset([self._index], seed)
         self._lost_life = False
         return self._observe()
 
@@ -100,9 +100,9 @@ class Env(gymnasium.Env[Bytes, Any]):
         """All that decides the environment's future, random streams included."""
         return self._envs._emulators.state(self._index)
 
-    def set_state(self, state: bytes) -> tuple[Bytes, Info]:
-        """Goes back to a state from `get_state`. Returns what `reset` does."""
-        self._envs.set_state([state if index == self._index else None for index in range(self._envs.num_envs)])
+    def set_state(self, state: bytes, *, seed: int | None = None) -> tuple[Bytes, Info]:
+        """Goes back to a state from `get_state`, with new sticky actions if there is a `seed`. Returns what `reset` does."""
+        self._envs._restore([self._index], [state], seed)
         self._lost_life = False
         return self._observe()
 

@@ -45,13 +45,13 @@ def _seed(seed: object, offset: int = 0) -> int:
 
 
 def _seeds(seed: int | ArrayLike | None, count: int) -> list[int | None]:
-    """One for each environment that is reset. As in ale-py, a listed seed of -1 is none."""
+    """One for each of `count` environments. As in ale-py, a listed seed of -1 is none."""
     if seed is None:
         return [None] * count
     if np.ndim(seed) == 0:
         return [_seed(seed, index) for index in range(count)]
     if np.shape(seed) != (count,):
-        raise ValueError(f"seed has the shape {np.shape(seed)}, but {count} environments are being reset")
+        raise ValueError(f"seed has the shape {np.shape(seed)}, but {count} environments need a seed")
     return [None if one in (None, -1) else _seed(one) for one in np.asarray(seed, object)]
 
 
@@ -163,8 +163,7 @@ class VectorEnv(gymnasium.vector.VectorEnv[Bytes, ArrayLike, NDArray[Any]]):
             raise ValueError(f"reset has no option {next(iter(options))!r}\nIts one option is 'reset_mask'.")
         if mask.dtype != bool or mask.shape != (self.num_envs,):
             raise ValueError(f"reset_mask is {mask.dtype} of shape {mask.shape}, but it must be {self.num_envs} bools")
-        indices = np.flatnonzero(mask).tolist()
-        self._emulators.reset(list(zip(indices, _seeds(seed, len(indices)), strict=True)), secrets.randbits(63))
+        self._reset(np.flatnonzero(mask).tolist(), seed)
         if isinstance(seed, numbers.Integral):
             super().reset(seed=int(seed))
         return self._observe()
@@ -195,11 +194,13 @@ class VectorEnv(gymnasium.vector.VectorEnv[Bytes, ArrayLike, NDArray[Any]]):
         """For each environment, all that decides its future, random streams included."""
         return list(map(self._emulators.state, range(self.num_envs)))
 
-    def set_state(self, states: Sequence[bytes | None]) -> tuple[Bytes, Info]:
-        """Puts each environment into a state from `get_state`, or with None leaves it. Returns what `reset` does."""
-        if not all(isinstance(state, bytes | None) for state in states):
-            raise TypeError("set_state takes a list with bytes from get_state(), or None, for each environment")
-        self._emulators.restore(list(states))
+    def set_state(self, states: Sequence[bytes | None], *, seed: int | ArrayLike | None = None) -> tuple[Bytes, Info]:
+        """Puts each environment into a state from `get_state`, or with None leaves it. Returns what `reset` does.
+
+        With a `seed`, the games are the same but their sticky actions are new: environment i takes `seed + i`, or the
+        i-th of an array.
+        """
+        self._restore(range(self.num_envs), states, seed)
         return self._observe()
 
     def close_extras(self, **kwargs: Any) -> None:
@@ -217,7 +218,18 @@ class VectorEnv(gymnasium.vector.VectorEnv[Bytes, ArrayLike, NDArray[Any]]):
             self._preprocessing = json.loads(vars(self).pop("_settings"))[0]
         if (states := attributes["_open_emulators"]) is not None:
             self._open_emulators = self._open()
-            self._emulators.restore(states)
+            self._restore(range(self.num_envs), states, None)
+
+    def _reset(self, indices: Sequence[int], seed: int | ArrayLike | None) -> None:
+        self._emulators.reset(list(zip(indices, _seeds(seed, len(indices)), strict=True)), secrets.randbits(63))
+
+    def _restore(self, indices: Sequence[int], states: Sequence[bytes | None], seed: int | ArrayLike | None) -> None:
+        if not all(isinstance(state, bytes | None) for state in states):
+            raise TypeError("set_state takes a list with bytes from get_state(), or None, for each environment")
+        if len(states) != len(indices):
+            raise ValueError(f"there are {len(states)} states for {len(indices)} environments")
+        given = zip(indices, states, _seeds(seed, len(indices)), strict=True)
+        self._emulators.restore([(index, state, own) for index, state, own in given if state is not None])
 
     def _open(self) -> Emulators:
         roms, threads = rom_folder(), self._threads or len(os.sched_getaffinity(0))

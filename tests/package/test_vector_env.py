@@ -70,6 +70,24 @@ def test_a_state_continues_exactly_in_any_environment():
     assert_equal(envs.set_state([None, states[0], None])[0], [expected[-1][0][0], observation[0], expected[-1][0][2]])
 
 
+def test_a_seed_gives_a_state_new_sticky_actions():
+    def played(seed, sticky=0.25):
+        envs = srex.VectorEnv("boxing", 3, repeat_action_probability=sticky)
+        assert_equal(envs.set_state([state] * 3, seed=seed)[0], [observation] * 3)
+        assert_equal(envs.get_ram(), [single.get_ram()] * 3)
+        return [row.tobytes() for row in np.stack([envs.step([action] * 3)[0] for action in actions], 1)]
+
+    single, actions = gymnasium.make("srex/Boxing-v5").unwrapped, np.random.default_rng(0).integers(18, size=60)
+    (observation, _), state = single.reset(seed=9), single.get_state()
+    same, new = played(None), played(0)
+    assert len(set(same)) == 1 and len(set(same + new)) == 4 and len(set(played(0, sticky=0))) == 1
+    assert played([2, -1, 0]) == [new[2], same[0], new[0]]
+    # The new streams are part of the state.
+    single.set_state(state, seed=1)
+    single.set_state(single.get_state())
+    assert np.stack([single.step(action)[0] for action in actions]).tobytes() == new[1]
+
+
 @pytest.mark.parametrize("clone", [copy.deepcopy, lambda envs: pickle.loads(pickle.dumps(envs))])
 def test_a_copy_plays_on_identically(clone):
     envs = clone(srex.VectorEnv("breakout", 3, render_mode="rgb_array", **BUSY))
@@ -140,6 +158,8 @@ def test_a_state_that_does_not_fit_is_refused_and_changes_nothing():
             envs.set_state([good, state])
     with pytest.raises(ValueError, match="1 states for 2"):
         envs.set_state([good])
+    with pytest.raises(ValueError, match="a seed is -2"):
+        envs.set_state([good, good], seed=-2)
     assert envs.get_state() == before
 
 

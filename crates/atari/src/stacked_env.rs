@@ -129,6 +129,11 @@ impl StackedState {
     }
 }
 
+/// A seed as the 32 bits that ALE's generators take.
+fn narrow(seed: u64) -> u32 {
+    u32::try_from(seed).unwrap_or_else(|_| scramble(seed) as u32)
+}
+
 impl StackedEnv {
     /// Loads the game. [`StackedEnv::reset`] must follow.
     pub fn new(rom: &Rom, preprocessing: &Preprocessing, seed: u64) -> Result<StackedEnv> {
@@ -144,7 +149,7 @@ impl StackedEnv {
             frame.height,
             frame.width
         );
-        let noop_seed = u32::try_from(seed).unwrap_or_else(|_| scramble(seed) as u32);
+        let noop_seed = narrow(seed);
         let mut progress =
             EpisodeState { stack: vec![0; stack_num * frame.bytes()], noop_seed, ..EpisodeState::default() };
         progress.report.count(0, Some(&emulator));
@@ -236,6 +241,14 @@ impl StackedEnv {
         (0..state.progress.resets).for_each(|_| _ = self.noop_rng.next_u32());
         self.progress = state.progress;
         Ok(())
+    }
+
+    /// Starts other random streams for the sticky actions, and for the no-ops of later episodes.
+    pub(crate) fn reseed(&mut self, seed: u64) {
+        let seed = narrow(seed);
+        self.emulator.reseed_sticky_actions(seed);
+        self.noop_rng.reseed(seed);
+        (self.progress.noop_seed, self.progress.resets) = (seed, 0);
     }
 
     fn push_frame(&mut self, two_frames: bool) {

@@ -1,7 +1,7 @@
 //! Many [`StackedEnv`]s, stepped together by a pool of threads.
 
 use std::ops::Deref;
-use std::sync::Arc;
+use std::sync::{Arc, MutexGuard};
 
 use anyhow::{Context, Result, ensure};
 use serde::Deserialize;
@@ -179,10 +179,19 @@ impl VectorEnv {
     /// Every environment, between two steps.
     pub fn members(&mut self) -> Result<Vec<impl Deref<Target = Member> + use<'_>>> {
         self.ready()?;
-        let members: Vec<_> = (0..self.envs).map(|index| self.workers.item(index)).collect();
-        let unloaded = members.iter().position(|member| member.env.is_none());
-        ensure!(unloaded.is_none(), "environment {} has never been reset\nCall reset() first.", unloaded.unwrap_or(0));
-        Ok(members)
+        (0..self.envs).map(|index| self.loaded(index)).collect()
+    }
+
+    /// One of them.
+    pub fn member(&mut self, index: usize) -> Result<impl Deref<Target = Member> + use<'_>> {
+        self.ready()?;
+        self.loaded(index)
+    }
+
+    fn loaded(&self, index: usize) -> Result<MutexGuard<'_, Member>> {
+        let member = self.workers.item(index);
+        ensure!(member.env.is_some(), "environment {index} has never been reset\nCall reset() first.");
+        Ok(member)
     }
 
     /// The state of each environment, or `None` for one that has never been reset.
@@ -191,19 +200,22 @@ impl VectorEnv {
         Ok((0..self.envs).map(|index| self.workers.item(index).env.as_ref().map(StackedEnv::save)).collect())
     }
 
-    /// Puts each environment that is given a state into it. If any state does not fit, none is changed.
-    pub fn restore(&mut self, states: Vec<Option<StackedState>>) -> Result<()> {
+    /// Puts each listed environment into its state, and gives one that has a seed new random streams. If any state does
+    /// not fit, none is changed.
+    pub fn restore(&mut self, states: Vec<(usize, StackedState, Option<u64>)>) -> Result<()> {
         self.ready()?;
-        ensure!(states.len() == self.envs, "there are {} states for {} environments", states.len(), self.envs);
-        for (index, state) in states.iter().enumerate() {
-            let checked = state.as_ref().map(|state| state.check(&self.setup.rom, &self.setup.preprocessing));
-            checked.transpose().with_context(|| format!("environment {index}"))?;
+        for (index, state, _) in &states {
+            state.check(&self.setup.rom, &self.setup.preprocessing).with_context(|| format!("environment {index}"))?;
         }
-        for (index, state) in states.into_iter().enumerate() {
-            let (mut member, Some(state)) = (self.workers.item(index), state) else { continue };
-            let any_seed = member.env.is_none().then_some(0);
-            member.load(any_seed)?.restore(state)?;
+        // A reset loads their games on all the threads.
+        let unloaded = states.iter().map(|it| (it.0, None)).filter(|it| self.workers.item(it.0).env.is_none());
+        self.reset(&Vec::from_iter(unloaded), 0, &mut || Ok(()))?;
+        for (index, state, seed) in states {
+            let mut member = self.workers.item(index);
             member.ended = None;
+            let env = member.load(None)?;
+            env.restore(state)?;
+            seed.into_iter().for_each(|seed| env.reseed(seed));
         }
         Ok(())
     }

@@ -138,10 +138,12 @@ impl Emulators {
         Ok(states.into_iter().map(|state| state.map(|state| PyBytes::new(py, &state.to_bytes()))).collect())
     }
 
-    fn restore(&mut self, states: Vec<Option<Bound<PyBytes>>>) -> PyResult<()> {
-        let read = |state: &Bound<PyBytes>| StackedState::from_bytes(state.as_bytes());
-        let states = states.iter().map(|state| state.as_ref().map(read).transpose()).collect::<Result<_>>();
-        states.and_then(|states| self.envs().restore(states)).map_err(value_error)
+    /// Each of `states` has the index of its environment, and perhaps a seed.
+    fn restore(&mut self, py: Python, states: Vec<(usize, Bound<PyBytes>, Option<u64>)>) -> PyResult<()> {
+        let read =
+            states.iter().map(|(index, state, seed)| Ok((*index, StackedState::from_bytes(state.as_bytes())?, *seed)));
+        let (states, envs) = (read.collect::<Result<_>>(), self.envs());
+        py.detach(|| envs.restore(states?)).map_err(value_error)
     }
 }
 
@@ -166,7 +168,7 @@ impl Emulators {
     }
 
     fn one<T>(&mut self, index: usize, read: impl Fn(&Member) -> T) -> PyResult<T> {
-        Ok(read(&self.envs().members().map_err(runtime_error)?[index]))
+        Ok(read(&*self.envs().member(index).map_err(runtime_error)?))
     }
 
     /// The same part of every environment, end to end.

@@ -73,7 +73,7 @@ fn a_stacked_state_of_format_1_opens_and_no_damage_to_one_panics() {
     for place in places(old.len(), &mut rng) {
         let mut flipped = old.clone();
         flipped[place] ^= 1 << rng.random_range(0..8);
-        if StackedState::from_bytes(&flipped).and_then(|state| envs.restore(vec![Some(state)])).is_ok() {
+        if StackedState::from_bytes(&flipped).and_then(|state| envs.restore(vec![(0, state, None)])).is_ok() {
             step(&mut envs);
             accepted += 1;
         }
