@@ -21,12 +21,13 @@ use scores::Scores;
 /// Play episodes with trained weights, and give the mean score
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
+  srex eval montezuma_revenge-explorer --video play.gif
   srex eval runs/venture --episodes 100
   srex eval runs/venture --milestones --episodes 30
   srex eval runs/venture/milestones/weights-50M.safetensors --video play.gif
   srex eval runs/venture --episodes 1 --epsilon 0 --set env.sticky=0 --trace episode.safetensors")]
 pub struct Args {
-    /// A run's folder, or a weights file
+    /// A run's folder, a weights file, or the name of an agent that comes with srex
     #[arg(value_name = "RUN_DIR|WEIGHTS")]
     weights: PathBuf,
     /// Play with each of the run's milestones too, and keep the results in its evaluations.csv
@@ -67,7 +68,8 @@ fn chance(text: &str) -> Result<f64> {
 
 pub fn run(args: Args) -> Result<()> {
     let device = args.device.find()?;
-    let mut recording = EpisodeRecording::new(args.video.clone(), args.trace.clone(), args.episodes)?;
+    let mut recording =
+        EpisodeRecording::new(args.video.clone(), args.trace.clone(), args.episodes, args.seed, args.epsilon)?;
     let (earlier, log) = if args.milestones {
         (args.earlier_milestones()?, Some(EvaluationLog::open(&args.weights)?))
     } else {

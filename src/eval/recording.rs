@@ -8,7 +8,9 @@ use anyhow::{Context, Result};
 use srex_actor::Moment;
 use srex_config::Config;
 use srex_media::{Dashboard, Reading, Video};
-use srex_runs::Trace;
+use srex_runs::{Trace, TraceMetadata};
+
+use super::scores::kind;
 
 const FRAMES_PER_SECOND: f64 = 60.0;
 
@@ -20,6 +22,9 @@ pub struct EpisodeRecording {
     trace_paths: Vec<PathBuf>,
     /// Those of the episodes under way.
     traces: BTreeMap<usize, Trace>,
+    /// The evaluation's, which a trace records.
+    seed: u64,
+    epsilon: f64,
     /// The first failure to write one, which must not lose the scores.
     written: Result<()>,
 }
@@ -35,11 +40,25 @@ fn trace_paths(path: PathBuf, episodes: usize) -> Result<Vec<PathBuf>> {
 
 impl EpisodeRecording {
     /// Refuses, before any episode is played, a path that cannot be written or that holds something else.
-    pub fn new(video_path: Option<PathBuf>, trace_path: Option<PathBuf>, episodes: usize) -> Result<EpisodeRecording> {
+    pub fn new(
+        video_path: Option<PathBuf>,
+        trace_path: Option<PathBuf>,
+        episodes: usize,
+        seed: u64,
+        epsilon: f64,
+    ) -> Result<EpisodeRecording> {
         video_path.as_deref().map(Video::check).transpose()?;
         let trace_paths = trace_path.map_or(Ok(Vec::new()), |path| trace_paths(path, episodes))?;
         trace_paths.iter().map(Path::new).try_for_each(Trace::check_path)?;
-        Ok(EpisodeRecording { video_path, video: None, trace_paths, traces: BTreeMap::new(), written: Ok(()) })
+        Ok(EpisodeRecording {
+            video_path,
+            video: None,
+            trace_paths,
+            traces: BTreeMap::new(),
+            seed,
+            epsilon,
+            written: Ok(()),
+        })
     }
 
     /// How many episodes, from the first on, it must be shown.
@@ -53,14 +72,18 @@ impl EpisodeRecording {
         }
         let Some(path) = self.trace_paths.get(moment.episode) else { return Ok(()) };
         let trace = self.traces.entry(moment.episode).or_default();
-        trace.observation.extend(moment.observation);
+        let (env, played) = moment.after;
+        let position = |ram| env.game().position(ram).map(|at| [at.room, at.x, at.y]);
+        trace.push_state(moment.observation, &moment.ram, moment.lives, position(&moment.ram));
         trace.action.push(moment.action.index().into());
         trace.reward.push(moment.reward as f32);
         trace.q.extend(moment.q);
         trace.bonus.extend(bonus);
-        trace.ram.extend(moment.ram);
         if moment.is_last {
-            let written = trace.write(path, &config.game);
+            trace.push_state(env.observation(), env.ram(), env.lives(), position(env.ram()));
+            let (protocol, seed, epsilon) = (serde_json::to_value(&config.env)?, self.seed, Some(self.epsilon));
+            let metadata = TraceMetadata { game: &config.game, kind: kind(config), protocol, seed, epsilon };
+            let written = trace.write(path, !played.truncated, metadata);
             self.written = std::mem::replace(&mut self.written, Ok(())).and(written);
             self.traces.remove(&moment.episode);
         }

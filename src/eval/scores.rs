@@ -19,6 +19,11 @@ pub struct Scores {
     pub played: Vec<Played>,
 }
 
+/// Which kind of score an agent with this config has.
+pub fn kind(config: &Config) -> &'static str {
+    if config.is_trained_with_restores() { "policy trained with restores" } else { "policy" }
+}
+
 impl Scores {
     pub fn is_of_another_game(&self) -> bool {
         self.changes.iter().any(|change| change.starts_with("game="))
@@ -75,7 +80,7 @@ impl Scores {
             "cut_off": self.each(|episode| episode.truncated), "mean": summary.mean, "interval": summary.interval(),
             "rooms": visited.is_some().then(|| self.each(|episode| episode.rooms.len())), "rooms_visited": visited,
             "settings": self.changes.join(" "),
-            "kind": if self.config.is_trained_with_restores() { "policy trained with restores" } else { "policy" },
+            "kind": kind(&self.config),
         })
     }
 

@@ -47,8 +47,11 @@ fn smoke_trains_the_full_network_for_tensorboard_and_safetensors() {
     assert_eq!(count, 2 * 22_020_920);
     succeed(eval(&weights).args(["--episodes", "2", "--epsilon", "0.5", "--trace"]).arg(&trace));
     let shapes = python("tensor_shapes.py", &[&trace]);
-    let expected = "{'action': ['int64', 50], 'bonus': ['float32', 50], 'observation': ['uint8', 50, 84, 84], \
-        'q': ['float32', 50, 18], 'ram': ['uint8', 50, 128], 'reward': ['float32', 50]}\n";
+    let expected = "{'action': ['int64', 50], 'bonus': ['float32', 50], 'final_lives': ['int32'], \
+        'final_observation': ['uint8', 84, 84], 'final_ram': ['uint8', 128], 'lives': ['int32', 50], \
+        'observation': ['uint8', 50, 84, 84], 'q': ['float32', 50, 18], 'ram': ['uint8', 50, 128], \
+        'reward': ['float32', 50], 'room': ['uint8', 50], 'terminated': ['bool', 50], 'truncated': ['bool', 50], \
+        'x': ['uint8', 50], 'y': ['uint8', 50]}\n";
     assert_eq!(shapes, expected);
 }
 

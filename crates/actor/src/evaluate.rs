@@ -58,6 +58,8 @@ pub struct Moment<'a> {
     pub action: Action,
     pub reward: i32,
     pub is_last: bool,
+    /// The environment after this step, and the episode so far.
+    pub after: (&'a Env, &'a Played),
 }
 
 /// Sees each step of the episodes that are watched. Those of several come mixed.
@@ -149,6 +151,7 @@ impl Evaluation<'_> {
                 action,
                 reward,
                 is_last,
+                after: (&playing[k].env, &playing[k].played),
             })?;
         }
         Ok(())

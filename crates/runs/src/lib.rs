@@ -59,7 +59,7 @@ pub use search_folder::{SEARCH_BEST, SEARCH_SUMMARY, SearchBest, SearchFolder, S
 pub use stop::{EXIT_STOPPED, Interrupted, STOP_SIGNALS, Stop};
 pub use tensorboard::TensorBoardWriter;
 pub use tensors::{Arrays, TensorData, read_metadata, write_tensors};
-pub use trace::Trace;
+pub use trace::{Trace, TraceMetadata};
 pub use weights::{WEIGHTS, WeightsFile};
 
 /// The version of a run's folder and of weights files that this release writes.

@@ -20,7 +20,9 @@ pub type Arrays = BTreeMap<String, (Vec<usize>, Vec<f32>)>;
 /// A tensor's values in row-major order.
 #[derive(Clone, Copy)]
 pub enum TensorData<'a> {
+    Bool(&'a [bool]),
     U8(&'a [u8]),
+    I32(&'a [i32]),
     I64(&'a [i64]),
     F32(&'a [f32]),
 }
@@ -29,6 +31,8 @@ impl<'a> TensorData<'a> {
     fn view(self, shape: &[usize]) -> TensorView<'a> {
         match self {
             TensorData::U8(values) => TensorView::new(Dtype::U8, shape, values),
+            TensorData::Bool(values) => TensorView::new(Dtype::BOOL, shape, bytemuck::cast_slice(values)),
+            TensorData::I32(values) => TensorView::new(Dtype::I32, shape, bytemuck::cast_slice(values)),
             TensorData::I64(values) => TensorView::new(Dtype::I64, shape, bytemuck::cast_slice(values)),
             TensorData::F32(values) => TensorView::new(Dtype::F32, shape, bytemuck::cast_slice(values)),
         }
@@ -61,6 +65,25 @@ pub fn read_metadata(path: &Path, what: &str) -> Result<TextMetadata> {
         .and_then(|file| file.take(MAX_HEADER_BYTES).read_to_end(&mut start))
         .with_context(|| format!("cannot read the {what} {}", path.display()))?;
     Ok(Header::split(&start).ok().with_context(|| foreign(path))?.0.metadata)
+}
+
+/// Refuses a path that cannot be written, or that holds anything but an earlier `what`. The metadata of that has the
+/// keys that are `required`, and no others but those that are `optional`.
+pub(crate) fn check_replaceable(path: &Path, what: &str, required: &[&str], optional: &[&str]) -> Result<()> {
+    let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
+    ensure!(folder.is_dir(), "cannot write {}: there is no folder {}", path.display(), folder.display());
+    ensure!(path.is_file() || !path.exists(), "cannot write {}: it is not a file", path.display());
+    let is_empty = !path.metadata().is_ok_and(|file| file.len() > 0);
+    let fits = |metadata: TextMetadata| {
+        required.iter().all(|&key| metadata.contains_key(key))
+            && metadata.keys().all(|key| required.iter().chain(optional).any(|known| known == key))
+    };
+    ensure!(
+        is_empty || read_metadata(path, what).is_ok_and(fits),
+        "{} is not an earlier {what}, so it is not replaced\nChoose another name.",
+        path.display()
+    );
+    Ok(())
 }
 
 /// Reads a file of float32 tensors.

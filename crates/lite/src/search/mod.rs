@@ -108,9 +108,9 @@ pub fn run(args: Args) -> Result<()> {
     }
     notice("Replaying the best trajectory, for its video, its trace and its states.");
     // The trace needs the archives' memory.
-    let best = search.progress().best.clone();
+    let (best, seed) = (search.progress().best.clone(), search.progress().settings.seed);
     drop(search);
-    products::write_replay(folder.path(), &rom, &best)?;
+    products::write_replay(folder.path(), &rom, &best, seed)?;
     let Some(reason) = reason else { return args.conclude(&summary) };
     Err(Stopped(format!("Stopped by {reason} at {} frames. The same command continues the search.", summary.frames))
         .into())

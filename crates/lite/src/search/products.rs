@@ -7,7 +7,7 @@ use anyhow::{Context, Result, ensure};
 use serde_json::json;
 use srex_atari::{FrameShape, Preprocessing, Rom, StackedEnv, Variant};
 use srex_media::{Picture, Video};
-use srex_runs::{RoomRecord, SEARCH_BEST, SearchBest, SearchFolder, Trace, replace_file};
+use srex_runs::{RoomRecord, SEARCH_BEST, SearchBest, SearchFolder, Trace, TraceMetadata, replace_file};
 use srex_search::{FRAME_SKIP, MAX_FRAMES, SearchState, Trajectory};
 use srex_spaces::{PIXELS, STACK};
 
@@ -60,34 +60,44 @@ pub fn write_map(folder: &SearchFolder, SearchState { settings, rooms, .. }: &Se
 }
 
 /// Plays the trajectory in the environment that Python has, for `best.gif`, `best.safetensors` and `states/`.
-pub fn write_replay(folder: &Path, rom: &Rom, best: &Trajectory) -> Result<()> {
+pub fn write_replay(folder: &Path, rom: &Rom, best: &Trajectory, seed: u64) -> Result<()> {
     let mut env = StackedEnv::new(rom, &preprocessing(), 0)?;
     env.reset()?;
     let (screen, states, unfinished) = (env.screen_rgb(), folder.join(STATES), folder.join(UNFINISHED_VIDEO));
     let mut video = Video::create(unfinished.join(VIDEO), screen.width, screen.height, 60.0 / f64::from(FRAME_SKIP))?;
     fs::create_dir_all(&states).with_context(|| format!("cannot write in {}", states.display()))?;
     let mut trace = Trace::default();
-    let mut show = |env: &StackedEnv, step: usize| {
+    let mut show = |env: &StackedEnv, step: usize, trace: &mut Trace| {
+        let position = rom.game().position(env.ram()).map(|at| [at.room, at.x, at.y]);
+        trace.push_state(&env.observation()[(STACK - 1) * PIXELS..], env.ram(), env.report().lives, position);
         if let Some(file) = state_file(folder, step, best.actions.len()) {
             replace_file(&file, |out| out.write_all(&env.save().to_bytes()))?;
         }
         video.push(&env.screen_rgb().pixels)
     };
     for (step, action) in best.steps().enumerate() {
-        show(&env, step)?;
-        trace.observation.extend(&env.observation()[(STACK - 1) * PIXELS..]);
-        trace.ram.extend(env.ram());
+        show(&env, step, &mut trace)?;
         let action = action?;
         ensure!(env.in_episode(), "the best trajectory does not replay: the game ends at step {step}");
         env.step(action)?;
         trace.action.push(action.index().into());
         trace.reward.push(env.report().reward as f32);
     }
-    show(&env, best.actions.len())?;
+    show(&env, best.actions.len(), &mut trace)?;
     video.finish()?;
     let moved = fs::rename(unfinished.join(VIDEO), folder.join(VIDEO)).and_then(|()| fs::remove_dir(&unfinished));
     moved.with_context(|| format!("cannot write {}", folder.join(VIDEO).display()))?;
-    trace.write(&folder.join(TRACE), rom.game().id())
+    let metadata =
+        TraceMetadata { game: rom.game().id(), kind: "trajectory", protocol: protocol(), seed, epsilon: None };
+    trace.write(&folder.join(TRACE), env.report().terminated, metadata)
+}
+
+/// The rules of the search, under the keys of a config's `[env]`.
+fn protocol() -> serde_json::Value {
+    json!({
+        "sticky": 0.0, "frame_skip": FRAME_SKIP, "max_episode_frames": MAX_FRAMES, "actions": "full", "noop_max": 0,
+        "life_loss": "ignore", "fire_reset": false, "mode": "default", "difficulty": "default", "core": "fast",
+    })
 }
 
 /// The rules of the search, with the observation that `srex.VectorEnv` has by default.
