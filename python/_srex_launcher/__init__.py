@@ -1,4 +1,4 @@
-"""Finds libtorch and the ROMs, and becomes the srex binary.
+"""Finds libtorch, the ROMs and the trained agents, and becomes the srex binary.
 
 This is outside the package `srex`, so that the command starts without importing NumPy and Gymnasium.
 """
@@ -11,6 +11,7 @@ from pathlib import Path
 from _srex_launcher.usage import stored_answer
 
 PROGRAMS = Path(__file__).parent.parent / "srex"
+AGENTS = PROGRAMS / "agents"
 # The commands of `srex-lite`, which needs no libtorch, and those that only `srex` has.
 LITE = ("search", "report", "games", "tabular")
 TRAINER = ("train", "eval", "sweep", "bench", "doctor", "setup", "config", "options", "completions")
@@ -42,7 +43,7 @@ def library_path(arguments: list[str], is_needed: bool) -> str | None:
 
 
 def main() -> None:
-    arguments, variables = sys.argv[1:], {**os.environ, "SREX_PYTHON": sys.executable}
+    arguments, variables = sys.argv[1:], {**os.environ, "SREX_PYTHON": sys.executable, "SREX_AGENTS": str(AGENTS)}
     if (roms := rom_folder()) and not variables.get("SREX_ROMS"):
         variables["SREX_ROMS"] = roms
     command, answer = next(iter(arguments), ""), stored_answer(arguments)

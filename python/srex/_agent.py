@@ -1,16 +1,14 @@
 """A trained agent in PyTorch. docs/pytorch.md lists the tensors of its file."""
 
 import json
-import os
 from collections.abc import Mapping
 from typing import Any
 
-import numpy as np
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from srex._native import encoder_shape, read_weights
+from srex._native import encoder_shape
 
 STATE_SHAPE = (4, 84, 84)
 SMALLEST_NORM = 1e-6
@@ -111,6 +109,9 @@ class _Distillation(nn.Module):
 class Agent(nn.Module):
     """Each method takes uint8 states [N, 4, 84, 84], oldest frame first. `config` holds the run's settings."""
 
+    # What `save_agent` needs of the file that it was read from.
+    _source: Any
+
     def __init__(self, config: dict[str, Any], weights: Weights) -> None:
         super().__init__()
         self.config = config
@@ -123,7 +124,7 @@ class Agent(nn.Module):
         self.distillation = _Distillation(network, _under("rnd.", weights)) if bonus == "rnd" else None
         self.target_psi = None
         if bonus == "sr":
-            target = _under("target.", weights) or {name: tensor.clone() for name, tensor in weights.items()}
+            target = _under("target.", weights)
             layers = _encoder(network, target, mean), _successor(target)
             self.target_psi = nn.Sequential(*layers).requires_grad_(False)
 
@@ -177,12 +178,3 @@ class Agent(nn.Module):
                 f"states are {states.dtype} of shape {list(states.shape)}, but must be uint8 [N, 4, 84, 84]"
             )
         return states.to(weight.device).to(weight.dtype)
-
-
-def read_agent(path: str | os.PathLike[str]) -> Agent:
-    config, arrays = read_weights(path)
-    weights = {name: torch.from_numpy(np.frombuffer(data, np.float32).reshape(shape)) for name, shape, data in arrays}
-    try:
-        return Agent(json.loads(config), weights).eval()
-    except KeyError as error:
-        raise ValueError(f"{os.fspath(path)} does not fit its own config: it has no {error}") from error

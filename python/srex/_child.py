@@ -7,8 +7,9 @@ import socket
 import subprocess
 import sys
 import threading
+from collections import deque
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from types import FrameType
 
 from srex._link import STOP_SIGNALS, Link
@@ -19,9 +20,11 @@ class Outcome:
     status: int = 0
     # The command's error, or else its last line.
     message: str = ""
+    # The last lines that a quiet run kept back. They may be all that explains a crash.
+    unshown: deque[str] = field(default_factory=lambda: deque(maxlen=20))
 
 
-def run_command(arguments: list[str], link: Link) -> Outcome:
+def run_command(arguments: list[str], link: Link, quiet: bool) -> Outcome:
     """The command has ended by the time this returns or raises."""
     # The launcher looks for torch and the ROMs where this process would. It may start CUDA, so it does not run here.
     path = os.pathsep.join(map(os.path.abspath, sys.path))
@@ -40,7 +43,7 @@ def run_command(arguments: list[str], link: Link) -> Outcome:
                 encoding="utf-8",
                 errors="replace",
             )
-        relay = threading.Thread(target=_relay, args=(child.stdout, outcome), daemon=True)
+        relay = threading.Thread(target=_relay, args=(child.stdout, outcome, quiet), daemon=True)
         with child, _signals_forwarded_to(child):
             try:
                 relay.start()
@@ -55,13 +58,16 @@ def run_command(arguments: list[str], link: Link) -> Outcome:
     return outcome
 
 
-def _relay(lines: Iterable[str], outcome: Outcome) -> None:
+def _relay(lines: Iterable[str], outcome: Outcome, quiet: bool) -> None:
     """Passes the command's notices to `sys.stderr`, which a notebook shows too, and keeps back its error."""
     for line in lines:
         if line.startswith("error: "):
             outcome.message = line.removeprefix("error: ") + "".join(lines)
             return
         outcome.message = line
+        if quiet and not line.startswith("warning: "):
+            outcome.unshown.append(line)
+            continue
         # The command would stall if its output were no longer read.
         with contextlib.suppress(OSError, ValueError):
             print(line, end="", file=sys.stderr, flush=True)

@@ -3,9 +3,12 @@
 import contextlib
 import io
 import json
+import math
 import os
 import signal
 import socket
+from collections.abc import Callable
+from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,16 +17,35 @@ from srex._bonus import BonusFunction, ServedBonus
 from srex._bonus_names import make
 from srex._step import read_step
 
-ANNOUNCE, BUILD, STEP, SAVE, RESTORE = b"ABTSR"
+ANNOUNCE, BUILD, STEP, PROGRESS, SAVE, RESTORE = b"ABTPSR"
 LENGTH_BYTES = 8
 # Those on which the command saves and stops.
 STOP_SIGNALS = (signal.SIGINT, signal.SIGHUP, signal.SIGTERM, signal.SIGUSR1, signal.SIGUSR2, signal.SIGXCPU)
 
 
-class Link:
-    """Serves a bonus, or one that it makes from its name when the command has found its settings."""
+@dataclass(frozen=True)
+class Progress:
+    """Where a run stands at one point of its log."""
 
-    def __init__(self, bonus: BonusFunction | str | None, trusted: bool) -> None:
+    frames: int
+    score: float | None
+    """The mean of the last 100 training episodes, or None if none has ended."""
+    metrics: dict[str, float]
+    """What TensorBoard was given at this point, by tag, such as `loss/td`."""
+
+
+Callback = Callable[[Progress], object]
+
+
+class Link:
+    """Serves a callback and a bonus. It makes a bonus that is named when the command has found its settings."""
+
+    def __init__(self, bonus: BonusFunction | str | None, trusted: bool, callback: Callback | None = None) -> None:
+        if callback is not None and not callable(callback):
+            raise TypeError(f"callback is {callback!r}, but it must be a function of the run's progress")
+        self._callback = callback
+        self.callback_error: Exception | None = None
+        """What the callback raised. It is held here while the run is saved."""
         self._code, self._trusted = bonus if isinstance(bonus, str) else None, trusted
         self._bonus = None if bonus is None or isinstance(bonus, str) else ServedBonus(bonus, trusted)
         self.folder: str | None = None
@@ -48,6 +70,8 @@ class Link:
                 answer = b""
                 if kind == BUILD and self._code is not None:
                     self._bonus = ServedBonus(make(self._code, **json.loads(message.tobytes())), self._trusted)
+                elif kind == PROGRESS:
+                    answer = b"" if self._goes_on(**json.loads(message.tobytes())) else b"stop"
                 elif kind == ANNOUNCE or self._bonus is None:
                     self.folder = os.fsdecode(message.tobytes())
                 elif kind == STEP:
@@ -57,6 +81,15 @@ class Link:
                 elif kind == RESTORE:
                     self._bonus.restore(message.tobytes())
                 send(answer)
+
+    def _goes_on(self, frames: int, score: float | None, metrics: list[tuple[str, float | None]]) -> bool:
+        progress = Progress(frames, score, {tag: math.nan if value is None else value for tag, value in metrics})
+        try:
+            returned = None if self._callback is None else self._callback(progress)
+            return returned is None or bool(returned)
+        except Exception as error:  # noqa: BLE001
+            self.callback_error = error
+            return False
 
 
 def _receive(requests: io.BufferedReader) -> tuple[int, NDArray[np.uint8]] | None:

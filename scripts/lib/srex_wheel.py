@@ -1,6 +1,7 @@
-"""`srex_wheel.py FOLDER` writes the `.dist-info` of the unpacked wheel in that folder, from pyproject.toml."""
+"""`srex_wheel.py FOLDER` completes the unpacked wheel in that folder, with the trained agents and its `.dist-info`."""
 
 import platform
+import re
 import shutil
 import sys
 from pathlib import Path
@@ -15,6 +16,13 @@ TAG = f"cp310-abi3-linux_{platform.machine()}"
 
 def fields(pairs: list[tuple[str, str]]) -> str:
     return "".join(f"{name}: {value}\n" for name, value in pairs)
+
+
+def copy_agents(folder: Path) -> None:
+    """Those that the repository has are the exceptions in .gitignore. Any others in checkpoints/ are a user's."""
+    (folder / "srex/agents").mkdir()
+    for file in re.findall(r"(?m)^!/(checkpoints/.+\.safetensors)$", (ROOT / ".gitignore").read_text()):
+        shutil.copy(ROOT / file, folder / "srex/agents")
 
 
 def write_dist_info(folder: Path) -> None:
@@ -44,4 +52,5 @@ def write_dist_info(folder: Path) -> None:
 
 
 if __name__ == "__main__":
+    copy_agents(Path(sys.argv[1]))
     write_dist_info(Path(sys.argv[1]))

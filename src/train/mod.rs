@@ -107,10 +107,11 @@ pub fn run(args: Args) -> Result<()> {
 
     let reason = loop {
         progress.show(&session);
+        let asked = caller.as_ref().and_then(|caller| caller.report(&session.take_log_point()?));
         if session.is_finished() {
             break None;
         }
-        if let Some(reason) = stop.reason() {
+        if let Some(reason) = stop.reason().or(asked) {
             break Some(reason);
         }
         session.step()?;

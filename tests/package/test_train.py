@@ -17,7 +17,7 @@ import pytest
 import torch
 from numpy.testing import assert_equal
 from safetensors.numpy import load_file
-from support import TINY, command, train, weights
+from support import TINY, command, scalars, train, weights
 
 import srex
 
@@ -50,14 +50,59 @@ def unbroken(tmp_path_factory):
 
 def test_it_is_the_run_of_the_command(capsys):
     result = train(None, seed=3, settings={"checkpoint.milestones": (400, "1k"), "learner.double_q": True})
-    assert result == srex.TrainResult(Path("checkpoints/freeway-smoke+mmc-seed3"), 1600, True)
+    assert result == srex.TrainResult(Path("checkpoints/freeway-smoke+mmc-seed3"), 1600, True, 0)
     assert "Trained for 1600 frames" in capsys.readouterr().err
     sets = TINY | {"checkpoint.milestones": "[400, 1000]", "learner.double_q": "true"}
     flags = ["--config=smoke+mmc", "--game=freeway", "--frames=1600", "--seed=3", "--device=cpu", "--run-dir=run"]
     command("train", *flags, *(f"--set={key}={value}" for key, value in sets.items()))
     assert weights(result.run_dir) == weights("run")
     assert sorted(os.listdir(result.run_dir)) == sorted(os.listdir("run"))
-    assert srex.train(run_dir="run") == srex.TrainResult(Path("run"), 1600, True)
+    assert srex.train(run_dir="run") == srex.TrainResult(Path("run"), 1600, True, 0)
+
+
+def test_the_callback_sees_each_point_of_the_log_and_the_result_has_the_score():
+    points, settings = [], {"env.max_episode_frames": 400, "log.every_frames": 100}
+    result = train("run", lambda step: step.log("mine", 3) or step.done, settings, game="qbert", callback=points.append)
+    logged = {tag: values for tag, values in scalars("run").items() if not tag.startswith("episode/")}
+    assert {"mine", "loss/td", "actor/epsilon"} < logged.keys()
+    for tag, values in logged.items():
+        assert [(it.frames, np.float32(it.metrics[tag])) for it in points if tag in it.metrics] == values
+    episodes = np.genfromtxt("run/episodes.csv", delimiter=",", names=True)
+    ended = [episodes["score"][episodes["frames"] <= point.frames] for point in points]
+    assert [point.score for point in points] == [scores.mean() if len(scores) else None for scores in ended]
+    assert points[0].score is None and result.score == points[-1].score > 0
+
+    Path("run/episodes.csv").write_text("mine")
+    assert srex.train(run_dir="run") == result
+    assert train("short", frames=20).score is None
+
+
+def test_a_callback_that_says_false_or_raises_saves_the_run(unbroken):
+    stopped = train("run", Motion(), {"checkpoint.every_frames": 0}, callback=lambda it: np.int64(it.frames) < 400)
+    assert (stopped.frames, stopped.finished) == (400, False)
+    with pytest.raises(ZeroDivisionError):
+        train("run", Motion(), {"checkpoint.every_frames": 0}, callback=lambda it: 1 / (1200 - it.frames))
+    assert json.loads(Path("run/status.json").read_text())["frames"] == 1200
+    assert train("run", Motion(), callback=lambda it: False).finished and weights("run") == unbroken
+    with pytest.raises(TypeError, match="callback is 3"):
+        train("run", callback=3)
+
+
+def test_a_quiet_run_prints_only_warnings_and_settings_may_be_nested(capfd):
+    nested = {
+        "learner": {"gamma": 0.5},
+        "bonus": {"beta": 0, "python.name": "still"},
+        "checkpoint": {"milestones": [5]},
+    }
+    train("run", Motion(), nested, frames=20, quiet=True)
+    assert [line[:25] for line in "".join(capfd.readouterr()).splitlines()] == ["warning: bonus.beta is 0,"]
+    config = srex.load_agent("run").config
+    assert (config["learner"]["gamma"], config["bonus"]["python"]["name"]) == (0.5, "still")
+    assert config["checkpoint"]["milestones"] == [5]
+    with pytest.raises(ValueError, match='no setting is called "learner.gama"'):
+        train("other", None, {"learner": {"gama": 0.5}}, quiet=True)
+    with pytest.raises(RuntimeError, match="(?s)diverged.*Its last notices:\nTraining"):
+        train("other", None, {"learner": {"learning_rate": 1e30}}, quiet=True)
 
 
 def test_a_bonus_sees_each_step_and_its_rewards_are_learned_from():

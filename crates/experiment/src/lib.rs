@@ -39,7 +39,7 @@ mod rom;
 mod train;
 
 pub use agent::TrainedAgent;
-pub use callbacks::{Notify, StartProgress};
+pub use callbacks::{LogPoint, Notify, StartProgress};
 pub use config_spec::ConfigSpec;
 pub use episode_bonus::EpisodeBonus;
 pub use gymnasium::{is_gymnasium_id, under_protocol_of};

@@ -1,5 +1,5 @@
-//! The link to the Python process that computes a bonus: the one whose `srex.train` runs this command as a child, or
-//! one that the command starts for `--bonus`.
+//! The link to the Python process that has a bonus or a callback: the one whose `srex.train` runs this command as a
+//! child, or one that the command starts for `--bonus`.
 //!
 //! The two processes so share no libtorch. The child's standard input is a socket, over which the command sends
 //! requests and waits for each answer. A request is a byte that says its kind, and a message. An answer is a message.
@@ -17,6 +17,8 @@ use std::sync::Arc;
 use anyhow::{Context, Result, ensure};
 use srex_actor::{Checkpointed, HostBonus, HostBonusInput, Transition};
 use srex_config::{Config, python_json};
+
+use crate::LogPoint;
 
 /// Set by `srex.train`.
 const CALLER: &str = "SREX_PYTHON_CALLER";
@@ -39,6 +41,8 @@ enum Request {
     Step = b'T',
     /// Holds φ as float32. The answer is that of the step.
     Features = b'F',
+    /// Holds the JSON of a `LogPoint`. An answer that is not empty asks to save and stop.
+    Progress = b'P',
     /// The answer is the bonus's state.
     Save = b'S',
     /// Holds such a state.
@@ -82,6 +86,14 @@ impl PythonLink {
     /// Tells it where the run is.
     pub fn announce(&self, folder: &Path) -> Result<()> {
         self.ask(Request::Announce, &[folder.as_os_str().as_bytes()]).map(drop)
+    }
+
+    /// Shows a point of the log to the caller's callback. Gives a reason to save and stop, if there then is one.
+    pub fn report(&self, point: &LogPoint) -> Option<&'static str> {
+        match self.ask(Request::Progress, &[&serde_json::to_vec(point).expect("a point is plain data")]) {
+            Ok(answer) => (!answer.is_empty()).then_some("the callback"),
+            Err(_) => Some("the end of the calling process"),
+        }
     }
 
     /// Sends `parts` as one message, and returns the answer.

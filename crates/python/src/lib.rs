@@ -18,9 +18,9 @@ mod native {
     #[pymodule_export]
     use crate::emulators::Emulators;
     #[pymodule_export]
-    use crate::runs::read_runs;
+    use crate::runs::{read_runs, read_score};
     #[pymodule_export]
-    use crate::weights::{encoder_shape, read_weights};
+    use crate::weights::{encoder_shape, read_weights, write_weights};
 
     /// The name of each of the 18 actions.
     #[pyfunction]

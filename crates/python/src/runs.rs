@@ -4,7 +4,8 @@ use std::path::PathBuf;
 
 use pyo3::prelude::*;
 use srex_atari::{game_id, game_title};
-use srex_study::logs::ReadOptions;
+use srex_config::Frames;
+use srex_study::logs::{Episodes, ReadOptions};
 use srex_study::report::RunColumns;
 
 use crate::errors::value_error;
@@ -19,4 +20,10 @@ pub fn read_runs(py: Python, paths: Vec<PathBuf>, game: Option<String>, frame_sk
         Ok(serde_json::to_string(&RunColumns::read(&paths, &options)?)?)
     };
     py.detach(read).map_err(value_error)
+}
+
+/// The score that a log of episodes gives at these frames.
+#[pyfunction]
+pub fn read_score(log: PathBuf, frames: u64) -> PyResult<Option<f64>> {
+    Ok(Episodes::read(&log).map_err(value_error)?.score(Frames(frames)))
 }

@@ -1,16 +1,19 @@
 //! A weights file: the networks with the config that describes them, so that the one file can be evaluated.
 
 use std::io::{self, Write};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use base64::prelude::{BASE64_STANDARD, Engine};
 
-use crate::tensors::{Arrays, TextMetadata, read_arrays, read_metadata, write_arrays};
+use crate::disk::entries;
+use crate::tensors::{Arrays, TextMetadata, check_replaceable, read_arrays, read_metadata, write_arrays};
 use crate::{FORMAT, check_format, replace_file};
 
 /// The name of a run's latest weights.
 pub const WEIGHTS: &str = "weights.safetensors";
+/// Names the folder of the trained agents that come with srex. The wheel's launcher and `scripts/srex` set it.
+const SHIPPED_AGENTS: &str = "SREX_AGENTS";
 const WHAT: &str = "weights file";
 /// A bonus that takes more when it is compressed is left out.
 const MAX_COMPRESSED_BONUS_BYTES: usize = 3_000_000;
@@ -29,8 +32,26 @@ pub struct WeightsFile {
 impl WeightsFile {
     pub const MAX_BONUS_BYTES: usize = 20_000_000;
 
-    /// Reads a weights file, or the latest one of a run's folder.
+    /// Reads a weights file, the latest one of a run's folder, or else the agent of that name that comes with srex.
     pub fn read(path: &Path) -> Result<WeightsFile> {
+        WeightsFile::read_or_shipped(path, std::env::var_os(SHIPPED_AGENTS).map(PathBuf::from).as_deref())
+    }
+
+    /// The same, where the agents that come with srex are the files `NAME.safetensors` in the folder `shipped`.
+    pub fn read_or_shipped(path: &Path, shipped: Option<&Path>) -> Result<WeightsFile> {
+        if let Some((shipped, Err(error))) = shipped.map(|shipped| (shipped, path.metadata())) {
+            let mut agents = entries(shipped)?;
+            agents.sort();
+            let agents = agents.iter().filter_map(|(name, file)| Some((name.strip_suffix(".safetensors")?, file)));
+            if let Some((_, file)) = agents.clone().find(|(name, _)| path == Path::new(name)) {
+                return WeightsFile::read_or_shipped(file, None);
+            }
+            bail!(
+                "cannot read the {WHAT} {}: {error}\nName a run's folder, a file, or an agent that comes with srex: {}.",
+                path.display(),
+                Vec::from_iter(agents.map(|(name, _)| name)).join(", ")
+            );
+        }
         if path.is_dir() {
             let hint = "A run writes it at each checkpoint, from its first minute on, and keeps a copy in that checkpoint's folder.";
             ensure!(path.join(WEIGHTS).is_file(), "the folder {} has no {WEIGHTS}\n{hint}", path.display());
@@ -46,6 +67,11 @@ impl WeightsFile {
         let bonus = metadata.get("bonus").map(unpack).transpose();
         let bonus = bonus.with_context(|| format!("the bonus in {} is damaged", path.display()))?;
         Ok(WeightsFile { arrays: read_arrays(path, WHAT)?, config, frames, bonus })
+    }
+
+    /// Refuses a path that cannot take a weights file, or that holds something else.
+    pub fn check_path(path: &Path) -> Result<()> {
+        check_replaceable(path, WHAT, &["format_version", "config"], &["frames", "bonus"])
     }
 
     /// Writes the file whole or not at all.

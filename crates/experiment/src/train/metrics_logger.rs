@@ -7,10 +7,12 @@ use srex_actor::{Episode, Tick, Trainer};
 use srex_config::{Config, Frames};
 use srex_runs::{Recorder, TensorBoardWriter};
 
-use crate::log_predictions;
 use crate::python_link::LOGGED_BY_PYTHON;
+use crate::{LogPoint, log_predictions};
 
 pub struct MetricsLogger {
+    /// The latest point of the log, until it is taken.
+    pub point: Option<LogPoint>,
     earlier_seconds: f64,
     started: Instant,
     /// When, and at how many frames played, the speed was last logged or training began.
@@ -19,7 +21,7 @@ pub struct MetricsLogger {
 
 impl MetricsLogger {
     pub fn new(earlier_seconds: f64, frames: Frames) -> MetricsLogger {
-        MetricsLogger { earlier_seconds, started: Instant::now(), lap: (Instant::now(), frames) }
+        MetricsLogger { point: None, earlier_seconds, started: Instant::now(), lap: (Instant::now(), frames) }
     }
 
     /// The time trained, over all starts.
@@ -52,7 +54,8 @@ impl MetricsLogger {
             };
             let shown = |tag| str::strip_prefix(tag, LOGGED_BY_PYTHON).filter(is_free).unwrap_or(tag);
             let means = metrics.means().map(|(tag, mean)| (shown(tag), Some(mean)));
-            scalars(&mut recorder.tensorboard, frames, means.chain(always))?;
+            let point = self.point.insert(LogPoint::new(trainer.stats(), means.chain(always)));
+            point.metrics.iter().try_for_each(|(tag, value)| recorder.tensorboard.scalar(tag, frames.0, *value))?;
         }
         if config.log.image_every_frames.times_between(before, frames) > 0
             && let Some([predicted, real]) = trainer.preview()?

@@ -12,7 +12,7 @@ use srex_runs::{Checkpoint, CheckpointContents, Folder, Recorder, RoomRecord, St
 use super::metrics_logger::MetricsLogger;
 use super::restore::{CheckpointState, restore};
 use super::source::LoadedSource;
-use crate::{Notify, StartProgress};
+use crate::{LogPoint, Notify, StartProgress};
 
 const FIRST_SAVE_SECONDS: u64 = 30;
 const FLUSH_EVERY: Duration = Duration::from_secs(1);
@@ -130,6 +130,11 @@ impl Session {
         }
         self.saving_time += start.elapsed();
         Ok(())
+    }
+
+    /// The point of the log that was written since the last call, if one was.
+    pub fn take_log_point(&mut self) -> Option<LogPoint> {
+        self.logger.point.take()
     }
 
     /// Begins a checkpoint, unless the last one is of this very moment.

@@ -19,7 +19,7 @@ mod wrap;
 pub(crate) use ancestry::Ancestry;
 pub(crate) use beside::{Failures, plain_or_compressed, read_decompressed};
 pub(crate) use configs::{learning_settings, parse_config};
-pub(crate) use episodes::{EpisodeRow, Episodes};
+pub use episodes::{EpisodeRow, Episodes};
 pub(crate) use evaluations::{EvaluationProtocol, LoggedEvaluation, read_evaluations};
 pub(crate) use find::{find_logs, is_search};
 pub(crate) use monitor::{is_of_one_life, lacks_frame_skip, needs_frame_skip};
