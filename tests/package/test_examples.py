@@ -1,21 +1,25 @@
 """The examples and the manual's code run at smoke size."""
 
+import json
 import math
 import re
 import runpy
 import subprocess
 import sys
+from pathlib import Path
 
+import optuna
+import pytest
 from numpy.testing import assert_equal
-from safetensors.numpy import load
-from support import ROOT, TINY, page_code, scalars, weights
+from safetensors.numpy import load, load_file
+from support import ROOT, TINY, command, page_code, scalars, weights
 
 import srex
 
 
 def run_example(name, arguments, monkeypatch):
     monkeypatch.setattr(sys, "argv", [name, *arguments.split()])
-    runpy.run_path(str(ROOT / "examples" / name), run_name="__main__")
+    return runpy.run_path(str(ROOT / "examples" / name), run_name="__main__")
 
 
 def test_ppo(monkeypatch, capsys):
@@ -55,12 +59,49 @@ def test_the_sr_norm(monkeypatch, capsys):
 
 
 def test_the_contrast_of_bonuses(monkeypatch, capsys):
-    weights = ROOT / "checkpoints" / "montezuma_revenge-explorer.safetensors"
-    command = [sys.executable, "-m", "srex", "eval", weights, "--episodes", "12", "--trace", "traces/"]
-    subprocess.run(command, check=True)
+    arguments = ["eval", "montezuma_revenge-explorer", "--episodes", "12", "--trace", "traces/"]
+    subprocess.run([sys.executable, "-m", "srex", *arguments], check=True)
     run_example("bonus_contrast.py", "traces", monkeypatch)
     ratios = {line[23:]: float(line.split()[2]) for line in capsys.readouterr().out.splitlines()[1:]}
     assert len(ratios) == 4 and ratios["counts"] > 1.5
+
+
+@pytest.mark.filterwarnings("ignore:.*is unfinished")
+def test_the_optuna_study_prunes_a_trial_and_keeps_its_run(monkeypatch, capfd):
+    # Which of such short trials falls behind is chance, so the second is made to.
+    should_prune = optuna.Trial.should_prune
+    monkeypatch.setattr(optuna.Trial, "should_prune", lambda trial: should_prune(trial) or trial.number == 1)
+    trials = run_example(
+        "optuna_study.py", "--config cpu+sr-cells+smoke --game qbert --frames 2400 --trials 2", monkeypatch
+    )["study"].trials
+    assert [(trial.state.name, trial.last_step < 2400) for trial in trials] == [("COMPLETE", False), ("PRUNED", True)]
+    for trial in trials:
+        run = f"runs/study/trial-{trial.number}"
+        assert json.loads(Path(run, "status.json").read_text())["frames"] == trial.last_step
+        assert trial.value == pytest.approx(srex.load_runs(run)["score"].mean())
+        assert srex.load_agent(run).config["bonus"]["beta"] == trial.params["beta"]
+    assert "Training" not in capfd.readouterr().err
+    assert len((ROOT / "examples/optuna_study.py").read_text().splitlines()) < 40
+
+
+@pytest.mark.skipif(sys.version_info < (3, 11), reason="Minari needs Python 3.11")
+@pytest.mark.filterwarnings("ignore:.*None:UserWarning")
+def test_minari_takes_the_traces_as_they_are(monkeypatch):
+    import minari
+
+    monkeypatch.setenv("MINARI_DATASETS_PATH", str(Path("datasets").absolute()))
+    flags = ["--episodes=4", "--epsilon=1", "--set=env.max_episode_frames=2500", "--trace=traces/"]
+    played = json.loads(command("eval", "montezuma_revenge-explorer", *flags, "--json"))
+    run_example("minari_dataset.py", "traces montezuma/random-v0", monkeypatch)
+    dataset = minari.load_dataset("montezuma/random-v0")
+    assert [episode.truncations[-1] for episode in dataset] == played["cut_off"] and len(set(played["cut_off"])) == 2
+    for episode, path in zip(dataset, sorted(Path("traces").iterdir()), strict=True):
+        trace = load_file(path)
+        assert_equal(list(episode.observations), [*trace["observation"], trace["final_observation"]])
+        assert_equal((episode.actions, episode.rewards), (trace["action"], trace["reward"]))
+        assert (episode.terminations | episode.truncations).nonzero()[0].tolist() == [len(episode) - 1]
+        assert len(episode.infos["lives"]) == len(episode) + 1
+        assert (episode.infos["lives"][-1] == 0) == episode.terminations[-1]
 
 
 def test_the_python_page(monkeypatch):
