@@ -23,13 +23,14 @@ use scores::Scores;
 /// Play episodes with trained weights, and give the mean score
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
+  srex eval montezuma_revenge-explorer --video play.gif
   srex eval runs/venture --episodes 100
   srex eval runs/venture --milestones --episodes 30
   srex eval checkpoints/atari-5 --episodes 30
   srex eval runs/venture/milestones/weights-50M.safetensors --video play.gif
   srex eval runs/venture --episodes 1 --epsilon 0 --set env.sticky=0 --trace episode.safetensors")]
 pub struct Args {
-    /// A run's folder, a weights file, or a folder that holds runs, each of which keeps its scores
+    /// A run's folder, a weights file, the name of an agent that comes with srex, or a folder that holds runs, each of which keeps its scores
     #[arg(value_name = "DIR|WEIGHTS")]
     weights: PathBuf,
     /// Play with each of the run's milestones too, and keep the results in its evaluations.csv
@@ -73,7 +74,8 @@ pub fn run(args: Args) -> Result<()> {
     if let Some(found) = folder::runs_in(&args.weights) {
         return args.evaluate_each(found, &device);
     }
-    let mut recording = EpisodeRecording::new(args.video.clone(), args.trace.clone(), args.episodes)?;
+    let mut recording =
+        EpisodeRecording::new(args.video.clone(), args.trace.clone(), args.episodes, args.seed, args.epsilon)?;
     let (earlier, log) = if args.milestones {
         (earlier_milestones(&args.weights)?, Some(EvaluationLog::open(&args.weights)?))
     } else {

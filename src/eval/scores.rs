@@ -19,6 +19,11 @@ pub struct Scores {
     pub played: Vec<Played>,
 }
 
+/// Which kind of score an agent with this config has.
+pub fn kind(config: &Config) -> &'static str {
+    if config.is_trained_with_restores() { "policy trained with restores" } else { "policy" }
+}
+
 impl Scores {
     pub fn is_of_another_game(&self) -> bool {
         self.changes.iter().any(|change| change.starts_with("game="))

@@ -20,7 +20,7 @@ pub(crate) use ancestry::Ancestry;
 pub use beside::Failures;
 pub(crate) use beside::{plain_or_compressed, read_decompressed};
 pub(crate) use configs::{learning_settings, parse_config};
-pub(crate) use episodes::{EpisodeRow, Episodes};
+pub use episodes::{EpisodeRow, Episodes};
 pub use evaluations::{EvaluationProtocol, LoggedEvaluation, read_evaluations};
 pub use find::{find_logs, is_search};
 pub(crate) use monitor::{is_of_one_life, lacks_frame_skip, needs_frame_skip};
