@@ -4,18 +4,17 @@ mod folder;
 mod recording;
 mod scores;
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, anyhow};
-use srex_actor::Evaluation;
-use srex_atari::Game;
-use srex_experiment::{EpisodeBonus, TrainedAgent};
-use srex_input::{count_in, parse_count, usage};
-use srex_learner::{Device, DeviceChoice};
+use anyhow::{Result, anyhow};
+use srex_experiment::TrainedAgent;
+use srex_input::{count_in, usage};
+use srex_learner::Device;
 use srex_lite::output::{self, notice, notify};
 use srex_runs::{EvaluationLog, WeightsFile};
 
+use crate::playing::{Playing, Watched};
 use folder::FolderEvaluation;
 use recording::EpisodeRecording;
 use scores::Scores;
@@ -39,21 +38,8 @@ pub struct Args {
     /// How many episodes to play
     #[arg(long, value_name = "N", default_value = "10", value_parser = count_in::<usize>(1..=1_000_000))]
     episodes: usize,
-    /// The seed of the emulators and of the random actions
-    #[arg(long, value_name = "N", default_value = "0", value_parser = parse_count)]
-    seed: u64,
-    /// The chance of a random action
-    #[arg(long, value_name = "E", default_value = "0.05", value_parser = chance)]
-    epsilon: f64,
-    /// auto, cpu, cuda or cuda:N
-    #[arg(long, default_value = "auto")]
-    device: DeviceChoice,
-    /// Change one setting of the run's config, such as env.sticky
-    #[arg(long = "set", value_name = "KEY=VALUE")]
-    sets: Vec<String>,
-    /// The game's ROM, under any file name [default: found by the game's name]
-    #[arg(long, value_name = "FILE")]
-    rom: Option<PathBuf>,
+    #[command(flatten)]
+    playing: Playing,
     /// Write the first episode as a .gif, or with ffmpeg as an .mp4, with the values and the bonus beside the game
     #[arg(long, value_name = "FILE")]
     video: Option<PathBuf>,
@@ -65,17 +51,12 @@ pub struct Args {
     json: bool,
 }
 
-pub fn chance(text: &str) -> Result<f64> {
-    text.parse().ok().filter(|chance| (0.0..=1.0).contains(chance)).context("it must be between 0 and 1")
-}
-
 pub fn run(args: Args) -> Result<()> {
-    let device = args.device.find()?;
+    let (device, Playing { seed, epsilon, .. }) = (args.playing.device.find()?, &args.playing);
     if let Some(found) = folder::runs_in(&args.weights) {
         return args.evaluate_each(found, &device);
     }
-    let mut recording =
-        EpisodeRecording::new(args.video.clone(), args.trace.clone(), args.episodes, args.seed, args.epsilon)?;
+    let mut recording = EpisodeRecording::new(args.video.clone(), args.trace.clone(), args.episodes, *seed, *epsilon)?;
     let (earlier, log) = if args.milestones {
         (earlier_milestones(&args.weights)?, Some(EvaluationLog::open(&args.weights)?))
     } else {
@@ -127,52 +108,32 @@ impl Args {
         let of_one_run = [
             (self.video.is_some(), "--video"),
             (self.trace.is_some(), "--trace"),
-            (self.sets.iter().any(|set| srex_config::key_of(set) == "game"), "--set game"),
+            (self.playing.sets.iter().any(|set| srex_config::key_of(set) == "game"), "--set game"),
         ];
         if let Some((_, flag)) = of_one_run.iter().find(|(is_given, _)| *is_given) {
             let folder = self.weights.display();
             return Err(usage(anyhow!("{flag} is for one run, and {folder} is a folder of runs\nName one of them.")));
         }
-        let &Args { seed, epsilon, episodes, json, .. } = self;
+        let &Args { playing: Playing { seed, epsilon, ref sets, .. }, episodes, json, .. } = self;
         let evaluation = FolderEvaluation {
             seed,
             epsilon,
             episodes,
             earlier: &|run| if self.milestones { earlier_milestones(run) } else { Ok(Vec::new()) },
-            load: &|weights| TrainedAgent::load(weights, &self.sets, device, &mut |_| ()),
+            load: &|weights| TrainedAgent::load(weights, sets, device, &mut |_| ()),
             play: &|weights| self.play(weights, device, None),
         };
         evaluation.run(found, json)
     }
 
     fn play(&self, weights: &Path, device: &Device, mut recording: Option<&mut EpisodeRecording>) -> Result<Scores> {
-        let agent = TrainedAgent::load(weights, &self.sets, device, &mut notify)?;
+        let (mut player, Playing { seed, epsilon, .. }) = (self.playing.load(weights, device)?, &self.playing);
         let watched = recording.as_ref().map_or(0, |recording| recording.episodes());
-        // A bonus may learn along an episode, so each has its own, from an agent that is not playing.
-        let first = if watched > 0 { EpisodeBonus::load(weights, &agent, device, &mut notify)? } else { None };
-        let idle =
-            (first.is_some() && watched > 1).then(|| TrainedAgent::load(weights, &self.sets, device, &mut |_| ()));
-        let (idle, mut bonuses) = (idle.transpose()?, BTreeMap::from([(0, first)]));
-        let TrainedAgent { mut model, config, frames, changes, .. } = agent;
-        let rom = srex_experiment::find_rom(Game::parse(&config.game)?, self.rom.as_deref())?;
-        notice(format_args!("Playing {} with weights trained for {frames} frames, on {device}.", config.game));
-        let (&Args { seed, epsilon, episodes, .. }, protocol) = (self, srex_actor::protocol(&config.env));
-        let mut evaluation =
-            Evaluation { model: &mut model, rom: &rom, protocol, seed, epsilon, threads: config.threads(), watched };
-        let mut progress = srex_lite::progress::reporter();
-        let played = evaluation.play(
-            episodes,
-            &mut |moment| {
-                let mut bonus = match (bonuses.remove(&moment.episode), &idle) {
-                    (None, Some(agent)) => EpisodeBonus::load(weights, agent, device, &mut notify)?,
-                    (own, _) => own.flatten(),
-                };
-                let value = bonus.as_mut().map(|bonus| bonus.of(&moment)).transpose()?;
-                bonuses.extend((!moment.is_last).then_some((moment.episode, bonus)));
-                recording.as_mut().map_or(Ok(()), |recording| recording.add(&moment, value, &config))
-            },
-            &mut |done| progress("Playing episodes", done as u64, episodes as u64),
-        )?;
-        Ok(Scores { config, changes, frames, seed, epsilon, played })
+        let played =
+            player.play(self.episodes, watched, &mut notify, &mut |Watched { moment, config, bonus, .. }| {
+                recording.as_mut().map_or(Ok(()), |recording| recording.add(&moment, bonus, config))
+            })?;
+        let TrainedAgent { config, frames, changes, .. } = player.agent;
+        Ok(Scores { config, changes, frames, seed: *seed, epsilon: *epsilon, played })
     }
 }

@@ -10,7 +10,7 @@ use srex_config::Config;
 use srex_media::{Dashboard, Reading, Video};
 use srex_runs::{Trace, TraceMetadata};
 
-use super::scores::kind;
+use crate::playing::kind;
 
 const FRAMES_PER_SECOND: f64 = 60.0;
 

@@ -8,6 +8,8 @@ use srex_config::Config;
 use srex_runs::EvaluatedEpisode;
 use srex_stats::Summary;
 
+use crate::playing::kind;
+
 pub struct Scores {
     pub config: Config,
     /// How that differs from the run's own, each as `KEY=VALUE`.
@@ -17,11 +19,6 @@ pub struct Scores {
     pub seed: u64,
     pub epsilon: f64,
     pub played: Vec<Played>,
-}
-
-/// Which kind of score an agent with this config has.
-pub fn kind(config: &Config) -> &'static str {
-    if config.is_trained_with_restores() { "policy trained with restores" } else { "policy" }
 }
 
 impl Scores {
@@ -94,11 +91,6 @@ impl Scores {
 
 pub fn interval_text(summary: &Summary) -> Option<String> {
     summary.interval().map(|[low, high]| format!("{low:.1} to {high:.1}"))
-}
-
-/// The kind of the scores of an agent with this config.
-pub fn kind(config: &Config) -> &'static str {
-    if config.is_trained_with_restores() { "policy trained with restores" } else { "policy" }
 }
 
 /// The results of one run's weights, of which there is at least one, as one object.
