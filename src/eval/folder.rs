@@ -13,7 +13,8 @@ use srex_runs::{EvaluationLog, WEIGHTS};
 use srex_stats::Summary;
 use srex_study::logs::{EvaluationProtocol, Failures, find_logs, is_search, read_evaluations};
 
-use super::scores::{Scores, interval_text, kind};
+use super::scores::{Scores, interval_text};
+use crate::playing::kind;
 
 pub struct FoundRuns {
     runs: Vec<PathBuf>,
