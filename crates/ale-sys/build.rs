@@ -50,7 +50,7 @@ fn compile(source: &Path, out: &Path) -> Result<()> {
     common.flag("-fsigned-char").flag("-ffp-contract=off");
     // Lets the compiler inline within position-independent code.
     common.flag("-fvisibility=hidden");
-    common.include(source).include(out).include("shim/substitutes");
+    common.include("shim/substitutes").include(source).include(out);
     if cfg!(feature = "sanitisers") {
         common.flag("-fsanitize=address,undefined").flag("-fno-sanitize-recover=all");
         println!("cargo::rustc-link-lib=asan\ncargo::rustc-link-lib=ubsan");

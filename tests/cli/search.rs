@@ -138,10 +138,10 @@ fn a_read_only_search_gives_its_result_and_cannot_be_extended() {
 }
 
 #[test]
-fn a_search_on_the_slow_core_says_so() {
+fn a_search_names_its_core() {
     let (_home, out) = place();
     let outcome = run(&mut search(&out, "--game journey_escape --frames 1"));
-    assert!(outcome.status == Some(0) && outcome.stderr.contains("stock core, about ten times slower"), "{outcome:?}");
+    assert!(outcome.status == Some(0) && outcome.stderr.contains("The emulators run on the fast core"), "{outcome:?}");
 }
 
 #[test]

@@ -30,21 +30,28 @@ Cores::Cores(fast::Chips chips) : chips(chips), tia(chips.system.tia()), interru
 void Cores::update() {
   frames++;
   continued = tia.myPartialFrameFlag;
-  if (continued && attempt) throw Declined();
   if (continued) std::copy_n(tia.currentFrameBuffer(), interrupted.size(), interrupted.begin());
   tia.update();
 }
 
-void Cores::run_fast_frame() {
-  const bool draw = attempt->undrawn == 0;
-  fast::Frame frame = {};
-  if constexpr (fast::kBuilt) frame = fast::run_frame(chips, draw);
-  if (!frame.completed) throw Declined();
+void Cores::undo_continuation() {
+  if (frames > 0 && continued) std::copy(interrupted.begin(), interrupted.end(), tia.currentFrameBuffer());
+}
 
-  // The TIA swapped its buffers as the frame began.
-  std::swap(attempt->stale_now, attempt->stale_before);
-  if (!draw) {
-    attempt->undrawn--;
+void Cores::run_fast_frame() {
+  using fast::Kind;
+  const Plan& plan = *attempt->plan;
+  const Kind usual = frames + plan.drawn > plan.frames ? Kind::Drawn : Kind::Undrawn;
+  const Kind kind = continued || plan.is_unusual(frames - 1) ? Kind::Unusual : usual;
+  unusual_frames += kind == Kind::Unusual;
+  fast::Frame frame = {};
+  if constexpr (fast::kBuilt) frame = fast::run_frame(chips, kind);
+  if (!frame.completed) throw Declined{kind};
+
+  // The TIA swaps its buffers as a new frame begins.
+  if (!continued) std::swap(attempt->stale_now, attempt->stale_before);
+  attempt->stale_interrupted = continued ? attempt->stale_now : 0;
+  if (kind == Kind::Undrawn) {
     attempt->stale_now = std::max(attempt->stale_now, frame.extent);
   } else if (frame.extent >= attempt->stale_now) {
     attempt->stale_now = 0;

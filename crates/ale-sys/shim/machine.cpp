@@ -1,9 +1,10 @@
 #include "machine.hpp"
 
-#include <climits>
+#include <algorithm>
 #include <cstring>
 #include <mutex>
 #include <stdexcept>
+#include <utility>
 
 #include "state.hpp"
 #include "zlib.h"
@@ -37,24 +38,22 @@ Machine::Machine(std::string_view game, std::string_view rom, int seed, float st
   // Set directly, since ALE's settings round a float to six digits.
   environment->m_repeat_action_probability = sticky;
   environment->m_paddle_a_strength = environment->m_paddle_b_strength = 1;
-  // The screen is read where it was drawn, so ALE's copy of each frame shrinks to one pixel.
+  // The screen is read where it was drawn, so ALE's copy of each frame shrinks to one pixel. No sound is kept.
   environment->m_screen = ale::ALEScreen(1, 1);
+  environment->m_sound.clear();
 
   checkpoint.resize(state_size(*this));
   reset();
 }
 
 void Machine::reset() {
-  run(frames_of_reset, [&] {
-    cores->frames = 0;
-    environment->reset();
-  });
-  frames_of_reset = cores->frames;
+  run(plan_of_reset, [&] { environment->reset(); });
 }
 
 AlePlayed Machine::play(ale::Action action, unsigned frames, bool one_life) {
   AlePlayed played;
-  run(frames, [&] { played = act(action, frames, one_life); });
+  Plan plan = {frames};
+  run(plan, [&] { played = act(action, frames, one_life); });
   return played;
 }
 
@@ -64,15 +63,16 @@ AlePlayed Machine::foresee(ale::Action action, unsigned frames, uint8_t* ram) {
     played = act(action, frames, false);
     std::memcpy(ram, riot->myRAM, sizeof riot->myRAM);
   };
-  if (fast) {
-    const bool completed = attempt(UINT_MAX, work);
+  Plan plan = {frames, 0};
+  // The rest of a broken-off frame would be drawn.
+  if (fast && !tia->myPartialFrameFlag) {
+    const bool completed = !attempt(plan, work);
     go_back();
     if (completed) return played;
-    fallbacks++;
   }
   save(*this, checkpoint.data(), Screens::With);
-  cores->use_stock();
-  work();
+  plan.drawn = frames;
+  run(plan, work);
   restore(*this, checkpoint.data(), Screens::With);
   return played;
 }
@@ -93,33 +93,46 @@ AlePlayed Machine::act(ale::Action action, unsigned frames, bool one_life) {
 }
 
 template <class Work>
-void Machine::run(unsigned frames, Work work) {
-  if (fast) {
-    for (unsigned undrawn = frames > 2 ? frames - 2 : 0; attempt(undrawn, work); undrawn = 0) {
+void Machine::run(Plan& plan, Work work) {
+  // Each frame that is declined makes twice as many unusual as the one before, so that there are few attempts.
+  for (unsigned unusual = 1; fast;) {
+    const auto declined = attempt(plan, work);
+    const unsigned frames = cores->frames;
+    if (!declined) {
+      const bool as_planned = std::exchange(plan.frames, frames) == frames;
       if (!cores->screens_are_stale()) return;
-      go_back();
+      if (as_planned) plan.drawn *= 4;
     }
     go_back();
-    fallbacks++;
+    if (declined == fast::Kind::Unusual) {
+      fallbacks++;
+      break;
+    }
+    if (declined) {
+      plan.unusual.resize(std::max<std::size_t>(plan.unusual.size(), frames - 1 + unusual));
+      std::fill_n(plan.unusual.begin() + frames - 1, unusual, true);
+      unusual *= 2;
+    }
   }
   cores->use_stock();
   work();
 }
 
 template <class Work>
-bool Machine::attempt(unsigned undrawn, Work work) {
+std::optional<fast::Kind> Machine::attempt(const Plan& plan, Work work) {
   save(*this, checkpoint.data(), Screens::Without);
   checkpoint_screen = tia->myCurrentFrameBuffer;
-  cores->use_fast(undrawn);
+  cores->use_fast(plan);
   try {
     work();
-    return true;
-  } catch (Cores::Declined) {
-    return false;
+    return std::nullopt;
+  } catch (Cores::Declined declined) {
+    return declined.kind;
   }
 }
 
 void Machine::go_back() {
+  cores->undo_continuation();
   if (tia->myCurrentFrameBuffer != checkpoint_screen) std::swap(tia->myCurrentFrameBuffer, tia->myPreviousFrameBuffer);
   restore(*this, checkpoint.data(), Screens::Without);
 }

@@ -17,8 +17,9 @@ namespace srex {
 // One console with a game in it.
 //
 // With the fast core, a step or a reset is first tried with only its last two frames drawn. If an undrawn frame would
-// have left pixels on the screen, the machine goes back and draws them all. If the fast core declines a frame, the
-// machine goes back and uses the stock core. The result is thus always that of the stock core.
+// have left pixels on the screen, the machine goes back and draws more. If the fast core declines a frame, the machine
+// goes back and plays that one with ALE's video chip, or failing that all on the stock core. The result is thus always
+// that of the stock core.
 class Machine {
  public:
   Machine(std::string_view game, std::string_view rom, int seed, float sticky, bool fast);
@@ -50,17 +51,18 @@ class Machine {
  private:
   AlePlayed act(ale::Action action, unsigned frames, bool one_life);
 
-  // Runs `work`, which is expected to play `frames` frames.
+  // Runs `work`, and mends the plan wherever it fails.
   template <class Work>
-  void run(unsigned frames, Work work);
-  // Runs `work` on the fast core, and tells whether it got through. Either way, go_back undoes it, but for the pixels
-  // of drawn frames.
+  void run(Plan& plan, Work work);
+  // Runs `work` on the fast core, and gives the kind of any frame that it declined. Either way, go_back undoes it, but
+  // for the pixels of drawn frames.
   template <class Work>
-  bool attempt(unsigned undrawn, Work work);
+  std::optional<fast::Kind> attempt(const Plan& plan, Work work);
   void go_back();
 
   uint8_t* checkpoint_screen = nullptr;
-  unsigned frames_of_reset = 0;
+  // One reset is much like the next.
+  Plan plan_of_reset;
 };
 
 }  // namespace srex

@@ -119,15 +119,13 @@ int ale_observe(const AleMachine* machine, const unsigned char* greys, int two_f
 
 int ale_is_fast(const AleMachine* machine) { return machine->fast; }
 
-AleTranslation ale_translation(const AleMachine* machine) {
-  const srex::fast::Chips& chips = machine->cores->chips;
-  if (!chips.banks.can_be_translated()) return ALE_CARTRIDGE_IS_A_DEVICE;
-  return chips.lacks_executable_memory ? ALE_NO_EXECUTABLE_MEMORY : ALE_TRANSLATED;
-}
+int ale_lacks_executable_memory(const AleMachine* machine) { return machine->cores->chips.lacks_executable_memory; }
 
 unsigned ale_translation_overflows() { return srex::jit::CodeCache::overflows; }
 
 unsigned long long ale_fallbacks(const AleMachine* machine) { return machine->fallbacks; }
+
+unsigned long long ale_unusual_frames(const AleMachine* machine) { return machine->cores->unusual_frames; }
 
 unsigned ale_state_size(const AleMachine* machine) { return machine->checkpoint.size(); }
 

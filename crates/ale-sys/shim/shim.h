@@ -65,13 +65,14 @@ const unsigned* ale_palette(const AleMachine* machine);
 int ale_observe(const AleMachine* machine, const unsigned char* greys, int two_frames, unsigned char* observation);
 /** Whether the fast core is in use. It needs AVX2. */
 int ale_is_fast(const AleMachine* machine);
-/** How the fast core ran the processor's code in its last frame. */
-typedef enum AleTranslation { ALE_TRANSLATED, ALE_CARTRIDGE_IS_A_DEVICE, ALE_NO_EXECUTABLE_MEMORY } AleTranslation;
-AleTranslation ale_translation(const AleMachine* machine);
+/** Whether the fast core had to interpret its last frame, since the system refused executable memory. */
+int ale_lacks_executable_memory(const AleMachine* machine);
 /** How often this thread's translated code has filled its memory, and was begun again. */
 unsigned ale_translation_overflows(void);
 /** How many calls the fast core has handed to the stock core. */
 unsigned long long ale_fallbacks(const AleMachine* machine);
+/** How many frames the fast core has played with ALE's video chip. */
+unsigned long long ale_unusual_frames(const AleMachine* machine);
 
 /** The size in bytes of this game's saved state. */
 unsigned ale_state_size(const AleMachine* machine);

@@ -134,8 +134,7 @@ void visit_cartridge(Archive& archive, Cartridge* any) {
   }
 }
 
-// ALE's screens have room for this many pixels, whatever the game shows.
-constexpr int kScreenRoom = 160 * 300;
+constexpr int kScreenRoom = 160 * fast::kMostRows;
 
 // Whether the clocks and the next pixel agree, so that the rest of a broken-off frame is drawn within the screen.
 bool beam_is_consistent(const TIA& t) {
@@ -202,7 +201,9 @@ std::size_t visit(Machine& machine, uint8_t* state, Screens screens) {
   archive.generator(s.myRandom);
   // The video chip counts three clocks to a cycle in an int.
   archive.within("the count of cycles", 0, 1 << 29, s.myCycles);
-  archive(s.myDataBusState);
+  // The byte on the bus, which no frame inherits. In ale-py it is always the last of the RAM.
+  uint8_t on_the_bus = machine.riot->myRAM[127];
+  archive(on_the_bus);
   M6502& c = *machine.cpu;
   archive(c.A, c.X, c.Y, c.SP, c.PC, c.N, c.V, c.B, c.D, c.I, c.notZ, c.C);
   archive.within("the processor's status", 0, M6502::StopExecutionBit | M6502::FatalErrorBit, c.myExecutionStatus);

@@ -106,27 +106,27 @@ impl Emulator {
         self.game
     }
 
-    /// What plays this game on this machine. It finds out by playing a second of it, and is then as it was.
+    /// What plays this game on this machine. It finds out by playing a frame, and is then as it was.
     pub fn core_in_use(&mut self) -> Result<CoreInUse> {
-        const STEPS: u64 = 12;
         if unsafe { ale_sys::ale_is_fast(self.raw()) } == 0 {
             return Ok(if self.asked_core == Core::Stock { CoreInUse::StockAsAsked } else { CoreInUse::NoAvx2 });
         }
-        let (start, before) = (self.save(), self.fallbacks());
-        (0..STEPS).try_for_each(|_| self.play(Action::NOOP, 5).map(drop))?;
-        self.restore(&start)?;
-        Ok(match unsafe { ale_sys::ale_translation(self.raw()) } {
-            _ if self.fallbacks() - before > STEPS / 2 => CoreInUse::UnusualFrames,
+        self.foresee(Action::NOOP, 1)?;
+        Ok(match unsafe { ale_sys::ale_lacks_executable_memory(self.raw()) } {
             _ if !cfg!(target_arch = "x86_64") => CoreInUse::NoTranslator,
-            ale_sys::ALE_CARTRIDGE_IS_A_DEVICE => CoreInUse::UnusualCartridge,
-            ale_sys::ALE_NO_EXECUTABLE_MEMORY => CoreInUse::NoExecutableMemory,
-            _ => CoreInUse::Fast,
+            0 => CoreInUse::Fast,
+            _ => CoreInUse::NoExecutableMemory,
         })
     }
 
-    /// How many calls the fast core has handed to the stock core, because they held an unusual frame.
+    /// How many calls the fast core has handed to the stock core, because they ran code that is no program.
     pub fn fallbacks(&self) -> u64 {
         unsafe { ale_sys::ale_fallbacks(self.raw()) }
+    }
+
+    /// How many frames the fast core has played with ALE's video chip, which is slower than its own.
+    pub fn unusual_frames(&self) -> u64 {
+        unsafe { ale_sys::ale_unusual_frames(self.raw()) }
     }
 
     /// Chooses a mode and a difficulty and, unless both are the default, starts a new episode in them.

@@ -2,61 +2,97 @@
 // reach a device.
 #pragma once
 
-#include "video.hpp"
+#include "dpc.hpp"
 
 namespace srex::fast {
 namespace {
 
-template <bool draw>
-struct Bus : Video {
-  Bus(System& system, M6532& riot, jit::Banks& banks) : Video(system, *system.myTIA), riot(riot), banks(banks) {}
-
-  const System::PageAccess& page(unsigned address) const { return system.myPageAccessTable[address / jit::kPage % 128]; }
+// `Chip` is the video chip.
+template <class Chip>
+struct Bus : Chip {
+  explicit Bus(Chips& chips) : Chip(chips.system), system(chips.system), riot(chips.riot), banks(chips.banks) {
+    this->cartridge = &banks.cartridge;
+  }
 
   // `last` is the byte that was on the bus before.
-  uint8_t peek(uint16_t address, unsigned cycles, uint8_t last) {
-    if (jit::is_ram(address)) return ram[address % sizeof ram];
-    if (const uint8_t* memory = page(address).directPeekBase) return memory[address % jit::kPage];
-    if (jit::is_tia(address)) return read<draw>(*this, address, cycles, last);
-    system.myCycles = cycles;
-    return page(address).device->peek(address);
+  static unsigned peek(jit::Cpu& cpu, unsigned address, unsigned cycles, unsigned last) {
+    Bus& bus = of(cpu);
+    if (jit::is_ram(address)) return bus.ram[address % sizeof bus.ram];
+    if (jit::is_tia(address)) return bus.read(address, cycles, last);
+    const System::PageAccess& page = bus.system.myPageAccessTable[page_of(address)];
+    if (page.directPeekBase) return page.directPeekBase[address % jit::kPage];
+    bus.system.myCycles = cycles, update_random_number(cpu);
+    return page.device->peek(address);
   }
 
   // Returns the cycles for which the processor waits, which it does only if its last access was a read.
-  unsigned poke(uint16_t address, uint8_t value, unsigned cycles, bool after_read) {
+  static unsigned poke(jit::Cpu& cpu, uint16_t address, uint8_t value, unsigned cycles, bool after_read) {
+    Bus& bus = of(cpu);
+    if (jit::is_tia(address)) return bus.write(address % jit::kTiaRegisters, value, cycles, after_read);
+    const System::PageAccess& page = bus.system.myPageAccessTable[page_of(address)];
     if (jit::is_ram(address)) {
-      ram[address % sizeof ram] = value;
-    } else if (jit::is_tia(address)) {
-      if (const auto writer = kDevices.write_tia[address % jit::kTiaRegisters]) writer(*this, value, cycles);
-      if (__builtin_expect(cycles >= overrun, 0)) halt(cycles);
-      if (address % jit::kTiaRegisters == WSYNC && after_read) return kLineCycles - 1 - cycle_in_line(cycles + kLineCycles - 1);
-    } else if (uint8_t* memory = page(address).directPokeBase) {
-      memory[address % jit::kPage] = value;
+      bus.ram[address % sizeof bus.ram] = value;
+    } else if (page.directPokeBase) {
+      page.directPokeBase[address % jit::kPage] = value;
     } else {
-      system.myCycles = cycles;
-      page(address).device->poke(address, value);
+      bus.system.myCycles = cycles, update_random_number(cpu);
+      page.device->poke(address, value);
     }
     return 0;
   }
 
   static const jit::Devices kDevices;
 
-  M6532& riot;
-  jit::Banks& banks;
-
  private:
+  static Bus& of(jit::Cpu& cpu) { return static_cast<Bus&>(cpu); }
+
   // Translated code switches banks without telling the cartridge.
-  static Bus& ready_for(jit::Cpu& cpu, unsigned access) {
-    Bus& bus = static_cast<Bus&>(cpu);
-    if (jit::is_cartridge(access)) bus.banks.select(access >> 16);
-    return bus;
+  static jit::Cpu& ready_for(jit::Cpu& cpu, unsigned access) {
+    if (jit::is_cartridge(access)) of(cpu).banks.select(access >> 16);
+    return cpu;
+  }
+
+  static unsigned read_any(jit::Cpu& cpu, unsigned access, unsigned cycles, unsigned last) {
+    return peek(ready_for(cpu, access), uint16_t(access), cycles, last);
+  }
+
+  static unsigned write_any(jit::Cpu& cpu, unsigned value, unsigned cycles, unsigned access) {
+    return poke(ready_for(cpu, access), access, value, cycles, true);
+  }
+
+  static unsigned read_video(jit::Cpu& cpu, unsigned access, unsigned cycles, unsigned last) {
+    return of(cpu).read(access, cycles, last);
+  }
+
+  // The timer's count, which is negative once it has passed 0.
+  int timer(unsigned cycles) const {
+    return int(riot.myTimer - ((cycles - 1 - riot.myCyclesWhenTimerSet) >> riot.myIntervalShift) - 1);
+  }
+
+  static unsigned read_timer(jit::Cpu& cpu, unsigned access, unsigned cycles, unsigned last) {
+    const int timer = of(cpu).timer(cycles);
+    return timer >= 0 ? uint8_t(timer) : peek(cpu, uint16_t(access), cycles, last);
+  }
+
+  // The joysticks and the console's switches, which stay the same throughout a frame.
+  static unsigned read_port(jit::Cpu& cpu, unsigned access, unsigned cycles, unsigned last) {
+    int& port = of(cpu).ports[access / 2 % 2];
+    if (port < 0) port = peek(cpu, uint16_t(access), cycles, last);
+    return port;
+  }
+
+  static jit::Reader* reader_of(const jit::Banks& banks, unsigned address) {
+    if (jit::is_tia(address)) return read_video;
+    if (jit::is_riot(address) && address % 2 == 0) return jit::is_timer(address) ? read_timer : read_port;
+    const unsigned offset = address % jit::Mapping::kSize;
+    return banks.has_dpc() && jit::is_cartridge(address) && offset < kDpcReaders.size() ? kDpcReaders[offset] : read_any;
   }
 
   static unsigned idle_cycles(jit::Cpu& cpu, jit::TimerLoop loop, unsigned cycles, unsigned turn) {
     enum { BPL = 0x10, BIT = 0x2c, BMI = 0x30, BNE = 0xd0, BEQ = 0xf0 };
-    const M6532& riot = static_cast<Bus&>(cpu).riot;
+    const M6532& riot = of(cpu).riot;
     const unsigned elapsed = cycles - 1 - riot.myCyclesWhenTimerSet;
-    const int timer = int(riot.myTimer - (elapsed >> riot.myIntervalShift) - 1);
+    const int timer = of(cpu).timer(cycles);
 
     // The loop goes on while the timer is at least this. Until it passes 0, reading it has no effect.
     int lowest;
@@ -76,23 +112,15 @@ struct Bus : Video {
     return left / turn * turn;
   }
 
-  template <int... address>
-  static constexpr jit::Devices devices(std::integer_sequence<int, address...>) {
-    return {
-        [](jit::Cpu& cpu, unsigned access, unsigned cycles, unsigned last) -> unsigned {
-          return ready_for(cpu, access).peek(access, cycles, last);
-        },
-        [](jit::Cpu& cpu, unsigned value, unsigned cycles, unsigned access) {
-          return ready_for(cpu, access).poke(access, value, cycles, true);
-        },
-        {has_effect(address) ? write<draw, address> : nullptr...},
-        idle_cycles,
-    };
-  }
+  System& system;
+  M6532& riot;
+  jit::Banks& banks;
+  // Negative until it is first read.
+  int ports[2] = {-1, -1};
 };
 
-template <bool draw>
-const jit::Devices Bus<draw>::kDevices = devices(std::make_integer_sequence<int, jit::kTiaRegisters>());
+template <class Chip>
+const jit::Devices Bus<Chip>::kDevices = {read_any, reader_of, write_any, idle_cycles, Chip::kQuickWrites};
 
 }  // namespace
 }  // namespace srex::fast

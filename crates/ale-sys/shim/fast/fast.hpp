@@ -1,5 +1,5 @@
-// The fast core: a processor and a video chip of our own, which work on the fields of ALE's objects. It covers
-// the ordinary frame and declines any other, which the caller then plays again on ALE's core.
+// The fast core: a processor and a video chip of our own, which work on the fields of ALE's objects. Our video
+// chip covers the ordinary frame and declines any other, which the caller then plays again with ALE's.
 //
 // On x86-64 this folder is compiled for AVX2. Call it only where `available()` holds.
 #pragma once
@@ -39,6 +39,23 @@ struct Chips {
   bool lacks_executable_memory = false;
 };
 
+// The place of an address in ALE's table of devices.
+constexpr unsigned page_of(unsigned address) { return (address & jit::kAddressLines) / jit::kPage; }
+
+// ALE's screens have room for this many rows, whatever the game shows.
+constexpr int kMostRows = 300;
+
+// ALE breaks off a frame after this many instructions, and the next one goes on from there. Most frames have 6,000.
+constexpr int kMostInstructions = 25'000;
+
+enum class Kind {
+  // On our video chip, which leaves the screen alone and does all else.
+  Undrawn,
+  Drawn,
+  // On ALE's video chip, which always draws.
+  Unusual,
+};
+
 struct Frame {
   // If false, the machine is left in the middle of the frame and must be restored.
   bool completed;
@@ -46,8 +63,8 @@ struct Frame {
   int extent;
 };
 
-// Runs the frame that the TIA has just started. Unless `draw` is set, it leaves the screen alone and does all else.
-Frame run_frame(Chips& chips, bool draw);
+// Runs the frame that the TIA has just started. Only an unusual one can continue a frame that was broken off.
+Frame run_frame(Chips& chips, Kind kind);
 
 // The 84×84 observation of two screens, as the atari crate defines it. See ale_observe.
 void observe(const uint8_t* greys, const uint8_t* screen, const uint8_t* other, int height, uint8_t* observation);

@@ -1,34 +1,40 @@
 // Runs the instructions that are not translated, with ALE's own code for each.
 #pragma once
 
-#include "bus.hpp"
+#include "../jit/cpu.hpp"
+#include "fast.hpp"
 
 namespace srex::fast {
 namespace {
 
-// ALE breaks off a frame after 25,000 instructions, of at least two cycles each. A frame that is still going at this
-// cycle is declined, so that instructions need no counting. An ordinary frame has 20,000.
-constexpr unsigned kLongestFrame = 45'000;
-
 // Its members have the names that ALE's instructions use.
-template <bool draw>
 class Interpreter {
  public:
-  explicit Interpreter(Bus<draw>& bus) : bus(bus) { unpack(bus.status()); }
+  // The accesses of a `Bus`.
+  struct Accesses {
+    jit::Reader* peek;
+    unsigned (*poke)(jit::Cpu&, uint16_t address, uint8_t value, unsigned cycles, bool after_read);
+  };
 
-  // Runs one instruction, and then all that start from `bus.limit` on.
-  void run() {
+  // It declines a frame that goes on after `last_cycle`.
+  Interpreter(jit::Cpu& cpu, const Chips& chips, Accesses bus, unsigned last_cycle)
+      : cpu(cpu), pages(chips.system.myPageAccessTable), bus(bus), last_cycle(last_cycle) {
+    unpack(cpu.status());
+  }
+
+  // Runs one instruction, and then all that start from `cpu.limit` on or outside the cartridge.
+  [[gnu::always_inline]] void run() {
     do {
       step();
-    } while (!bus.halted && cycles >= bus.limit);
-    bus.a = A, bus.x = X, bus.y = Y, bus.sp = SP, bus.pc = PC, bus.cycles = cycles;
-    bus.set_status(PS());
+    } while (++cpu.instructions < kMostInstructions && !cpu.halted && (cycles >= cpu.limit || !jit::is_cartridge(PC)));
+    cpu.a = A, cpu.x = X, cpu.y = Y, cpu.sp = SP, cpu.pc = PC, cpu.cycles = cycles;
+    cpu.set_status(PS());
   }
 
  private:
   [[gnu::always_inline]] void step() {
     const bool in_memory = jit::is_cartridge(PC) || jit::is_ram(PC);
-    if (!in_memory || cycles > kLongestFrame) return bus.decline();
+    if (!in_memory || cycles > last_cycle) return cpu.decline();
     constexpr int mySystemCyclesPerProcessorCycle = 1;
     const auto& ourBCDTable = M6502::ourBCDTable;
     Interpreter* const mySystem = this;
@@ -39,19 +45,27 @@ class Interpreter {
     cycles += M6502::ourInstructionProcessorCycleTable[opcode];
     switch (opcode) {
 #include "ale/emucore/M6502Low.ins"
-      default: bus.decline();
+      default: cpu.decline();
     }
   }
 
   void incrementCycles(unsigned count) { cycles += count; }
 
-  [[gnu::noinline]] uint8_t peek(uint16_t address) {
+  [[gnu::always_inline]] uint8_t peek(uint16_t address) {
     after_read = true;
-    return last = bus.peek(address, cycles, last);
+    if (jit::is_ram(address)) return last = cpu.ram[address % sizeof cpu.ram];
+    return last = peek_beyond_ram(pages, address, cycles, last, cpu, bus.peek);
   }
 
-  [[gnu::noinline]] void poke(uint16_t address, uint8_t value) {
-    cycles += bus.poke(address, value, cycles, after_read);
+  // It is static so that the members can stay in the host's registers.
+  [[gnu::noinline]] static uint8_t peek_beyond_ram(const System::PageAccess* pages, uint16_t address, unsigned cycles,
+                                                   uint8_t last, jit::Cpu& cpu, jit::Reader* peek) {
+    const uint8_t* memory = pages[page_of(address)].directPeekBase;
+    return memory ? memory[address % jit::kPage] : peek(cpu, address, cycles, last);
+  }
+
+  [[gnu::always_inline]] void poke(uint16_t address, uint8_t value) {
+    cycles += bus.poke(cpu, address, value, cycles, after_read);
     last = value, after_read = false;
   }
 
@@ -59,15 +73,22 @@ class Interpreter {
   void PS(uint8_t status) { unpack(status | jit::Cpu::kBreak); }
   void unpack(uint8_t s) { N = s & 0x80, V = s & 0x40, B = s & 0x10, D = s & 8, I = s & 4, notZ = !(s & 2), C = s & 1; }
 
-  Bus<draw>& bus;
-  uint8_t A = bus.a, X = bus.x, Y = bus.y, SP = bus.sp;
+  jit::Cpu& cpu;
+  const System::PageAccess* pages;
+  const Accesses bus;
+  const unsigned last_cycle;
+  uint8_t A = cpu.a, X = cpu.x, Y = cpu.y, SP = cpu.sp;
   bool N, V, B, D, I, notZ, C;
-  uint16_t PC = bus.pc;
-  unsigned cycles = bus.cycles;
+  uint16_t PC = cpu.pc;
+  unsigned cycles = cpu.cycles;
   // The last byte on the bus, and whether it was read.
   uint8_t last = 0;
   bool after_read = true;
 };
+
+[[gnu::noinline, gnu::flatten]] void interpret(jit::Cpu& cpu, const Chips& chips, Interpreter::Accesses bus, unsigned last_cycle) {
+  Interpreter(cpu, chips, bus, last_cycle).run();
+}
 
 }  // namespace
 }  // namespace srex::fast

@@ -9,7 +9,7 @@
 namespace srex::fast {
 namespace {
 
-constexpr int kWidth = 160, kSide = 84, kMostRows = 3 * kSide;
+constexpr int kWidth = 160, kSide = 84, kUsualHeight = 210, kTallest = 3 * kSide;
 
 inline __m256i load(const void* from) { return _mm256_loadu_si256(static_cast<const __m256i*>(from)); }
 inline __m128i load_half(const void* from) { return _mm_loadu_si128(static_cast<const __m128i*>(from)); }
@@ -53,24 +53,30 @@ struct alignas(32) NarrowRow {
 class Greys {
  public:
   explicit Greys(const uint8_t* table) : table(table) {
-    for (int i = 0; i < 128; i++) even[i] = table[2 * i] ^ (i < 16 ? 0 : table[2 * (i - 16)]);
+    __m256i before = _mm256_setzero_si256();
+    for (int part = 0; part < 8; part++) {
+      const __m256i even = load(table + 32 * part) & _mm256_set1_epi16(0xff);
+      const __m256i entries = _mm256_permute4x64_epi64(_mm256_packus_epi16(even, even), 0b10'00'10'00);
+      parts[part] = entries ^ before, before = entries;
+    }
   }
 
-  __m256i operator()(__m256i indices) const {
+  [[gnu::always_inline]] __m256i operator()(__m256i indices) const {
     // Odd indices appear only in broken-off frames and as PAL's loss of colour.
     if (__builtin_expect(!_mm256_testz_si256(indices, _mm256_set1_epi8(1)), 0)) return one_by_one(indices);
     // A shuffle gives 0 for a negative index, so each 16 entries are stored as their difference from the 16 before.
     __m256i index = _mm256_srli_epi16(indices, 1), greys = _mm256_setzero_si256();
 #pragma GCC unroll 8
-    for (int part = 0; part < 8; part++) {
-      greys ^= _mm256_shuffle_epi8(_mm256_broadcastsi128_si256(load_half(even + 16 * part)), index);
-      index = _mm256_sub_epi8(index, _mm256_set1_epi8(16));
+    for (const __m256i& part : parts) {
+      greys ^= _mm256_shuffle_epi8(part, index);
+      // It never saturates, but this form keeps the compiler to one constant.
+      index = _mm256_subs_epi8(index, _mm256_set1_epi8(16));
     }
     return greys;
   }
 
  private:
-  __m256i one_by_one(__m256i indices) const {
+  [[gnu::noinline]] __m256i one_by_one(__m256i indices) const {
     uint8_t bytes[32];
     store(bytes, indices);
     for (uint8_t& byte : bytes) byte = table[byte];
@@ -78,7 +84,8 @@ class Greys {
   }
 
   const uint8_t* table;
-  uint8_t even[128];
+  // The even entries, 16 to a part and in both halves of it.
+  __m256i parts[8];
 };
 
 inline bool same_row(const uint8_t* a, const uint8_t* b) {
@@ -89,10 +96,9 @@ inline bool same_row(const uint8_t* a, const uint8_t* b) {
 }
 
 inline void pool(const Greys& greys, const uint8_t* a, const uint8_t* b, uint8_t* pooled) {
-  if (same_row(a, b)) {
-    for (int x = 0; x < kWidth; x += 32) store(pooled + x, greys(load(a + x)));
-  } else {
-    for (int x = 0; x < kWidth; x += 32) store(pooled + x, _mm256_max_epu8(greys(load(a + x)), greys(load(b + x))));
+  for (int x = 0; x < kWidth; x += 32) {
+    const __m256i first = greys(load(a + x)), difference = load(a + x) ^ load(b + x);
+    store(pooled + x, _mm256_testz_si256(difference, difference) ? first : _mm256_max_epu8(first, greys(load(b + x))));
   }
 }
 
@@ -107,6 +113,11 @@ inline void narrow(const uint8_t* row, NarrowRow& narrowed) {
     const __m256i pairs = taps(0, kColumns.pair_weights[group]), thirds = taps(2, kColumns.third_weights[group]);
     store(narrowed.sums + 8 * group, _mm256_add_epi16(pairs, thirds));
   }
+}
+
+inline void store_bytes(uint8_t* to, __m256i words) {
+  const __m128i bytes = _mm_packus_epi16(_mm256_castsi256_si128(words), _mm256_extracti128_si256(words, 1));
+  _mm_storeu_si128(reinterpret_cast<__m128i*>(to), bytes);
 }
 
 // Output row `output`, from the at most four rows under it.
@@ -127,10 +138,21 @@ inline void blend(const NarrowRow* const* rows, int height, int output, uint8_t*
   for (int x : {0, 16, 32, 48, 64, kSide - 16}) {
     const __m256i a = load(rows[first]->sums + x), b = load(rows[first + 1]->sums + x);
     const __m256i c = load(rows[first + 2]->sums + x), d = load(rows[first + 3]->sums + x);
-    const __m256i means = _mm256_packs_epi32(mean(_mm256_unpacklo_epi16(a, b), _mm256_unpacklo_epi16(c, d)),
-                                             mean(_mm256_unpackhi_epi16(a, b), _mm256_unpackhi_epi16(c, d)));
-    const __m128i bytes = _mm_packus_epi16(_mm256_castsi256_si128(means), _mm256_extracti128_si256(means, 1));
-    _mm_storeu_si128(reinterpret_cast<__m128i*>(pixels + x), bytes);
+    store_bytes(pixels + x, _mm256_packs_epi32(mean(_mm256_unpacklo_epi16(a, b), _mm256_unpacklo_epi16(c, d)),
+                                               mean(_mm256_unpackhi_epi16(a, b), _mm256_unpackhi_epi16(c, d))));
+  }
+}
+
+// The same for a screen of the usual height, where an output row is two rows and half of a third, and sums fit 16 bits.
+inline void blend_usual(const NarrowRow* const* rows, int output, uint8_t* pixels) {
+  rows += output / 2 * 5;
+  const int16_t *a = rows[output % 2 * 3]->sums, *b = rows[output % 2 * 3 + 1]->sums, *half = rows[2]->sums;
+#pragma GCC unroll 6
+  for (int x : {0, 16, 32, 48, 64, kSide - 16}) {
+    const __m256i whole = _mm256_add_epi16(load(a + x), load(b + x));
+    const __m256i sum = _mm256_add_epi16(_mm256_add_epi16(whole, whole), _mm256_add_epi16(load(half + x), _mm256_set1_epi16(100)));
+    // Divides by 200: by 8, and then by 25, as 5,243 / 2^17 does for any number below 43,690.
+    store_bytes(pixels + x, _mm256_srli_epi16(_mm256_mulhi_epu16(_mm256_srli_epi16(sum, 3), _mm256_set1_epi16(5243)), 1));
   }
 }
 
@@ -139,9 +161,9 @@ inline void blend(const NarrowRow* const* rows, int height, int output, uint8_t*
 void observe(const uint8_t* table, const uint8_t* screen, const uint8_t* other, int height, uint8_t* observation) {
   const Greys greys(table);
   // Games draw many rows alike, and a row that repeats the one above shares its work.
-  alignas(32) uint8_t pooled[kMostRows + 1][kWidth];
-  NarrowRow narrowed[kMostRows];
-  const NarrowRow* rows[kMostRows];
+  alignas(32) uint8_t pooled[kTallest + 1][kWidth];
+  NarrowRow narrowed[kTallest];
+  const NarrowRow* rows[kTallest];
   int distinct = 0;
   for (int y = 0; y < height; y++, screen += kWidth, other += kWidth) {
     const bool repeats = y > 0 && same_row(screen, screen - kWidth) && same_row(other, other - kWidth);
@@ -151,7 +173,9 @@ void observe(const uint8_t* table, const uint8_t* screen, const uint8_t* other, 
   // The last group of columns reads past its row, with weights of 0.
   store(pooled[distinct], _mm256_setzero_si256());
   for (int i = 0; i < distinct; i++) narrow(pooled[i], narrowed[i]);
-  for (int y = 0; y < kSide; y++) blend(rows, height, y, observation + y * kSide);
+  for (int y = 0; y < kSide; y++, observation += kSide) {
+    height == kUsualHeight ? blend_usual(rows, y, observation) : blend(rows, height, y, observation);
+  }
 }
 
 }  // namespace srex::fast

@@ -1,146 +1,144 @@
 // Pixels and collisions of a stretch of one scanline, 32 pixels at a time.
 #pragma once
 
-#include "fast.hpp"
+#include <algorithm>
+
 #include "pixels.hpp"
+#include "scene.hpp"
 
 namespace srex::fast {
 namespace {
 
-constexpr int kWidth = 160;
+constexpr int kVectors = kWidth / kLanes;
 
 enum Layering { kPlain, kScore, kPlayfieldOnTop, kLayerings };
 
-struct alignas(kLanes) Tables {
-  // For each pixel, unreflected and reflected: which byte of the TIA's 20 playfield bits covers it, and which bit.
-  uint8_t playfield_byte[2][kWidth] = {}, playfield_bit[2][kWidth] = {};
+struct alignas(kLanes) Patterns {
+  // For each of 32 pixels, the bit of its cell.
+  uint8_t cell_bit[kLanes] = {};
+  uint8_t ones[kLanes] = {};
   // For each 16 pixels of the line, a lookup from the objects present (1: player or missile 0, 2: player or
-  // missile 1, 4: ball, 8: playfield) to the winner's byte in the TIA's four colour words.
+  // missile 1, 4: ball, 8: playfield) to the winner's byte in the scene's colours.
   uint8_t colour[kLayerings][kWidth] = {};
   // 160 bytes off, then on.
   uint8_t step[2 * kWidth] = {};
 
-  constexpr Tables() {
+  constexpr Patterns() {
     for (int x = 0; x < kWidth; x++) {
-      const bool right = x >= kWidth / 2;
-      for (int reflected = 0; reflected < 2; reflected++) {
-        const int cell = right && reflected ? 39 - x / 4 : x / 4 % 20;
-        // PF1 is drawn from its high bit down, PF0 and PF2 from their low bit up.
-        const int bit = cell >= 4 && cell < 12 ? 15 - cell : cell;
-        playfield_byte[reflected][x] = bit / 8;
-        playfield_bit[reflected][x] = 1 << bit % 8;
-      }
-      enum { background = 0, field = 4, player0 = 8, player1 = 12 };
+      enum { player0, player1, field, background };
       const bool zero = x & 1, one = x & 2, ball = x & 4, playfield = x & 8;
       const int plain = zero ? player0 : one ? player1 : ball || playfield ? field : background;
       colour[kPlain][x] = plain;
-      colour[kScore][x] = !playfield || zero ? plain : right ? player1 : player0;
+      colour[kScore][x] = !playfield || zero ? plain : x >= kWidth / 2 ? player1 : player0;
       colour[kPlayfieldOnTop][x] = ball || playfield ? field : plain;
+      cell_bit[x % kLanes] = 1 << x % kLanes / 4, ones[x % kLanes] = 1;
       step[kWidth + x] = 0xff;
     }
   }
 };
-constexpr Tables kTables;
+constexpr Patterns kPatterns;
 
-// Of the 32 pixels from `x`, those at or after `edge`.
-inline Pixels from_edge(int edge, int x) { return load(kTables.step + kWidth - edge + x); }
-inline Pixels between(int from, int to, int x) { return ~from_edge(to, x) & from_edge(from, x); }
-
-// The rows of ALE's tables that give an object's pixels on a line, from its position and its control register.
-inline const uint8_t* player_mask(int position, int nusiz) {
-  return &TIA::ourPlayerMaskTable[position & 3][0][nusiz & 7][kWidth - (position & ~3)];
-}
-inline const uint8_t* missile_mask(int position, int nusiz) {
-  return &TIA::ourMissleMaskTable[position & 3][nusiz & 7][nusiz >> 4 & 3][kWidth - (position & ~3)];
-}
-inline const uint8_t* ball_mask(int position, int ctrlpf) {
-  return &TIA::ourBallMaskTable[position & 3][ctrlpf >> 4 & 3][kWidth - (position & ~3)];
+// Keeps the compiler from working a pointer out afresh for each offset from it.
+inline const uint8_t* as_one_value(const uint8_t* pointer) {
+  asm("" : "+r"(pointer));
+  return pointer;
 }
 
-// Whether a collision that is not yet latched could happen among the objects now enabled.
-inline bool may_collide(const TIA& tia) { return TIA::ourCollisionTable[tia.myEnabledObjects] & ~tia.myCollision; }
-
-// Where each object is among 32 pixels, as bytes of 0 or 1.
-struct Objects {
-  Pixels p0, m0, p1, m1, ball, playfield;
+// A mask of the pixels [from, to) of a line.
+struct Stretch {
+  Stretch(int from, int to)
+      : started(as_one_value(kPatterns.step + kWidth - from)), ended(as_one_value(kPatterns.step + kWidth - to)) {}
+  Pixels at(int x) const { return load(started + x) & ~load(ended + x); }
+  const uint8_t *started, *ended;
 };
 
-// The objects' shapes, which stay the same over a stretch.
-class Shapes {
- public:
-  explicit Shapes(const TIA& tia)
-      : p0(tia.myCurrentP0Mask),
-        p1(tia.myCurrentP1Mask),
-        m0(tia.myEnabledObjects & TIA::myM0Bit ? tia.myCurrentM0Mask : TIA::ourDisabledMaskTable),
-        m1(tia.myEnabledObjects & TIA::myM1Bit ? tia.myCurrentM1Mask : TIA::ourDisabledMaskTable),
-        ball(tia.myEnabledObjects & TIA::myBLBit ? tia.myCurrentBLMask : TIA::ourDisabledMaskTable),
-        reflected(tia.myCurrentPFMask != TIA::ourPlayfieldTable[0]),
-        graphics0(each_byte(tia.myCurrentGRP0)),
-        graphics1(each_byte(tia.myCurrentGRP1)),
-        playfield(each_word(tia.myPF)) {}
-
-  Objects at(int x) const {
-    auto present = [](Pixels bits) { return smaller(bits, each_byte(1)); };
-    const Pixels cells = look_up(playfield, load(kTables.playfield_byte[reflected] + x));
-    return {present(load(p0 + x) & graphics0), load(m0 + x), present(load(p1 + x) & graphics1), load(m1 + x),
-            load(ball + x), present(cells & load(kTables.playfield_bit[reflected] + x))};
-  }
-
- private:
-  const uint8_t *p0, *p1, *m0, *m1, *ball;
-  bool reflected;
-  Pixels graphics0, graphics1, playfield;
-};
-
-// Latches the collisions in the pixels `inside`.
-inline void latch_collisions(TIA& tia, const Objects& o, Pixels inside) {
-  // No byte carries into the next, so sums of wider lanes count the objects on each pixel.
-  const Pixels crowd = o.p0 + o.m0 + o.p1 + o.m1 + o.ball + o.playfield;
-  uint32_t crowded = bits_of(greater_mask(crowd, each_byte(1)) & inside);
-  if (!crowded) return;
-  alignas(kLanes) uint8_t objects[kLanes];
-  store(objects, o.p0 | o.m0 << 1 | o.p1 << 2 | o.m1 << 3 | o.ball << 4 | o.playfield << 5);
-  const Pixels all = load(objects);
-  uint16_t latched = tia.myCollision;
-  while (crowded) {
-    const uint8_t kind = objects[__builtin_ctz(crowded)];
-    latched |= TIA::ourCollisionTable[kind];
-    crowded &= ~bits_of(equal_mask(all, each_byte(kind)));
-  }
-  tia.myCollision = latched;
+// Calls `work` with each number below `count`, without a loop.
+template <int count, class Work>
+[[gnu::always_inline]] inline void unrolled(Work work) {
+  if constexpr (count > 0) unrolled<count - 1>(work), work(count - 1);
 }
 
-// Finds the collisions in pixels [from, to) of a line.
-inline void collide(TIA& tia, int from, int to) {
-  const Shapes shapes(tia);
-  for (int x = from & -kLanes; x < to; x += kLanes) latch_collisions(tia, shapes.at(x), between(from, to, x));
+// Where the playfield is among the 32 pixels from `x`, as a mask.
+inline Pixels playfield_at(const Scene& scene, unsigned x) {
+  const Pixels bits = load(kPatterns.cell_bit);
+  return equal_mask(each_byte(reinterpret_cast<const uint8_t*>(&scene.playfield)[x / kLanes]) & bits, bits);
 }
 
-// Draws pixels [from, to) of `line` and finds their collisions. The line's first `blanked` pixels are black.
-inline void paint(TIA& tia, uint8_t* line, int from, int to, int blanked) {
-  auto put = [=](int x, Pixels colours) {
-    store(line + x, choose(between(from, to, x), colours & from_edge(blanked, x), load(line + x)));
-  };
-  const bool dark = tia.myVBLANK & 2;
-  if (dark || !tia.myEnabledObjects) {
-    const Pixels background = each_word(dark ? 0 : tia.myColor[0]);
-    for (int x = from & -kLanes; x < to; x += kLanes) put(x, background);
-    return;
+// Where an object is among 32 pixels, as bytes of 0 or 1. Only a player's mask needs its graphics.
+[[gnu::always_inline]] inline Pixels object_at(const Scene& scene, int object, const uint8_t* mask) {
+  return object > P1 ? load(mask) : smaller(load(mask) & each_byte(scene.graphics[object]), load(kPatterns.ones));
+}
+
+// Latches the collisions in those of the 32 pixels from `x` that are in the stretch.
+[[gnu::noinline]] void latch_collisions(Scene& scene, int x, Stretch stretch) {
+  Pixels sets = playfield_at(scene, x) & load(kPatterns.ones) << __builtin_ctz(TIA::myPFBit);
+  unrolled<kObjects>([&](int object) {
+    if (scene.graphics[object]) sets |= object_at(scene, object, scene.mask_of(object) + x) << __builtin_ctz(kBit[object]);
+  });
+  // A set has two members or more if taking away its lowest bit leaves any.
+  const Pixels others = sets & (sets - smaller(sets, load(kPatterns.ones)));
+  for (uint32_t crowded = bits_of(greater_mask(others, Pixels{}) & stretch.at(x)); crowded;) {
+    const uint8_t set = reinterpret_cast<const uint8_t*>(&sets)[__builtin_ctz(crowded)];
+    scene.collisions |= TIA::ourCollisionTable[set];
+    crowded &= ~bits_of(equal_mask(sets, each_byte(set)));
   }
+}
+
+// The two objects of each of the TIA's collisions, where `kObjects` is the playfield.
+constexpr uint8_t kPairs[][2] = {{M0, P1}, {M0, P0}, {M1, P0}, {M1, P1}, {P0, kObjects}, {P0, BL}, {P1, kObjects}, {P1, BL},
+                                 {M0, kObjects}, {M0, BL}, {M1, kObjects}, {M1, BL}, {BL, kObjects}, {P0, P1}, {M0, M1}};
+
+// Finds the collisions in pixels [from, to) of a line. It looks at pixels only in cells where a new one may happen.
+[[gnu::always_inline]] inline void collide(Scene& scene, int from, int to) {
+  unsigned possible = scene.possible_collisions();
+  if (!possible || scene.is_dark()) return;
+  Cells cells[kObjects + 1], taken = cells[kObjects] = scene.playfield, shared = 0;
+  unrolled<kObjects>([&](int object) {
+    if (!scene.graphics[object]) return;
+    cells[object] = scene.cells_of(object);
+    shared |= taken & cells[object], taken |= cells[object];
+  });
+  if (!shared || !(shared &= cells_between(from, to))) return;
+  // Objects that have already collided often go on overlapping.
+  Cells fresh = 0;
+  for (; possible && shared & ~fresh; possible &= possible - 1) {
+    const auto& pair = kPairs[__builtin_ctz(possible)];
+    fresh |= cells[pair[0]] & cells[pair[1]];
+  }
+  for (shared &= fresh; shared;) {
+    const int first = __builtin_ctzll(shared) / 8 * 8;
+    latch_collisions(scene, 4 * first, {from, to});
+    shared &= ~(Cells(0xff) << first);
+  }
+}
+
+// Draws pixels [from, to) of `line`, which are in `vectors` vectors from pixel `x` on.
+template <int vectors>
+[[gnu::always_inline]] inline void paint_vectors(const Scene& scene, uint8_t* line, int from, int to, unsigned x) {
+  Pixels present[vectors];
+  unrolled<vectors>([&](int i) { present[i] = playfield_at(scene, x + i * kLanes) & each_byte(8); });
+  unrolled<kObjects>([&](int object) {
+    if (!scene.graphics[object]) return;
+    const uint8_t* mask = as_one_value(scene.mask_of(object) + x);
+    const int bit = object == BL ? 2 : object % 2;
+    unrolled<vectors>([&](int i) { present[i] |= object_at(scene, object, mask + i * kLanes) << bit; });
+  });
 
   // With both bits set, ALE gives the playfield the score colours only while no other object is enabled.
-  const bool score = tia.myPlayfieldPriorityAndScore & TIA::ScoreBit;
-  const bool on_top = tia.myPlayfieldPriorityAndScore & TIA::PriorityBit && tia.myEnabledObjects != TIA::myPFBit;
-  const uint8_t* winner = kTables.colour[on_top ? kPlayfieldOnTop : score ? kScore : kPlain];
-  const Pixels colours = load_twice(tia.myColor);
-  const Shapes shapes(tia);
-  const bool watch = may_collide(tia);
-  for (int x = from & -kLanes; x < to; x += kLanes) {
-    const Objects o = shapes.at(x);
-    const Pixels present = (o.p0 | o.m0) | (o.p1 | o.m1) << 1 | o.ball << 2 | o.playfield << 3;
-    put(x, look_up(colours, look_up(load(winner + x), present)));
-    if (watch) latch_collisions(tia, o, between(from, to, x));
-  }
+  const bool score = scene.registers[CTRLPF] & 2, on_top = scene.registers[CTRLPF] & 4 && scene.enabled != TIA::myPFBit;
+  const uint8_t* winner = kPatterns.colour[on_top ? kPlayfieldOnTop : score ? kScore : kPlain] + x;
+  const Pixels colours = each_word(scene.is_dark() ? 0 : scene.colours());
+  auto pixels = [&](int i) { return look_up(colours, look_up(load(winner + i * kLanes), present[i])); };
+  line += x;
+  if (vectors == kVectors && to - from == kWidth) return unrolled<vectors>([&](int i) { store(line + i * kLanes, pixels(i)); });
+  const Stretch stretch(from - x, to - x);
+  unrolled<vectors>([&](int i) { store(line + i * kLanes, choose(stretch.at(i * kLanes), pixels(i), load(line + i * kLanes))); });
+}
+
+// Draws pixels [from, to) of `line`. More sizes than these two would cost more in branches than they saved.
+[[gnu::always_inline]] inline void paint(const Scene& scene, uint8_t* line, int from, int to) {
+  const int x = std::min(from & -kLanes, kWidth - 2 * kLanes);
+  to - x <= 2 * kLanes ? paint_vectors<2>(scene, line, from, to, x) : paint_vectors<kVectors>(scene, line, from, to, 0);
 }
 
 }  // namespace

@@ -8,7 +8,7 @@
 
 namespace srex::jit {
 
-enum Register : uint8_t { rax, rcx, rdx, rbx, rsp, rbp, rsi, rdi, r12 = 12, r13, r14, r15 };
+enum Register : uint8_t { rax, rcx, rdx, rbx, rsp, rbp, rsi, rdi, r8, r12 = 12, r13, r14, r15 };
 
 // A register, a constant, or the memory at base + index × 2^shift + number.
 struct Operand {

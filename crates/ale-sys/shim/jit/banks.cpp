@@ -13,8 +13,8 @@
 #include "ale/emucore/CartF6SC.hxx"
 #include "ale/emucore/CartF8.hxx"
 #include "ale/emucore/CartF8SC.hxx"
+#include "ale/emucore/CartFE.hxx"
 #include "ale/emucore/System.hxx"
-#include "cpu.hpp"
 
 namespace srex::jit {
 namespace {
@@ -54,27 +54,31 @@ bool Banks::adopt() {
   switch_to = [](Cartridge& any, int number) { show(static_cast<Kind&>(any), number); };
   const auto& bytes = image_of(static_cast<Kind&>(cartridge));
   image = std::begin(bytes), image_end = std::end(bytes);
-  // Every access to the DPC chip clocks its random numbers.
-  only_switches = !std::is_same_v<Kind, CartridgeDPC>;
+  is_dpc = std::is_same_v<Kind, CartridgeDPC>, is_fe = std::is_same_v<Kind, CartridgeFE>;
   return true;
 }
 
-Banks::Banks(System& system, Cartridge& cartridge) : system(system), cartridge(cartridge) {
+Banks::Banks(System& system, Cartridge& cartridge) : cartridge(cartridge), system(system) {
   adopt<Cartridge2K>() || adopt<Cartridge4K>() || adopt<CartridgeF8>() || adopt<CartridgeF6>() ||
       adopt<CartridgeF8SC>() || adopt<CartridgeF6SC>() || adopt<CartridgeE0>() || adopt<CartridgeE7>() ||
-      adopt<CartridgeDPC>();
+      adopt<CartridgeDPC>() || adopt<CartridgeFE>();
 }
 
 void Banks::describe(int number, Mapping& mapping) {
-  mapping.number = number;
+  mapping.number = number, mapping.lines = is_fe ? 2 * kAddressLines + 1 : kAddressLines;
   select(number);
   for (int offset = 0, run = 0; offset < Mapping::kSize; offset++) {
     const int address = Mapping::kSize + offset;
     const uint8_t* page = system.myPageAccessTable[address / kPage].directPeekBase;
     if (page >= image && page < image_end) {
-      mapping.bytes[offset] = page[offset % kPage], mapping.after[offset] = number;
-    } else if (offset >= Mapping::kLastPage && only_switches) {
-      mapping.bytes[offset] = cartridge.peek(address), mapping.after[offset] = current();
+      mapping.bytes[0][offset] = page[offset % kPage], mapping.after[offset] = number;
+    } else if (is_dpc && offset >= Mapping::kLastPage) {
+      const bool switches = offset == 0xff8 || offset == 0xff9;
+      mapping.bytes[0][offset] = image[number * Mapping::kSize + offset];
+      mapping.after[offset] = switches ? Mapping::kVaries : Mapping::kCounted;
+    } else if (is_fe || offset >= Mapping::kLastPage) {
+      mapping.bytes[0][offset] = cartridge.peek(address), mapping.after[offset] = current();
+      if (is_fe) mapping.bytes[1][offset] = cartridge.peek(address + kAddressLines + 1);
       select(number);
     } else {
       mapping.after[offset] = Mapping::kVaries;

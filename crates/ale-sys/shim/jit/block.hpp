@@ -18,6 +18,8 @@ struct State {
   uint16_t pc;
   // The cycles not yet added to kCycles.
   int cycles = 0;
+  // What is not yet added to the processor's counts.
+  int instructions = 0, dpc_accesses = 0;
   // The register that holds the last result.
   Register result = kResult;
   // 0 or 1 where that is known and not yet stored.
@@ -31,12 +33,22 @@ struct Block {
     before = now = {&cache.mapping(place >> 16, banks), uint16_t(place)};
   }
 
+  // Adds to a counter, and leaves x86's flags alone.
+  static void add_to(Assembler& code, Operand counter, int more) {
+    if (!more) return;
+    code.mov(Dword, r8, counter);
+    code.lea(Dword, r8, {r8, more});
+    code.mov(Dword, counter, r8);
+  }
+
   // Brings the cycles and flags up to date. It leaves x86's flags alone.
   static void settle(Assembler& code, State& state) {
     if (state.cycles) code.lea(Dword, kCycles, {kCycles, state.cycles});
     if (state.result != kResult) code.mov(Dword, kResult, state.result);
     if (state.carry != State::kStored) code.mov(Byte, CPU_FIELD(carry), state.carry);
-    state.cycles = 0, state.result = kResult, state.carry = State::kStored;
+    add_to(code, CPU_FIELD(instructions), state.instructions);
+    add_to(code, CPU_FIELD(dpc_accesses), state.dpc_accesses);
+    state.cycles = state.instructions = state.dpc_accesses = 0, state.result = kResult, state.carry = State::kStored;
   }
 
   void leave(Assembler& code, State state) const {

@@ -8,8 +8,8 @@
 namespace srex::jit {
 namespace {
 
-// A thread keeps this many caches, and drops the oldest. A game needs two: for drawn and for undrawn frames.
-constexpr std::size_t kCaches = 16;
+// A thread keeps this many caches, and drops the oldest. A game needs up to three: one for each kind of frame.
+constexpr std::size_t kCaches = 24;
 // Set in the place at which code leaves, unless it leaves to have that place translated.
 constexpr Place kInterpret = 1u << 31;
 
@@ -79,7 +79,7 @@ const uint8_t* CodeCache::block(Place place, Banks& banks) {
   };
   if (!has_block(place) && !memory.write(add)) return nullptr;
   const uint8_t* code = blocks.at(place);
-  if (mapping(place >> 16, banks).is_constant(place - 1)) entry = {place + 1, uint32_t(code - memory.start)};
+  if (is_ram(place - 1) || mapping(place >> 16, banks).is_constant(place - 1)) entry = {place + 1, uint32_t(code - memory.start)};
   return code;
 }
 

@@ -50,7 +50,7 @@ class CodeCache {
   void leave_to_interpreter(Assembler& code, Place place) const;
 
   // Emits the search for the block at the program counter in ecx, and leaves its address in rdx. It keeps eax.
-  // Goes to `missing` unless the block is a recent one and the byte before it, which RTS reads, is constant.
+  // Goes to `missing` unless the block is a recent one and reading the byte before it, as RTS does, has no effect.
   void look_up(int mapping, const uint8_t* missing);
 
   const Devices& devices;

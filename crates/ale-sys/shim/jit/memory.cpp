@@ -8,7 +8,6 @@ namespace {
 using C = Condition;
 
 constexpr unsigned VSYNC = 0, WSYNC = 2;
-constexpr int kAddressLines = 0x1fff;
 
 bool is_fixed(Mode mode) { return mode == Mode::ZeroPage || mode == Mode::Absolute; }
 bool is_indirect(Mode mode) { return mode == Mode::IndirectX || mode == Mode::IndirectY; }
@@ -48,7 +47,8 @@ struct Window {
 Window ram_window(int near) { return {(near & 0x100) + kRamSize, kRamSize, nullptr}; }
 
 Window rom_window(const Mapping& mapping, int near) {
-  return {(near & ~kAddressLines) + Mapping::kSize + mapping.first, mapping.size, mapping.bytes + mapping.first};
+  const int first = (near & ~kAddressLines) + Mapping::kSize + mapping.first;
+  return {first, mapping.size, &mapping[first]};
 }
 
 // Leaves in eax the address less `window.first`. For LDA (zp),Y it also leaves the pointer in ecx.
@@ -68,7 +68,7 @@ void compute_address(Block& block, Window window) {
     hot.lea(Dword, rax, {index_of(block.mode), block.argument - window.first});
   }
   if (wraps(block.mode)) hot.movzx(Byte, rax, rax);
-  if (is_indirect(block.mode)) hot.alu(Alu::And, Dword, rax, kAddressLines);
+  if (is_indirect(block.mode)) hot.alu(Alu::And, Dword, rax, block.now.mapping->lines);
 }
 
 // Starts the cold path of an address outside the window, and leaves the access in eax. The hot path goes on.
@@ -79,9 +79,11 @@ void branch_outside(Block& block, Window window) {
   block.hot.alu(Alu::Cmp, Dword, rax, window.size);
   block.hot.jump(C::NoCarry, cold.here);
   cold.alu(Alu::Add, Dword, rax, window.first);
-  cold.alu(Alu::And, Dword, rax, wraps(block.mode) ? 0xff : kAddressLines);
+  cold.alu(Alu::And, Dword, rax, wraps(block.mode) ? 0xff : block.now.mapping->lines);
   if (in_page_zero_or_one) return;
-  cold.alu(Alu::Cmp, Dword, rax, Mapping::kSize + Mapping::kLastPage);
+  cold.mov(Dword, rsi, rax);
+  cold.alu(Alu::And, Dword, rsi, kAddressLines);
+  cold.alu(Alu::Cmp, Dword, rsi, Mapping::kSize + Mapping::kLastPage);
   cold.jump(C::NoCarry, exit);
   cold.alu(Alu::Or, Dword, rax, int(place_of(block.now.mapping->number, 0)));
 }
@@ -119,8 +121,8 @@ void skip_timer_loop(Block& block) {
 // Follows an access to the last page of the cartridge, which may switch banks.
 bool switch_banks(Block& block) {
   const int after = block.now.mapping->after[block.argument % Mapping::kSize];
-  if (after != Mapping::kVaries) block.now.mapping = &block.cache.mapping(after, block.banks);
-  return after != Mapping::kVaries;
+  if (after >= 0) block.now.mapping = &block.cache.mapping(after, block.banks);
+  return after >= 0;
 }
 
 std::optional<Operand> read_fixed(Block& block) {
@@ -129,11 +131,11 @@ std::optional<Operand> read_fixed(Block& block) {
   if (is_ram(address)) return in_ram(address);
   if (mapping.is_constant(address)) return mapping[address];
   if (in_last_page(address)) return switch_banks(block) ? std::optional<Operand>(mapping[address]) : std::nullopt;
-  if (is_timer(address)) skip_timer_loop(block);
+  if (is_timer(address) && block.devices.quick_writes) skip_timer_loop(block);
   prepare_call(block, block.hot);
   block.hot.mov(Dword, rsi, int(place_of(mapping.number, address)));
   block.hot.mov(Dword, rcx, last_byte(block));
-  block.hot.call(block.devices.read);
+  block.hot.call(block.devices.reader_of(block.banks, address));
   return rax;
 }
 
@@ -181,21 +183,35 @@ void call_write(Block& block, Assembler& code, Register value, const uint8_t* ha
   block.longest += kLineCycles;
 }
 
+void write_quickly(Block& block, int address, Register value) {
+  Assembler& hot = block.hot;
+  const auto [write, when] = (*block.devices.quick_writes)[address];
+  if (!write) return;
+  if (when == QuickWrite::When::Never) return hot.mov(Byte, in_cpu(offsetof(Cpu, registers) + address), value);
+  uint8_t* skip = nullptr;
+  if (when == QuickWrite::When::Changed) {
+    hot.alu(Alu::Cmp, Word, in_cpu(offsetof(Cpu, idle_values) + 2 * address), value);
+    skip = hot.jump(C::Zero, hot.here);
+  }
+  prepare_call(block, hot);
+  hot.mov(Dword, rsi, value);
+  hot.call(write);
+  if (skip) Assembler::redirect(skip, hot.here);
+}
+
 bool write_fixed(Block& block, Register value) {
   Assembler& hot = block.hot;
   const int address = block.argument;
   if (in_last_page(address)) return switch_banks(block);
   if (is_ram(address)) {
     hot.mov(Byte, in_ram(address), value);
-  } else if (!is_tia(address) || address % kTiaRegisters == VSYNC) {
+  } else if (!is_tia(address) || address % kTiaRegisters == VSYNC || !block.devices.quick_writes) {
     hot.mov(Dword, rax, int(place_of(block.now.mapping->number, address)));
     call_write(block, hot, value, block.side_exit(block.now));
   } else if (address % kTiaRegisters == WSYNC) {
     wait_for_line(block);
-  } else if (const auto writer = block.devices.write_tia[address % kTiaRegisters]) {
-    prepare_call(block, hot);
-    hot.mov(Dword, rsi, value);
-    hot.call(writer);
+  } else {
+    write_quickly(block, address % kTiaRegisters, value);
   }
   return true;
 }
@@ -217,10 +233,11 @@ std::optional<Operand> read(Block& block) {
   if (!has_plain_pointer(block)) return std::nullopt;
 
   const int base = is_indirect(block.mode) ? 0 : block.argument;
-  const int likely = is_cartridge(base) ? base : base + 255;
-  const bool in_rom = is_indirect(block.mode) || is_cartridge(likely);
+  // A pointer is likely to lead into the copy of the cartridge in which the code runs.
+  const int likely = is_indirect(block.mode) ? block.now.pc : is_cartridge(base) ? base : base + 255;
+  const bool in_rom = is_cartridge(likely);
   const Window window = in_rom ? rom_window(*block.now.mapping, likely) : ram_window(base);
-  if (in_rom && base >= window.first && base + 256 <= window.first + window.size) {
+  if (in_rom && !is_indirect(block.mode) && base >= window.first && base + 256 <= window.first + window.size) {
     count_crossing(block, block.hot);
     block.hot.mov_pointer(rdx, window.rom + (base - window.first));
     return Operand(rdx, 0, index_of(block.mode));

@@ -43,16 +43,22 @@ class Translator : Block {
  private:
   bool translate_instruction() {
     const Mapping& mapping = *now.mapping;
-    if (!mapping.is_constant(now.pc)) return false;
+    auto is_known = [&](unsigned address) { return mapping.is_constant(address) || mapping.is_counted(address); };
+    if (!is_known(now.pc)) return false;
     opcode = mapping[now.pc];
     const Opcode decoded = kOpcodes[opcode];
     mode = decoded.mode, argument = 0;
+    int counted = mapping.is_counted(now.pc);
     for (int i = decoded.length() - 1; i > 0; i--) {
-      if (!mapping.is_constant(now.pc + i)) return false;
-      argument = argument << 8 | mapping[now.pc + i];
+      if (!is_known(now.pc + i)) return false;
+      argument = argument << 8 | mapping[now.pc + i], counted += mapping.is_counted(now.pc + i);
     }
+    // The instruction may read the DPC chip, so its own bytes are counted first, and taken back if it is not run.
+    add_to(hot, CPU_FIELD(dpc_accesses), counted);
+    before.dpc_accesses = -counted;
     const int least = ale::stella::M6502::ourInstructionProcessorCycleTable[opcode];
     now.pc += decoded.length(), now.cycles += least, longest += least + 1;
+    now.instructions += !devices.quick_writes;
     return translate_operation(decoded.operation);
   }
 

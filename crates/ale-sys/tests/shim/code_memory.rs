@@ -27,14 +27,18 @@ fn refuse(protections: i32) {
     assert_eq!(unsafe { libc::prctl(libc::PR_SET_SECCOMP, u64::from(libc::SECCOMP_MODE_FILTER), &program) }, 0);
 }
 
-/// How the fast core runs a game on a thread that is refused these protections. It must play as the stock core does.
-fn translation_without(protections: i32) -> AleTranslation {
+/// Whether the fast core translates on a thread that is refused these protections. It must play as the stock core does,
+/// in a game that breaks off frames as it starts too.
+fn translates_without(protections: i32) -> bool {
     let play = move || {
         refuse(protections);
-        let mut machines = [true, false].map(|fast| Machine::of_game("montezuma_revenge", fast));
-        machines.iter_mut().for_each(|machine| machine.play(20));
-        assert!(machines[0].save() == machines[1].save() && machines[0].fallbacks() == 0);
-        machines[0].translation()
+        let translates = |game| {
+            let mut machines = [true, false].map(|fast| Machine::of_game(game, fast));
+            machines.iter_mut().for_each(|machine| machine.play(20));
+            assert!(machines[0].save() == machines[1].save() && machines[0].fallbacks() == 0);
+            !machines[0].lacks_executable_memory()
+        };
+        ["montezuma_revenge", "qbert"].map(translates) == [true; 2]
     };
     std::thread::spawn(play).join().unwrap()
 }
@@ -42,14 +46,14 @@ fn translation_without(protections: i32) -> AleTranslation {
 #[test]
 fn code_is_never_writable_and_executable_at_once() {
     if !skips_the_fast_core() {
-        assert_eq!(translation_without(PROT_WRITE | PROT_EXEC), ALE_TRANSLATED);
+        assert!(translates_without(PROT_WRITE | PROT_EXEC));
     }
 }
 
 #[test]
 fn without_executable_memory_the_code_is_interpreted() {
     if !skips_the_fast_core() {
-        assert_eq!(translation_without(PROT_EXEC), ALE_NO_EXECUTABLE_MEMORY);
+        assert!(!translates_without(PROT_EXEC));
     }
 }
 
@@ -62,7 +66,7 @@ fn program_of_many_blocks() -> Vec<u8> {
         &[INC, high, LDA, high, ORA_VALUE, 0x10, STA, high],
         // The first and the last page hold other things.
         &[CLC, ADC_VALUE, 1, AND_VALUE, 0x0e, BEQ, -15i8 as u8],
-        &[LDA_VALUE, 2, STA, VSYNC, STA, WSYNC, STA, WSYNC, LDA_VALUE, 0, STA, VSYNC],
+        &END_OF_FRAME,
         &[LDA, sum, JSR, 0xf0, 0xf0, STA, sum, INC, low, INC, low, BNE, -13i8 as u8],
         &[JMP, start.len() as u8, 0xf0],
     ];
@@ -77,7 +81,7 @@ fn program_of_many_blocks() -> Vec<u8> {
 #[test]
 fn code_that_fills_its_memory_is_translated_again() {
     if !skips_the_fast_core() {
-        compare(|_| program_of_many_blocks(), 1);
+        compare(|rng| bank(program_of_many_blocks(), rng), 1);
         assert!(unsafe { ale_translation_overflows() } > 0);
     }
 }

@@ -6,6 +6,8 @@ use std::{fs, slice, thread};
 
 use ale_sys::*;
 
+const NOTHING_PLAYED: AlePlayed = AlePlayed { reward: 0, counter: [0; 2], frames: 0, game_over: 0 };
+
 pub struct Machine(*mut AleMachine);
 
 impl Machine {
@@ -22,8 +24,23 @@ impl Machine {
 
     /// Holds down fire.
     pub fn play(&mut self, frames: u32) {
-        let mut played = AlePlayed { reward: 0, counter: [0; 2], frames: 0, game_over: 0 };
+        let mut played = NOTHING_PLAYED;
         assert_eq!(unsafe { ale_play(self.0, 1, frames, &mut played) }, 1);
+    }
+
+    /// The RAM after that many frames of fire, which are not played.
+    pub fn foresee(&mut self, frames: u32) -> [u8; 128] {
+        let (mut played, mut ram) = (NOTHING_PLAYED, [0; 128]);
+        assert_eq!(unsafe { ale_foresee(self.0, 1, frames, &mut played, ram.as_mut_ptr()) }, 1);
+        ram
+    }
+
+    pub fn ram(&self) -> [u8; 128] {
+        unsafe { *ale_ram(self.0).cast() }
+    }
+
+    pub fn reset(&mut self) {
+        assert_eq!(unsafe { ale_reset(self.0) }, 1);
     }
 
     pub fn save(&self) -> Vec<u8> {
@@ -48,8 +65,12 @@ impl Machine {
         unsafe { ale_fallbacks(self.0) }
     }
 
-    pub fn translation(&self) -> AleTranslation {
-        unsafe { ale_translation(self.0) }
+    pub fn unusual_frames(&self) -> u64 {
+        unsafe { ale_unusual_frames(self.0) }
+    }
+
+    pub fn lacks_executable_memory(&self) -> bool {
+        unsafe { ale_lacks_executable_memory(self.0) != 0 }
     }
 }
 

@@ -2,6 +2,7 @@
 
 mod assembly;
 mod code_memory;
+mod dpc;
 mod machine;
 mod processor;
 mod random_cartridges;

@@ -18,7 +18,7 @@ fn argument_bytes(opcode: u8) -> Option<usize> {
 }
 
 /// Any instruction that goes on to the next. Most addresses are in RAM, so that results feed later instructions.
-fn instruction(rng: &mut impl Rng) -> Vec<u8> {
+pub fn instruction(rng: &mut impl Rng) -> Vec<u8> {
     let (opcode, bytes) = loop {
         let opcode = rng.random();
         if let Some(bytes) = argument_bytes(opcode) {
@@ -30,11 +30,18 @@ fn instruction(rng: &mut impl Rng) -> Vec<u8> {
     [opcode, low, high][..=bytes].to_vec()
 }
 
-/// A few instructions, to be put at `offset` in the cartridge.
-fn snippet(rng: &mut impl Rng, offset: usize) -> Vec<u8> {
-    let address = |ahead: u16| (0xf000 + offset as u16 + ahead).to_le_bytes();
+/// A few instructions, to be put at the address `start`.
+fn snippet(rng: &mut impl Rng, start: u16) -> Vec<u8> {
+    let address = |ahead: u16| (start + ahead).to_le_bytes();
     match rng.random_range(0..100) {
-        0..65 => instruction(rng),
+        0..64 => instruction(rng),
+        64 => {
+            // Writes an instruction and a jump back into the RAM, and runs them.
+            let mut routine = instruction(rng);
+            routine.extend([JMP].into_iter().chain(address(4 * (routine.len() as u16 + 3) + 3)));
+            let stores = routine.into_iter().zip(0xd0..).flat_map(|(byte, place)| [LDA_VALUE, byte, STA, place]);
+            stores.chain([JMP, 0xd0, 0]).collect()
+        }
         65..85 => {
             // A branch over one instruction.
             let skipped = instruction(rng);
@@ -53,15 +60,28 @@ fn snippet(rng: &mut impl Rng, offset: usize) -> Vec<u8> {
     }
 }
 
-/// Each frame is a short run of instructions, so that a wrong result lasts until the states are compared.
-pub fn program(rng: &mut impl Rng) -> Vec<u8> {
+/// Each frame is a short run of instructions, so that a wrong result lasts until the states are compared. After the
+/// last, the code goes on at `next`.
+fn bank_at(rng: &mut impl Rng, origin: u16, next: u16) -> Vec<u8> {
     let mut code = Vec::new();
     while code.len() < 3000 {
         for _ in 0..rng.random_range(5..60) {
-            code.extend(snippet(rng, code.len()));
+            code.extend(snippet(rng, origin + code.len() as u16));
         }
-        code.extend([LDA_VALUE, 2, STA, VSYNC, STA, WSYNC, STA, WSYNC, LDA_VALUE, 0, STA, VSYNC, LDA, 0x80]);
+        code.extend(END_OF_FRAME.into_iter().chain([LDA, 0x80]));
     }
-    code.extend([JMP, 0x00, 0xf0]);
-    code
+    code.extend([JMP].into_iter().chain(next.to_le_bytes()));
+    bank(code, rng)
+}
+
+pub fn cartridge(rng: &mut impl Rng) -> Vec<u8> {
+    bank_at(rng, 0xf000, 0xf000)
+}
+
+/// One whose two banks are chosen by a bit of the address, and which runs each in turn.
+pub fn fe_cartridge(rng: &mut impl Rng) -> Vec<u8> {
+    let mut rom = [bank_at(rng, 0xf000, 0xd000), bank_at(rng, 0xd000, 0xf000)].concat();
+    // ALE knows the kind by these bytes.
+    rom[0xff0..0xff5].copy_from_slice(&[JSR, 0x00, 0xd0, 0xc6, 0xc5]);
+    rom
 }

@@ -35,12 +35,18 @@ fn snippet(rng: &mut impl Rng, offset: usize, registers: &[u8]) -> Vec<u8> {
             let (port, branch) = *waits.choose(rng).unwrap();
             vec![LDA_VALUE, ticks, 0x8d, timer, 0x02, read, port, 0x02, branch, 0xfb]
         }
+        95 => {
+            // Starts the starfield: missile 0's speed changes from 7 to 6, 21 cycles after an HMOVE.
+            let start = [LDA_VALUE, 0x70, STA, HMM0, STA, HMOVE, LDA_VALUE, 0x60];
+            [&start[..], &[NOP; 8], &[STA, HMM0]].concat()
+        }
         _ => vec![NOP; rng.random_range(1..8)],
     }
 }
 
 /// Each frame is a random loop and then a vertical sync. In some cartridges the loop's length changes with the frame.
-pub fn program(rng: &mut impl Rng) -> Vec<u8> {
+/// `thinking` runs between the two.
+fn with_thinking(rng: &mut impl Rng, thinking: &[u8]) -> Vec<u8> {
     // A cartridge keeps to some of the registers, so that the others stay as they are for long.
     let share = rng.random_range(0.2..1.0);
     let registers: Vec<u8> = (WSYNC..=CXCLR).filter(|&register| register == HMOVE || rng.random_bool(share)).collect();
@@ -53,11 +59,28 @@ pub fn program(rng: &mut impl Rng) -> Vec<u8> {
         code.extend(snippet(rng, code.len(), &registers));
     }
     code.extend([0xc6, TURNS, 0xf0, 3, JMP, start, 0xf0]);
+    code.extend(thinking);
     code.extend([LDA_VALUE, 2, STA, rng.random_range(VSYNC..=VBLANK), STA, VSYNC, STA, WSYNC, STA, WSYNC]);
     if rng.random_bool(0.3) {
         code.extend(snippet(rng, code.len(), &registers));
         code.extend(vec![NOP; rng.random_range(0..30)]);
     }
     code.extend([LDA_VALUE, 0, STA, VSYNC, STA, VBLANK, JMP, 0x00, 0xf0]);
-    code
+    bank(code, rng)
+}
+
+pub fn cartridge(rng: &mut impl Rng) -> Vec<u8> {
+    with_thinking(rng, &[])
+}
+
+/// One that in some frames thinks for up to 100,000 instructions, from anywhere on the screen, as board games do.
+pub fn thinking_cartridge(rng: &mut impl Rng) -> Vec<u8> {
+    // It reads collisions, the timer or the RAM, and counts its turns, so that one instruction too many shows.
+    let reads: [&[u8]; 3] = [&[LDA, rng.random_range(0..16)], &[LDA_ABSOLUTE, 0x84, 0x02], &[LDA, 0x81]];
+    let turn = [reads.choose(rng).unwrap(), &[ADC, 0x82, STA, 0x82, INC, 0x83, DEX][..]].concat();
+    let back = |bytes: usize| (-(bytes as i8) - 2) as u8;
+    let outer = [&turn[..], &[BNE, back(turn.len()), DEY]].concat();
+    let whole = [&[LDY_VALUE, rng.random_range(1..64)], &outer[..], &[BNE, back(outer.len())]].concat();
+    let frames = *[1, 3, 7].choose(rng).unwrap();
+    with_thinking(rng, &[&[LDA, FRAME, AND_VALUE, frames, BNE, whole.len() as u8], &whole[..]].concat())
 }

@@ -13,6 +13,9 @@ use crate::{action, env, for_every_game, random_actions, rom};
 
 const THESIS_GAMES: [&str; 6] = ["freeway", "gravitar", "montezuma_revenge", "private_eye", "solaris", "venture"];
 
+/// Those that think for longer than a frame.
+const BOARD_GAMES: [&str; 3] = ["tic_tac_toe_3d", "video_checkers", "video_chess"];
+
 /// A way through seven rooms of Montezuma's Revenge without sticky actions, found by search. Each letter is an action,
 /// `a` being 0, held for 10 frames.
 const ROUTE: &str = "bafffffbbddddddlffclfffffdllllleemmmmmmemfeeeccccbccccccmellflffflllllllmlbedlldlcccccemlllldmccccc\
@@ -171,19 +174,43 @@ fn deep_play_in_every_game() {
 
 /// Results would stay right if the fast core declined every frame, so only this shows that it plays at all.
 #[test]
-fn the_fast_core_itself_plays_the_games_of_the_thesis() {
+fn the_fast_core_itself_plays_every_game() {
     if skips_the_fast_core() {
         return;
     }
-    for game in THESIS_GAMES {
+    for_every_game(|game| {
         let mut emulator = Emulator::new(&rom(game), 0.25, Core::Fast, 0).unwrap();
-        for action in random_actions(0).take(200) {
+        // A reset can leave a frame broken off.
+        emulator.play(Action::NOOP, 1).unwrap();
+        let before = (emulator.unusual_frames(), emulator.fallbacks());
+        for action in random_actions(0).take(if THESIS_GAMES.contains(&game) { 200 } else { 40 }) {
             emulator.foresee(action, 1).unwrap();
             emulator.play(action, 5).unwrap();
         }
+        let unusual = emulator.unusual_frames() - before.0;
+        assert!(unusual <= if BOARD_GAMES.contains(&game) { 50 } else { 0 }, "{game}: {unusual}");
+        assert_eq!(emulator.fallbacks(), before.1, "{game}");
         emulator.reset().unwrap();
-        assert_eq!(emulator.fallbacks(), 0, "{game}");
+        // As it starts, Star Gunner returns from a subroutine into the video chip.
+        assert_eq!(emulator.fallbacks() > 0, game == "star_gunner", "{game}");
+    });
+}
+
+/// Q*bert waits for the reset switch to be let go, in frames that are broken off.
+#[test]
+fn a_reset_remembers_its_few_unusual_frames() {
+    if skips_the_fast_core() {
+        return;
     }
+    let mut emulator = Emulator::new(&rom("qbert"), 0.25, Core::Fast, 0).unwrap();
+    let unusual_frames_of_a_reset = |_| {
+        emulator.play(Action::NOOP, 1).unwrap();
+        let before = emulator.unusual_frames();
+        emulator.reset().unwrap();
+        emulator.unusual_frames() - before
+    };
+    // Two presses of the switch last 4 frames each. The first reset is played again, until it has drawn enough.
+    assert_eq!([0, 1, 2].map(unusual_frames_of_a_reset)[1..], [8, 8]);
 }
 
 #[test]
@@ -196,11 +223,10 @@ fn the_core_in_use_is_named_and_asking_changes_nothing() {
     };
     assert_eq!(core_of("pong", Core::Stock), CoreInUse::StockAsAsked);
     if !skips_the_fast_core() {
-        let found = ["montezuma_revenge", "robotank", "journey_escape"].map(|game| core_of(game, Core::Fast));
-        let usual = match cfg!(target_arch = "x86_64") {
-            true => [CoreInUse::Fast, CoreInUse::UnusualCartridge],
-            false => [CoreInUse::NoTranslator; 2],
-        };
-        assert_eq!(found, [usual[0], usual[1], CoreInUse::UnusualFrames]);
+        let usual = if cfg!(target_arch = "x86_64") { CoreInUse::Fast } else { CoreInUse::NoTranslator };
+        assert_eq!(
+            ["montezuma_revenge", "robotank", "journey_escape"].map(|game| core_of(game, Core::Fast)),
+            [usual; 3]
+        );
     }
 }
