@@ -6,6 +6,7 @@ mod pool;
 mod protocol;
 mod scores;
 mod snapshots;
+mod speeds;
 mod stacked_states;
 
 use rand::{Rng, SeedableRng};
