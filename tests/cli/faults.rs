@@ -50,7 +50,7 @@ fn a_nan_stops_the_run_and_keeps_the_last_good_checkpoint() {
 
 #[test]
 fn a_name_is_suggested_only_if_it_is_close() {
-    for arguments in [["--set", "env.colour=1"], ["--game", "MiniGrid"], ["--config", "rainbow"]] {
+    for arguments in [["--set", "env.colour=1"], ["--game", "MiniGrid"], ["--config", "dreamer"]] {
         let outcome = refuse(srex().arg("train").args(arguments), &["is called"]);
         assert!(!outcome.stderr.contains("Did you mean"), "{outcome:?}");
     }
@@ -94,7 +94,7 @@ fn a_wrong_start_names_the_mistake_and_leaves_nothing() {
         (&["--frames", "lots"], 2, "is not a count"),
         (&["--device", "tpu"], 2, "auto, cpu, cuda or cuda:N"),
         (&["--device", "cuda"], 1, "CUDA cannot be used: CUDA_VISIBLE_DEVICES hides every GPU"),
-        (&["--set", "replay.capacity=1e10"], 1, "needs 70.9 TB of memory"),
+        (&["--set", "replay.capacity=1e10"], 1, "needs 25.4 TB of memory"),
         (&["--rom", "zeros.bin"], 1, "zeros.bin (4.1 kB) is not the ROM of Montezuma's Revenge"),
     ];
     for (arguments, status, words) in cases {

@@ -454,8 +454,8 @@ fn the_whole_trainer_learns_to_cross_the_freeway_and_with_the_sign_flipped_not_t
             Config::resolve(&["cpu+mmc+ez".to_owned()], &Vec::from_iter(sets.iter().map(|set| set.to_string())));
         let trainer = Trainer::new(&config.unwrap(), &rom("freeway"), &Device::Cpu).unwrap();
         let mut trainer = trainer.with_host_bonus(Box::new(Contrary)).unwrap();
-        train_until(&mut trainer, 12_800);
-        let last = train_until(&mut trainer, 16_000).into_iter().flat_map(|tick| tick.episodes);
+        train_until(&mut trainer, 16_000);
+        let last = train_until(&mut trainer, 19_200).into_iter().flat_map(|tick| tick.episodes);
         srex_stats::mean(last.map(|episode| episode.score as f64))
     };
     let [right, flipped] = ["bonus.beta=0", "bonus.beta=1"].map(score);

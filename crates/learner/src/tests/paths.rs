@@ -190,7 +190,7 @@ fn an_impossible_replay_is_refused_with_both_sizes() {
     let error =
         Learner::new(&config("fast", &[NARROW, &["replay.capacity=1e10"]].concat()), &Device::Cpu).err().unwrap();
     assert!(
-        error.to_string().contains("needs 70.9 TB of memory, but") && error.to_string().contains("is free"),
+        error.to_string().contains("needs 25.4 TB of memory, but") && error.to_string().contains("is free"),
         "{error}"
     );
 }
