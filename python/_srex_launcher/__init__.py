@@ -14,7 +14,7 @@ PROGRAMS = Path(__file__).parent.parent / "srex"
 AGENTS = PROGRAMS / "agents"
 # The commands of `srex-lite`, which needs no libtorch, and those that only `srex` has.
 LITE = ("search", "report", "games", "tabular")
-TRAINER = ("train", "eval", "sweep", "bench", "doctor", "setup", "config", "options", "completions")
+TRAINER = ("train", "eval", "inspect", "sweep", "bench", "doctor", "setup", "config", "options", "completions")
 
 
 def rom_folder() -> str | None:

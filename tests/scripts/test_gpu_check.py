@@ -108,7 +108,7 @@ def test_the_whole_plan_runs_from_the_kit_alone_and_report_reads_its_archive(tmp
         *("doctor", "speed", "emulator", "montezuma", "freeway", "continuation"),
         *("small-cpu+sr-cells-seed0", "small-explorer-seed0", "peers-env-all", "update", "saving"),
     ]
-    assert re.search(r"tests-actor +2 tests need a GPU", machine.summary())
+    assert re.search(r"tests-actor +3 tests need a GPU", machine.summary())
     shutil.unpack_archive(machine.out / "gpu-check.zip", tmp_path / "results")
     report = [tmp_path / "srex-gpu-check/kit/srex", "report", tmp_path / "results/runs", "--json"]
     printed = subprocess.run(report, stdout=subprocess.PIPE, text=True, check=True).stdout
@@ -119,7 +119,7 @@ def test_the_whole_plan_runs_from_the_kit_alone_and_report_reads_its_archive(tmp
     ("broken", "check", "words"),
     [
         ("", "speed", r"ok +speed +fast trains at [\d,]+ frames/s on cuda:0"),
-        ("", "tests-actor", r"ok +tests-actor +2 tests passed"),
+        ("", "tests-actor", r"ok +tests-actor +3 tests passed"),
         ("capture", "speed", r"FAILED +speed .*\n.*without CUDA graphs"),
         ("kernels", "montezuma", r"FAILED +montezuma .*\n.*without fused kernels.*\n.*It scores"),
     ],

@@ -28,7 +28,7 @@ def answers(tmp_path_factory):
         ("train --frames --seed 1", "value is required for '--frames"),
         ("train --game", "value is required for '--game"),
         ("train venture", "'venture'"),
-        ("eval --json", "<RUN_DIR|WEIGHTS>"),
+        ("eval --json", "<DIR|WEIGHTS>"),
         ("bench emulator", "'emulator'"),
         ("bench env --batch 1", "'--batch'"),
     ],
