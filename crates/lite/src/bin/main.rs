@@ -8,7 +8,7 @@ use clap::Parser;
 #[derive(Parser)]
 #[command(name = "srex", version, max_term_width = 100)]
 #[command(after_help = "Commands that need libtorch, which is fetched when one is first used, or by `srex setup`:
-  train, eval, sweep, bench, doctor, config, options, completions
+  train, eval, inspect, sweep, bench, doctor, config, options, completions
 
 Examples:
   srex search --out runs/search
