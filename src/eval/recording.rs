@@ -6,13 +6,12 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use srex_actor::Moment;
+use srex_atari::Screen;
 use srex_config::Config;
 use srex_media::{Dashboard, Reading, Video};
 use srex_runs::{Trace, TraceMetadata};
 
 use crate::playing::kind;
-
-const FRAMES_PER_SECOND: f64 = 60.0;
 
 pub struct EpisodeRecording {
     /// The video begins with the first screen, which gives its size.
@@ -95,8 +94,7 @@ impl EpisodeRecording {
         if let Some(path) = self.video_path.take() {
             let dashboard = Dashboard::new(screen.width, screen.height);
             let (width, height) = dashboard.size();
-            self.video =
-                Some((Video::create(path, width, height, FRAMES_PER_SECOND / f64::from(frame_skip))?, dashboard));
+            self.video = Some((Video::create(path, width, height, Screen::steps_per_second(frame_skip))?, dashboard));
         }
         let Some((video, dashboard)) = &mut self.video else { return Ok(()) };
         let shown = |(action, &value)| if legal_actions.contains(&action) { value } else { f32::NAN };

@@ -8,6 +8,7 @@ use srex_atari::Screen;
 use srex_media::{HeatMap, Picture, squares};
 use srex_options::pixels::{CELL, EigenvectorMaps, Prediction};
 use srex_options::{AvatarPosition, OptionResult, Rollout, World};
+use srex_plot::html_page;
 use srex_spaces::SIDE;
 
 use super::findings::{Findings, ending};
@@ -23,39 +24,28 @@ pub fn page(
     let writer = GalleryWriter { findings, world, width, height };
     let screen = Picture::rgb(width, height, pixels).data_uri();
     let groups = evaluation.groups.iter().map(|group| writer.group(group)).collect::<Result<Vec<_>>>()?;
-    let page = html! {
-        (DOCTYPE)
-        html lang="en" {
-            head {
-                meta charset="utf-8";
-                meta name="viewport" content="width=device-width, initial-scale=1";
-                link rel="icon" href="data:,";
-                title { (findings.title()) }
-                style { (PreEscaped(include_str!("gallery.css"))) ":root { --screen: url(" (screen) ") }" }
+    let style = html! { (PreEscaped(include_str!("gallery.css"))) ":root { --screen: url(" (screen) ") }" };
+    let body = html! {
+        h1 { (findings.title()) }
+        (writer.overview(&screen))
+        @if !predictions.is_empty() { (compare(predictions)) }
+        @if let Some((maps, start)) = maps.zip(findings.start.position) { (writer.eigenvectors(maps, start.room)) }
+        h2 { "Options, best first" }
+        p {
+            "An option's reach is its greatest distance from the start, " (findings.unit())
+            @if findings.start.position.is_some() { ", until a second before it loses a life" }
+            ". The order is by how far that goes beyond the mean reach of random walks of as many frames. "
+            @if findings.start.position.is_some() {
+                "Blue marks one visit, pale yellow the most, and the ring where the option ended. "
+            } @else {
+                "The picture is the screen on which the option ended. "
             }
-            body {
-                h1 { (findings.title()) }
-                (writer.overview(&screen))
-                @if !predictions.is_empty() { (compare(predictions)) }
-                @if let Some((maps, start)) = maps.zip(findings.start.position) { (writer.eigenvectors(maps, start.room)) }
-                h2 { "Options, best first" }
-                p {
-                    "An option's reach is its greatest distance from the start, " (findings.unit())
-                    @if findings.start.position.is_some() { ", until a second before it loses a life" }
-                    ". The order is by how far that goes beyond the mean reach of random walks of as many frames. "
-                    @if findings.start.position.is_some() {
-                        "Blue marks one visit, pale yellow the most, and the ring where the option ended. "
-                    } @else {
-                        "The picture is the screen on which the option ended. "
-                    }
-                    "To watch one, run this in the folder of this page: "
-                    code { "srex options replay . --option " (findings.first + evaluation.groups[0][0]) " --video option.gif" }
-                }
-                div.cards { @for group in groups { (group) } }
-            }
+            "To watch one, run this in the folder of this page: "
+            code { "srex options replay . --option " (findings.first + evaluation.groups[0][0]) " --video option.gif" }
         }
+        div.cards { @for group in groups { (group) } }
     };
-    Ok(page.into_string())
+    Ok(html! { (DOCTYPE) (html_page(&findings.title(), style, body)) }.into_string())
 }
 
 fn compare(predictions: &[Prediction]) -> Markup {

@@ -41,6 +41,11 @@ pub struct Screen {
 impl Screen {
     /// How many the console draws.
     pub const FRAMES_PER_SECOND: f64 = 60.0;
+
+    /// The steps in a second of the game's time, if each takes this many frames.
+    pub fn steps_per_second(frame_skip: u32) -> f64 {
+        Screen::FRAMES_PER_SECOND / f64::from(frame_skip)
+    }
 }
 
 /// One of the ways in which a cartridge can be played, numbered as in ALE. `None` is the game's default.

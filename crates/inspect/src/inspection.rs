@@ -82,7 +82,7 @@ impl<'a> Inspection<'a> {
     }
 
     pub(crate) fn steps_per_second(&self) -> f64 {
-        Screen::FRAMES_PER_SECOND / f64::from(self.protocol.frame_skip)
+        Screen::steps_per_second(self.protocol.frame_skip)
     }
 
     /// The screens from so many seconds before a step to so many after it.

@@ -4,6 +4,7 @@ use anyhow::Result;
 use maud::{DOCTYPE, Markup, PreEscaped, html};
 use srex_atari::{Screen, WIDTH};
 use srex_media::{HeatMap, Picture, data_uri, gif_bytes, pyramid};
+use srex_plot::html_page;
 
 use crate::findings::{DeathSpot, Findings, Route};
 use crate::inspection::Inspection;
@@ -30,35 +31,24 @@ pub fn page(
     let (layers, places) = (layers(inspection), &inspection.places);
     let clips: Vec<Markup> =
         findings.deaths.iter().take(CLIPS).map(|spot| clip(inspection, findings, spot)).collect::<Result<_>>()?;
-    let page = html! {
-        (DOCTYPE)
-        html lang="en" {
-            head {
-                meta charset="utf-8";
-                meta name="viewport" content="width=device-width, initial-scale=1";
-                title { (title) }
-                link rel="icon" href="data:,";
-                style {
-                    (PreEscaped(include_str!("page.css")))
-                    ".screen { aspect-ratio: " (PIXEL_ASPECT * WIDTH as f64) " / " (places.rows.len()) "; }"
-                    @for n in 0..layers.len() { "body:has(#layer-" (n) ":checked) .layer-" (n) " { display: block; }" }
-                }
-            }
-            body {
-                h1 { (title) }
-                p.faint { (conditions) }
-                ul.summary { @for line in summary(findings) { li { (line) } } }
-                @for note in notes { p.faint { (note) } }
-                (maps(places, findings, &layers))
-                @if !clips.is_empty() {
-                    h2 { "The commonest deaths" }
-                    div.cards { @for clip in clips { (clip) } }
-                }
-                div.tables { (routes(findings)) (endings(findings)) }
-            }
-        }
+    let style = html! {
+        (PreEscaped(include_str!("page.css")))
+        ".screen { aspect-ratio: " (PIXEL_ASPECT * WIDTH as f64) " / " (places.rows.len()) "; }"
+        @for n in 0..layers.len() { "body:has(#layer-" (n) ":checked) .layer-" (n) " { display: block; }" }
     };
-    Ok(page.into_string())
+    let body = html! {
+        h1 { (title) }
+        p.faint { (conditions) }
+        ul.summary { @for line in summary(findings) { li { (line) } } }
+        @for note in notes { p.faint { (note) } }
+        (maps(places, findings, &layers))
+        @if !clips.is_empty() {
+            h2 { "The commonest deaths" }
+            div.cards { @for clip in clips { (clip) } }
+        }
+        div.tables { (routes(findings)) (endings(findings)) }
+    };
+    Ok(html! { (DOCTYPE) (html_page(title, style, body)) }.into_string())
 }
 
 fn picture(screen: &Screen, places: &Places) -> Picture {

@@ -2,7 +2,7 @@
 //!
 //! A [`Chart`] draws [`Series`] of points between two [`Axis`] values. A [`Panel`] draws a grid world, and a [`Table`]
 //! lines up text. Each SVG is one self-contained string with no ids, scripts or style sheets, so it can be saved as a
-//! file or put inside an HTML page. All its text is escaped.
+//! file or put inside an [`html_page`]. All its text is escaped.
 //!
 //! ```
 //! use srex_plot::{Chart, Series};
@@ -17,6 +17,7 @@ mod axis;
 mod chart;
 mod grid;
 mod intervals;
+mod page;
 mod probabilities;
 mod svg;
 mod table;
@@ -25,6 +26,7 @@ pub use axis::{Axis, brief};
 pub use chart::{BandedPoint, Chart, Level, Series, Style, charts_svg};
 pub use grid::{Cell, Marker, Panel, panels_svg};
 pub use intervals::{IntervalPanel, IntervalPlot};
+pub use page::html_page;
 pub use probabilities::{Probability, probabilities_svg};
 pub use svg::{text_width, wrap};
 pub use table::{Table, one_line};

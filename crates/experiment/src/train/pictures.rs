@@ -16,7 +16,7 @@ const ROOMS_IN_A_ROW: usize = 6;
 
 /// Logs both, for a `clip` of at least one screen.
 pub fn log_play(tensorboard: &mut TensorBoardWriter, config: &Config, stats: &RunStats, clip: &[Screen]) -> Result<()> {
-    let (last, rate) = (&clip[clip.len() - 1], Screen::FRAMES_PER_SECOND / f64::from(config.env.frame_skip));
+    let (last, rate) = (&clip[clip.len() - 1], Screen::steps_per_second(config.env.frame_skip));
     let gif = gif_bytes(last.width, last.height, rate, &Vec::from_iter(clip.iter().map(|screen| &screen.pixels[..])))?;
     tensorboard.image("play/clip", stats.frames.0, [last.width, last.height, 3], &gif)?;
     let Some(map) = map_of_visits(config.game == pyramid::GAME, stats, last) else { return Ok(()) };

@@ -5,7 +5,7 @@ use std::{fs, io};
 
 use anyhow::{Context, Result, ensure};
 use serde_json::json;
-use srex_atari::{FrameShape, Preprocessing, Rom, StackedEnv, Variant};
+use srex_atari::{FrameShape, Preprocessing, Rom, Screen, StackedEnv, Variant};
 use srex_media::{Picture, Video};
 use srex_runs::{RoomRecord, SEARCH_BEST, SearchBest, SearchFolder, Trace, TraceMetadata, replace_file};
 use srex_search::{FRAME_SKIP, MAX_FRAMES, SearchState, Trajectory};
@@ -64,7 +64,8 @@ pub fn write_replay(folder: &Path, rom: &Rom, best: &Trajectory, seed: u64) -> R
     let mut env = StackedEnv::new(rom, &preprocessing(), 0)?;
     env.reset()?;
     let (screen, states, unfinished) = (env.screen_rgb(), folder.join(STATES), folder.join(UNFINISHED_VIDEO));
-    let mut video = Video::create(unfinished.join(VIDEO), screen.width, screen.height, 60.0 / f64::from(FRAME_SKIP))?;
+    let mut video =
+        Video::create(unfinished.join(VIDEO), screen.width, screen.height, Screen::steps_per_second(FRAME_SKIP))?;
     fs::create_dir_all(&states).with_context(|| format!("cannot write in {}", states.display()))?;
     let mut trace = Trace::default();
     let mut show = |env: &StackedEnv, step: usize, trace: &mut Trace| {

@@ -1,36 +1,26 @@
 //! One page that needs no other file, no network and no script.
 
 use maud::{Markup, PreEscaped, html};
+use srex_plot::html_page;
 
 use super::figure;
 use crate::report::section::{Layout, ReportSection, ReportTable, TITLE};
 use crate::report::titles::typeset;
 
 pub fn page(sections: &[ReportSection]) -> String {
-    let page = html! {
-        html lang="en" {
-            head {
-                meta charset="utf-8";
-                meta name="viewport" content="width=device-width, initial-scale=1";
-                title { (TITLE) }
-                link rel="icon" href="data:,";
-                style { (PreEscaped(include_str!("page.css"))) }
-            }
-            body {
-                h1 { (TITLE) }
-                @for (index, section) in sections.iter().enumerate() {
-                    @if index > 0 || section.tables.is_empty() { h2 id={"s" (index)} { (section.title) } }
-                    @for own in &section.tables { div.scroll { (table(own)) } }
-                    @for paragraph in &section.paragraphs { p { (text(paragraph)) } }
-                    @if !section.figures.is_empty() { (figures(section)) }
-                    @if index == 0 {
-                        nav { @for (at, later) in sections.iter().enumerate().skip(1) { a href={"#s" (at)} { (later.title) } } }
-                    }
-                }
+    let body = html! {
+        h1 { (TITLE) }
+        @for (index, section) in sections.iter().enumerate() {
+            @if index > 0 || section.tables.is_empty() { h2 id={"s" (index)} { (section.title) } }
+            @for own in &section.tables { div.scroll { (table(own)) } }
+            @for paragraph in &section.paragraphs { p { (text(paragraph)) } }
+            @if !section.figures.is_empty() { (figures(section)) }
+            @if index == 0 {
+                nav { @for (at, later) in sections.iter().enumerate().skip(1) { a href={"#s" (at)} { (later.title) } } }
             }
         }
     };
-    page.into_string()
+    html_page(TITLE, html! { (PreEscaped(include_str!("page.css"))) }, body).into_string()
 }
 
 fn text(plain: &str) -> Markup {
