@@ -48,15 +48,16 @@ class Commands:
         """Returns all that the command printed, which is also in the log as it comes."""
         if self.is_late():
             raise NotPassed("no time was left", TIMEOUT)
-        words, left = list(map(str, command)), max(self.deadline - time.monotonic(), 0.01)
-        # `timeout` signals the command's children too, and does so even if this process is killed.
-        limit = ["timeout", "--preserve-status", f"--kill-after={self.grace}", str(left)]
+        words, left = list(map(str, command)), self.deadline - time.monotonic()
+        # `timeout` passes a signal on to the command's children too. Its own limit is for when this process is killed,
+        # and must come later: if that limit and a signal reach it together, it kills the command with no grace.
+        limit = ["timeout", "--preserve-status", f"--kill-after={self.grace}", str(left + GRACE_SECONDS)]
         with self.log.open("ab", buffering=0) as log:
             log.write(f"$ {shlex.join(words)}\n".encode(errors="replace"))
             start = log.tell()
             with subprocess.Popen(limit + words, stdin=subprocess.DEVNULL, stdout=log, stderr=log) as process:
-                while process.poll() is None and not self.stop.wait(0.05):
-                    pass
+                while process.poll() is None and not self.is_late():
+                    self.stop.wait(0.05)
                 process.terminate()
         whole, status = self.log.read_bytes(), process.returncode
         printed = whole[start:].decode(errors="replace")

@@ -10,6 +10,7 @@ import signal
 import subprocess
 import sys
 import tarfile
+import threading
 import time
 import zipfile
 from pathlib import Path
@@ -18,6 +19,7 @@ import numpy as np
 import pytest
 from conftest import ROOT
 from srex_gpu_results import publish
+from srex_gpu_runner import GRACE_SECONDS, Commands, NotPassed
 
 KIT = Path(os.environ["SREX_KIT"])
 # `train` takes until it is told to stop, or for Freeway and Montezuma's Revenge ends at once with the score $SCORE.
@@ -165,6 +167,16 @@ def test_a_plan_ends_in_its_time_with_what_its_runs_have_reached(fake):
     assert zipfile.Path(fake.out / "gpu-check.zip", "runs/gpu/fast/montezuma_revenge/episodes.csv").read_text() == (
         "frames,score,seconds\n10,0,1\n"
     )
+
+
+def test_a_run_that_is_stopped_just_as_its_time_ends_may_still_save(tmp_path):
+    # Its `timeout` is held up, as on a busy machine, so that all that is due by then reaches it at once.
+    run = "trap 'sleep 0.2; exit 75' TERM; sleep 0.1; kill -STOP $PPID; sleep 4; kill -CONT $PPID; sleep 300 & wait"
+    stop = threading.Event()
+    threading.Timer(3, stop.set).start()
+    with pytest.raises(NotPassed) as verdict:
+        Commands(tmp_path / "log", time.monotonic() + 3, GRACE_SECONDS, stop).run("bash", "-c", run)
+    assert verdict.value.exit_status == 75
 
 
 def test_the_small_agents_make_way_for_the_last_stage(fake):
