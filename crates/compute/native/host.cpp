@@ -37,6 +37,8 @@ inline unsigned __float_as_uint(float x) { return __builtin_bit_cast(unsigned, x
 
 #define __shared__ static thread_local
 #define INLINE inline __attribute__((always_inline))
+// GCC makes one vector operation of a short loop only if it has not unrolled that into branches first.
+#define AS_VECTOR _Pragma("GCC unroll 1")
 #if defined(__x86_64__)
 #define KERNEL __attribute__((target_clones("avx512f", "avx2", "default"))) void
 #else

@@ -7,6 +7,7 @@
 #ifdef __CUDACC_RTC__
 #define KERNEL extern "C" __global__ __launch_bounds__(256) void
 #define INLINE __device__ __forceinline__
+#define AS_VECTOR _Pragma("unroll")
 #endif
 
 typedef unsigned long long Offset;
@@ -39,6 +40,8 @@ template <class T, unsigned N = 8>
 struct alignas(N * sizeof(T) < 16 ? N * sizeof(T) : 16) Pack {
     T at[N];
 };
+
+#define FOR_EACH_OF_PACK(k) AS_VECTOR for (unsigned k = 0; k < 8; k++)
 
 // The items that fall to this thread: each block takes one stretch of the `count`.
 struct Share {
@@ -140,8 +143,7 @@ KERNEL activate(Pack<Activation>* y, const Pack<float>* bias, unsigned packs, un
     FOR_EACH(i, packs) {
         Pack<Activation> pack = y[i];
         const Pack<float> offset = bias[i % row_packs];
-#pragma unroll
-        for (unsigned k = 0; k < 8; k++) {
+        FOR_EACH_OF_PACK(k) {
             const float sum = get(pack.at[k]) + offset.at[k];
             put(pack.at[k], sum * (sum > 0 ? 1.0f : slope));
         }
@@ -161,12 +163,10 @@ KERNEL activate_backward(Pack<Activation>* dy, const Pack<Activation>* y, Pack<f
         Pack<Activation> gradient = dy[i];
         if (slope != 1) {
             const Pack<Activation> output = y[i];
-#pragma unroll
-            for (unsigned k = 0; k < 8; k++) put(gradient.at[k], get(gradient.at[k]) * (get(output.at[k]) > 0 ? 1.0f : slope));
+            FOR_EACH_OF_PACK(k) put(gradient.at[k], get(gradient.at[k]) * (get(output.at[k]) > 0 ? 1.0f : slope));
             dy[i] = gradient;
         }
-#pragma unroll
-        for (unsigned k = 0; k < 8; k++) total.at[k] += get(gradient.at[k]);
+        FOR_EACH_OF_PACK(k) total.at[k] += get(gradient.at[k]);
     }
     block_sums(total.at, across);
     if (threadIdx.x < across && column < row_packs) sums[part * row_packs + column] = total;
@@ -212,8 +212,7 @@ template <class Term>
 INLINE float row_mean(unsigned packs, Term term) {
     float sums[8] = {};
     for (unsigned i = threadIdx.x; i < packs; i += blockDim.x) {
-#pragma unroll
-        for (unsigned k = 0; k < 8; k++) sums[k] += term(i, k);
+        FOR_EACH_OF_PACK(k) sums[k] += term(i, k);
     }
     float sum[1] = {((sums[0] + sums[4]) + (sums[1] + sums[5])) + ((sums[2] + sums[6]) + (sums[3] + sums[7]))};
     block_sums(sum);
@@ -241,8 +240,7 @@ KERNEL layer_norm(const Pack<Activation>* x, const Pack<float>* weight, const Pa
     const Standardised standardised = standardise(x + row, packs, epsilon);
     for (unsigned i = threadIdx.x; i < packs; i += blockDim.x) {
         Pack<Activation> pack;
-#pragma unroll
-        for (unsigned k = 0; k < 8; k++) {
+        FOR_EACH_OF_PACK(k) {
             const float sum = standardised(i, k) * weight[i].at[k] + bias[i].at[k];
             put(pack.at[k], sum * (sum > 0 ? 1.0f : slope));
         }
@@ -261,8 +259,7 @@ KERNEL layer_norm_backward(const Pack<Activation>* x, const Pack<float>* weight,
     for (unsigned i = threadIdx.x; i < packs; i += blockDim.x) {
         Pack<Activation> of_x;
         Pack<float> of_weight;
-#pragma unroll
-        for (unsigned k = 0; k < 8; k++) {
+        FOR_EACH_OF_PACK(k) {
             put(of_x.at[k], (scaled(i, k) - mean - standardised(i, k) * along) * standardised.inverse_deviation);
             of_weight.at[k] = standardised(i, k) * get(dz[row + i].at[k]);
         }
