@@ -82,10 +82,10 @@ impl Player<'_> {
         let idle =
             (first.is_some() && watched > 1).then(|| TrainedAgent::load(weights, &flags.sets, device, &mut |_| ()));
         let (idle, mut bonuses) = (idle.transpose()?, BTreeMap::from([(0, first)]));
-        let TrainedAgent { model, config, frames, .. } = agent;
+        let TrainedAgent { model, guide, config, frames, .. } = agent;
         notice(format_args!("Playing {} with weights trained for {frames} frames, on {device}.", config.game));
         let (protocol, mut progress) = (srex_actor::protocol(&config.env), srex_lite::progress::reporter());
-        Evaluation { model, rom, protocol, seed, epsilon, threads: config.threads(), watched }.play(
+        Evaluation { model, guide: guide.as_ref(), rom, protocol, seed, epsilon, threads: config.threads(), watched }.play(
             episodes,
             &mut |moment| {
                 let mut own = match (bonuses.remove(&moment.episode), &idle) {

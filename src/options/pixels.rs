@@ -154,6 +154,7 @@ impl Args {
                 config: config.to_toml(),
                 frames: pretrainer.frames,
                 bonus: None,
+                route: None,
             }
             .write(&file)?;
             if stop.reason().is_some() {

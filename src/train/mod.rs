@@ -32,7 +32,7 @@ const WITHOUT_GPU: &str = "cpu+sr-cells";
   srex train --config smoke --set bonus.beta=0.05
   srex train --config cpu+mmc --bonus my_module:Curiosity --set bonus.beta=0.01
   srex train --config fast+ale-v5 --game breakout
-  srex train --config explorer --starts runs/search
+  srex train --starts runs/search
   srex train --init runs/freeway --set env.mode=1 --run-dir runs/freeway-mode-1
   srex train --fork runs/venture --set bonus.beta=0 --frames 150M --run-dir runs/venture-no-bonus
 

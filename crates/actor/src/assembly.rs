@@ -9,7 +9,7 @@ use srex_config::{Config, PYTHON_BONUS};
 use srex_learner::{Device, Learner, Model};
 use srex_media::pyramid;
 use srex_replay::Replay;
-use srex_search::{PlayerLocator, Trajectory};
+use srex_search::{PlayerLocator, Route, Trajectory};
 use srex_spaces::STATE_BYTES;
 
 use crate::bonus_chain::BonusChain;
@@ -91,6 +91,11 @@ impl Trainer {
 
     pub fn learner(&self) -> &Learner {
         &self.learner
+    }
+
+    /// The route that a guided agent is shown.
+    pub fn guide(&self) -> Option<&Route> {
+        self.starts.guide()
     }
 
     pub fn pool(&self) -> &Pool {

@@ -80,13 +80,13 @@ impl Collector {
         self.pool.recv()
     }
 
-    /// Stores them, each with the bonus that `bonuses` gives it. `is_restored` says which emulators begin their episodes at
-    /// restored states. The frames that enter the replay are also added to `frames`.
+    /// Stores them, each with the bonus that `bonuses` gives it. `taught` makes of an emulator's step the one that is
+    /// learned from. The frames that enter the replay are also added to `frames`.
     pub fn store(
         &mut self,
         learner: &mut Learner,
         frames: &mut Vec<SharedFrame>,
-        is_restored: impl Fn(usize) -> bool,
+        taught: impl Fn(usize, Step) -> Step,
         bonuses: impl FnOnce(&[Transition], Features) -> Result<Vec<f32>>,
     ) -> Result<Vec<(Transition<'_>, Step)>> {
         let Collector { pool, replay, are_at_start, actions, acted_on, staged } = self;
@@ -112,9 +112,9 @@ impl Collector {
             // To the replay, a life that ends the return is an episode. The next begins with this one's last frame.
             let terminated = outcome.end == Some(End::Terminated) || pool.life_ended_return(env);
             let truncated = outcome.end == Some(End::Truncated) && !terminated;
-            let (action, game_reward, is_restored) = (action.index(), outcome.reward as f32, is_restored(env));
-            let step = Step { action, game_reward, bonus, terminated, truncated, is_restored, is_detour: false };
-            let step = replay.step(env, step);
+            let (action, game_reward) = (action.index(), outcome.reward as f32);
+            let step = Step { action, game_reward, bonus, terminated, truncated, ..Step::default() };
+            let step = replay.step(env, taught(env, step));
             frames.push(pool.share_final_observation(env));
             if step.ends_episode() {
                 replay.begin(env);

@@ -8,8 +8,8 @@ use rand_xoshiro::Xoshiro256PlusPlus;
 use rayon::prelude::*;
 use srex_atari::{Action, End, Env, Outcome, Protocol, Ram, Rom, Screen};
 use srex_learner::Model;
-use srex_spaces::FrameStack;
-use srex_spaces::{PIXELS, STACK};
+use srex_search::{Progress, Route};
+use srex_spaces::{Frame, FrameStack, PIXELS, STACK};
 
 use crate::random::{epsilon_greedy, streams};
 
@@ -25,6 +25,8 @@ pub(crate) const PSI_NORM: &str = "bonus/psi_norm";
 pub struct Evaluation<'a> {
     /// It is kept to the protocol's actions from the first episode on.
     pub model: &'a mut Model,
+    /// The route that a guided agent is shown.
+    pub guide: Option<&'a Route>,
     pub rom: &'a Rom,
     pub protocol: Protocol,
     pub seed: u64,
@@ -72,17 +74,25 @@ pub struct Moment<'a> {
 /// Sees each step of the episodes that are watched. Those of several come mixed.
 pub type Watch<'a> = dyn FnMut(Moment) -> Result<()> + 'a;
 
-struct Player {
+struct Player<'a> {
     episode: usize,
     emulator_seed: u64,
     env: Env,
     rng: Xoshiro256PlusPlus,
+    guide: Option<(&'a Route, Progress)>,
     state: FrameStack,
     played: Played,
     last: Option<(Action, Outcome)>,
 }
 
-impl Player {
+/// What an agent sees of `env`.
+fn observe(env: &Env, guide: &Option<(&Route, Progress)>) -> Frame {
+    let mut frame = *env.observation();
+    guide.iter().for_each(|(route, progress)| route.mark(progress, &mut frame));
+    frame
+}
+
+impl Player<'_> {
     fn is_playing(&self) -> bool {
         self.last.is_none_or(|(_, outcome)| outcome.end.is_none())
     }
@@ -95,7 +105,11 @@ impl Player {
         self.played.truncated = outcome.end == Some(End::Truncated);
         self.played.rooms.extend(self.env.game().position(self.env.ram()).map(|at| at.room));
         self.last = Some((action, outcome));
-        self.state.push(self.env.observation());
+        if let Some((route, progress)) = &mut self.guide {
+            progress.loses_life(self.env.lives());
+            route.follow(progress, &self.env, outcome.reward);
+        }
+        self.state.push(&observe(&self.env, &self.guide));
         Ok(())
     }
 }
@@ -106,12 +120,12 @@ impl Evaluation<'_> {
         let threads =
             rayon::ThreadPoolBuilder::new().num_threads(self.threads.min(episodes).min(SIDE_BY_SIDE)).build()?;
         let (mut streams, mut played) = (streams(self.seed), Vec::new());
-        let (rom, protocol) = (self.rom, self.protocol);
+        let (rom, protocol, guide) = (self.rom, self.protocol, self.guide.map(|route| (route, Progress::default())));
         let start = |(episode, mut rng): (usize, Xoshiro256PlusPlus)| {
             let emulator_seed = rng.random();
             let env = Env::new(rom, &protocol, emulator_seed)?;
-            let state = FrameStack::starting_with(env.observation());
-            Ok(Player { episode, emulator_seed, env, rng, state, played: Played::default(), last: None })
+            let state = FrameStack::starting_with(&observe(&env, &guide));
+            Ok(Player { episode, emulator_seed, env, rng, guide, state, played: Played::default(), last: None })
         };
         while played.len() < episodes {
             let together = if self.watched > 1 { WATCHED_SIDE_BY_SIDE } else { SIDE_BY_SIDE };

@@ -36,9 +36,9 @@ impl Policy {
         self.rules.iter().map(|_| epsilon_greedy(&mut self.rng, 1.0, &self.legal_actions, 0)).collect()
     }
 
-    pub fn act(&mut self, decisions: &Decisions, epsilon: f64, metrics: &mut Metrics) -> Vec<Action> {
+    pub fn act(&mut self, decisions: &Decisions, epsilon: impl Fn(usize) -> f64, metrics: &mut Metrics) -> Vec<Action> {
         let (rules, rng) = (self.rules.iter_mut().enumerate(), &mut self.rng);
-        rules.map(|(env, rule)| rule.act(Choice { decisions, env, epsilon, rng, metrics })).collect()
+        rules.map(|(env, rule)| rule.act(Choice { decisions, env, epsilon: epsilon(env), rng, metrics })).collect()
     }
 }
 

@@ -68,10 +68,11 @@ impl std::error::Error for Diverged {}
 impl Trainer {
     /// After an error, the trainer is between two states, and must be neither ticked nor saved.
     pub fn tick(&mut self) -> Result<Tick> {
+        self.starts.mark(&mut self.collector.pool);
         let keep = |replay: &mut _, coming| self.sampling.samplers().flat_map(|it| it.keep(replay, coming)).collect();
         let mut tick = Tick { frames: self.collector.begin(&mut self.learner, keep)?, ..Tick::default() };
         if self.is_warming_up() {
-            self.collector.send(self.policy.act_at_random())?;
+            self.collector.send(self.starts.lead(self.policy.act_at_random()))?;
             self.collect(None, &mut tick)?;
             return Ok(tick);
         }
@@ -86,7 +87,8 @@ impl Trainer {
         let early = updates.min(self.learner.is_asynchronous().into());
         self.stats.updates += self.sampling.update(&self.collector.replay, &mut self.learner, early)?;
         let (decisions, epsilon) = (self.receive(pending)?, self.epsilon());
-        self.collector.send(self.policy.act(&decisions, epsilon, &mut self.stats.metrics))?;
+        let actions = self.policy.act(&decisions, |env| self.starts.epsilon(env, epsilon), &mut self.stats.metrics);
+        self.collector.send(self.starts.lead(actions))?;
         self.stats.updates += self.sampling.update(&self.collector.replay, &mut self.learner, updates - early)?;
         if self.stats.updates.div_ceil(UPDATES_TO_A_NORM) > earlier_updates.div_ceil(UPDATES_TO_A_NORM) {
             self.learner.record_gradient_norm()?;
@@ -128,11 +130,11 @@ impl Trainer {
         if let Some(values) = decisions.and_then(|decisions| decisions.outputs.get(STATE_VALUE)) {
             self.collector.replay.value_present_states(values);
         }
-        let is_restored = |env| self.starts.is_restored(env);
+        let taught = |env, step| self.starts.taught(env, step);
         let bonuses = |transitions: &[Transition], features: Features| {
             self.bonus.bonuses(HostBonusInput { transitions, frame_count, features, threads: None, metrics }, decisions)
         };
-        let steps = self.collector.store(&mut self.learner, &mut tick.frames, is_restored, bonuses)?;
+        let steps = self.collector.store(&mut self.learner, &mut tick.frames, taught, bonuses)?;
         for (Transition { env, outcome, ram, frame, .. }, step) in steps {
             if outcome.end.is_some() {
                 self.policy.rules[env].end_episode();
@@ -149,7 +151,7 @@ impl Trainer {
             tick.episodes.extend(self.stats.step(env, outcome, returns.intrinsic_share(step), position, warm_up));
         }
         let pool = &self.collector.pool;
-        for env in (0..pool.envs()).filter(|&env| !is_restored(env)) {
+        for env in (0..pool.envs()).filter(|&env| !self.starts.is_restored(env)) {
             let Some(at) = game.position(pool.ram(env)) else { break };
             self.stats.room_screens.step(env, at.room, pool.outcome(env), || pool.look_at(env, Env::screen_rgb));
         }

@@ -10,12 +10,13 @@ use crate::settings::{Config, FORMAT, keys};
 use crate::syntax::{Entries, coerce, flatten, key_of, parse_toml};
 
 /// The keys that are gone, each with the last format that had it.
-const REMOVED: [(&str, i64); 5] = [
+const REMOVED: [(&str, i64); 6] = [
     ("replay.wait", 1),
     ("learner.share_patches", 1),
     ("network.sr_relu", 1),
     ("network.sr_init_scale", 1),
     ("bonus.rnd.learns_from", 3),
+    ("starts.mastery", 4),
 ];
 
 fn defaults_of_format_1() -> Entries {

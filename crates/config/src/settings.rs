@@ -222,7 +222,8 @@ section! {
         /// The frames of the search behind the weights. They stay when a run begins from those weights.
         search_frames: Frames = 0, Exploration, 0..=1e15 { since: 3 };
         share: f64 = 0.25, Exploration, 0..=1 { since: 3, resets: &[Reset::Episodes], read_by: STARTS };
-        mastery: f64 = 0.2, Exploration, 0..=1 { since: 3, read_by: STARTS };
+        /// Whether the agent is shown the route, and is paid for following it in place of the game's rewards.
+        guided: bool = false, Exploration { since: 4, resets: &[Reset::Everything] };
     }
 }
 

@@ -7,6 +7,7 @@ use srex_config::{Config, key_of};
 use srex_input::usage;
 use srex_learner::{Device, Model};
 use srex_runs::WeightsFile;
+use srex_search::Route;
 
 use crate::{ConfigSpec, Notify};
 
@@ -17,6 +18,8 @@ const KEYS_IN_USE: &[&str] =
 /// A network with trained weights, ready to be evaluated.
 pub struct TrainedAgent {
     pub model: Model,
+    /// The route that it is shown, if it was guided.
+    pub guide: Option<Route>,
     pub config: Config,
     /// The frames that it trained for.
     pub frames: u64,
@@ -49,6 +52,8 @@ impl TrainedAgent {
         let mut model = Model::new(&config, device)?;
         model.load(&weights.arrays).with_context(|| format!("{} does not fit its network", path.display()))?;
         let bonus = weights.bonus.filter(|_| config.bonus.kind == stored.bonus.kind);
-        Ok(TrainedAgent { model, config, frames: weights.frames, bonus, changes: changes.collect() })
+        let guide = weights.route.filter(|_| config.game == stored.game).map(|it| Route::from_bytes(&it)).transpose();
+        let guide = guide.with_context(|| format!("the route in {} is damaged", path.display()))?;
+        Ok(TrainedAgent { model, guide, config, frames: weights.frames, bonus, changes: changes.collect() })
     }
 }

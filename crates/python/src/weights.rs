@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use anyhow::Context;
+use anyhow::{Context, ensure};
 use pyo3::prelude::*;
 use pyo3::types::{PyByteArray, PyBytes};
 use srex_config::{Config, EncoderSetting};
@@ -22,9 +22,15 @@ pub fn read_weights(py: Python<'_>, path: PathBuf, shipped: PathBuf) -> PyResult
     let read = || {
         let file = WeightsFile::read_or_shipped(&path, Some(&shipped))?;
         let config = Config::from_toml(&file.config).with_context(|| format!("in the config of {}", path.display()))?;
+        ensure!(
+            file.route.is_none(),
+            "the agent in {} plays only with its route drawn on its frames, which the Python environments do not do\n\
+             Play it with `srex eval`, whose --trace saves those frames.",
+            path.display()
+        );
         anyhow::Ok(WeightsFile { config: srex_config::python_json(&config), ..file })
     };
-    let WeightsFile { arrays, config, frames, bonus } = py.detach(read).map_err(value_error)?;
+    let WeightsFile { arrays, config, frames, bonus, .. } = py.detach(read).map_err(value_error)?;
     let bytes = |values: Vec<f32>| PyByteArray::new(py, bytemuck::cast_slice(&values));
     let arrays = arrays.into_iter().map(|(name, (shape, values))| (name, shape, bytes(values)));
     Ok((config, frames, bonus.map(|state| PyBytes::new(py, &state)), arrays.collect()))
@@ -38,7 +44,7 @@ pub fn write_weights(py: Python<'_>, path: PathBuf, contents: Contents) -> PyRes
     WeightsFile::check_path(&path).map_err(value_error)?;
     let values = |bytes: Bound<PyByteArray>| bytemuck::pod_collect_to_vec(&bytes.to_vec());
     let arrays = arrays.into_iter().map(|(name, shape, bytes)| (name, (shape, values(bytes)))).collect();
-    let file = WeightsFile { arrays, config, frames, bonus: bonus.map(|state| state.as_bytes().to_vec()) };
+    let file = WeightsFile { arrays, config, frames, bonus: bonus.map(|state| state.as_bytes().to_vec()), route: None };
     py.detach(|| file.write(&path)).map_err(runtime_error)
 }
 

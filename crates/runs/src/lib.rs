@@ -13,7 +13,7 @@
 //!
 //! let (run, notify) = (tempfile::tempdir()?, &mut |notice: &str| eprintln!("{notice}"));
 //! let mut recorder = Recorder::start(Folder::create(run.path(), 1000)?, None, 0, 100, 2, notify)?;
-//! let weights = WeightsFile { arrays: Arrays::new(), config: "seed = 1".into(), frames: 400, bonus: None };
+//! let weights = WeightsFile { arrays: Arrays::new(), config: "seed = 1".into(), frames: 400, bonus: None, route: None };
 //! let (optimiser, milestones, positions, rooms) = Default::default();
 //! recorder.save(CheckpointContents { weights, optimiser, state: 7, budget: 1000, milestones, positions, rooms })?;
 //! recorder.wait()?;

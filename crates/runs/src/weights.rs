@@ -27,6 +27,8 @@ pub struct WeightsFile {
     pub frames: u64,
     /// The state of a bonus that is no part of the networks. It is metadata, so that the tensors are the networks' alone.
     pub bonus: Option<Vec<u8>>,
+    /// The route that a guided agent is shown.
+    pub route: Option<Vec<u8>>,
 }
 
 impl WeightsFile {
@@ -64,14 +66,16 @@ impl WeightsFile {
         let frames = number("frames").unwrap_or(0);
         let config = metadata.remove("config").with_context(|| lacks("config"))?;
         let unpack = |text| anyhow::Ok(zstd::bulk::decompress(&BASE64_STANDARD.decode(text)?, Self::MAX_BONUS_BYTES)?);
-        let bonus = metadata.get("bonus").map(unpack).transpose();
-        let bonus = bonus.with_context(|| format!("the bonus in {} is damaged", path.display()))?;
-        Ok(WeightsFile { arrays: read_arrays(path, WHAT)?, config, frames, bonus })
+        let packed = |key| {
+            metadata.get(key).map(unpack).transpose().with_context(|| format!("the {key} in {} is damaged", path.display()))
+        };
+        let (bonus, route) = (packed("bonus")?, packed("route")?);
+        Ok(WeightsFile { arrays: read_arrays(path, WHAT)?, config, frames, bonus, route })
     }
 
     /// Refuses a path that cannot take a weights file, or that holds something else.
     pub fn check_path(path: &Path) -> Result<()> {
-        check_replaceable(path, WHAT, &["format_version", "config"], &["frames", "bonus"])
+        check_replaceable(path, WHAT, &["format_version", "config"], &["frames", "bonus", "route"])
     }
 
     /// Writes the file whole or not at all.
@@ -87,10 +91,11 @@ impl WeightsFile {
         ];
         let mut compressor = zstd::bulk::Compressor::new(1)?;
         compressor.include_checksum(true)?;
-        let bonus = self.bonus.as_ref().map(|state| compressor.compress(state)).transpose()?;
-        let bonus =
-            bonus.filter(|it| it.len() <= MAX_COMPRESSED_BONUS_BYTES).map(|it| ("bonus", BASE64_STANDARD.encode(it)));
-        let metadata = metadata.into_iter().chain(bonus).map(|(key, text)| (key.to_owned(), text));
+        let mut pack = |bytes: &Option<Vec<u8>>| bytes.as_ref().map(|it| compressor.compress(it)).transpose();
+        let bonus = pack(&self.bonus)?.filter(|it| it.len() <= MAX_COMPRESSED_BONUS_BYTES);
+        let packed = [("bonus", bonus), ("route", pack(&self.route)?)];
+        let packed = packed.into_iter().filter_map(|(key, bytes)| Some((key, BASE64_STANDARD.encode(bytes?))));
+        let metadata = metadata.into_iter().chain(packed).map(|(key, text)| (key.to_owned(), text));
         write_arrays(out, &self.arrays, &TextMetadata::from_iter(metadata))
     }
 }

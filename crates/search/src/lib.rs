@@ -2,8 +2,8 @@
 //! no network, no files and no particular game. docs/search.md describes the method.
 //!
 //! A [`Search`] goes on in rounds. Each restores some rarely visited states from an archive, plays random actions or a
-//! known route from them, and archives what is rare again. Its [`SearchState`] holds the best [`Trajectory`], and is all that
-//! must be saved.
+//! known crossing from them, and archives what is rare again. Its [`SearchState`] holds the best [`Trajectory`], and is all that
+//! must be saved. A [`Route`] is that trajectory without its loops, for an agent to follow.
 //!
 //! ```
 //! use srex_atari::{Game, Rom};
@@ -19,13 +19,15 @@
 //! ```
 
 mod archive;
+mod crossings;
 mod dive;
 mod locator;
 mod player;
 mod postponed;
+mod repeats;
 mod rollout;
 mod rooms;
-mod routes;
+mod route;
 mod search;
 #[cfg(test)]
 mod tests;
@@ -34,5 +36,6 @@ mod walk;
 
 pub use locator::PlayerLocator;
 pub use rooms::{Room, Rooms};
+pub use route::{Advance, Progress, Route, Waypoint};
 pub use search::{LEAST_MEMORY, Search, SearchState, Settings};
 pub use trajectory::{FRAME_SKIP, MAX_FRAMES, Trajectory};

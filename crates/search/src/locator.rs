@@ -4,6 +4,7 @@
 //! else has the player's colour, such as the score in Pong and the bricks in Breakout.
 
 use anyhow::Result;
+use serde::{Deserialize, Serialize};
 use srex_atari::{Env, Protocol, Rom, WIDTH};
 
 use crate::player::{LEAST_PIXELS, MOST_PIXELS, Pixel, Player, Probe};
@@ -19,7 +20,9 @@ const LARGEST_SPRITE: usize = 1500;
 /// Finds the player by its sprite, or with none by the game's RAM.
 pub struct PlayerLocator(Option<Sprite>);
 
-struct Sprite {
+/// What tells the player from the rest of a screen.
+#[derive(Clone, Serialize, Deserialize)]
+pub(crate) struct Sprite {
     player: Player,
     /// For each pixel, whether something else of the player's colour is there.
     is_other: Vec<bool>,
@@ -73,9 +76,7 @@ impl PlayerLocator {
         if env.game().pixel(env.ram()).is_some() {
             return Ok(Some(PlayerLocator(None)));
         }
-        let probes = Probe::all(env, &mut 0)?;
-        let player = Player::of(&probes).or_else(|| moved_sprite(&probes));
-        Ok(player.map(|player| PlayerLocator(Some(Sprite::new(player, &probes)))))
+        Ok(Sprite::find(env)?.map(|sprite| PlayerLocator(Some(sprite))))
     }
 
     /// The player's pixel, unless it is hidden.
@@ -85,6 +86,12 @@ impl PlayerLocator {
 }
 
 impl Sprite {
+    /// Tries the joystick from the state of `env`, which has no sticky actions.
+    pub fn find(env: &mut Env) -> Result<Option<Sprite>> {
+        let probes = Probe::all(env, &mut 0)?;
+        Ok(Player::of(&probes).or_else(|| moved_sprite(&probes)).map(|player| Sprite::new(player, &probes)))
+    }
+
     fn new(player @ Player(colour): Player, probes: &[Probe]) -> Sprite {
         let count = probes[0].back.len();
         let (mut apart, mut moved) = (vec![0; count], Vec::new());
@@ -114,7 +121,7 @@ impl Sprite {
     }
 
     /// The median column and row, which a shot or a ball of the same colour does not move.
-    fn locate(&self, screen: &[u8]) -> Option<Pixel> {
+    pub fn locate(&self, screen: &[u8]) -> Option<Pixel> {
         let mut pixels = Some(self.pixels(screen)).filter(|pixels| pixels.len() > self.least_area)?;
         let middle = pixels.len() / 2;
         let [_, y] = pixels[middle];

@@ -43,6 +43,14 @@ pub struct Location {
 }
 
 impl Location {
+    /// Where the player is if it is next seen at this pixel, on screens of this height.
+    pub fn moved_to(self, pixel: Pixel, height: usize) -> Location {
+        let (last, size) = (self.pixel.unwrap_or(pixel), [WIDTH, height]);
+        // A jump of over half the screen to the left is a step through its right edge.
+        let crossed = |axis: usize| (2 * shift(pixel, last, axis) / size[axis] as i32).signum();
+        Location { screen: [0, 1].map(|axis| self.screen[axis] + crossed(axis)), pixel: Some(pixel) }
+    }
+
     /// The cell that the player is in. Its number comes after those of a frame's tiles.
     pub fn cell(&self) -> Option<u16> {
         let [x, y] = self.pixel?.map(usize::from);
@@ -132,10 +140,6 @@ impl Player {
 
     /// Where the player is on a screen of these pixels, one step after it was at `before`.
     pub fn follow(self, before: Location, pixels: &[u8]) -> Location {
-        let Some(pixel) = centre(pixels, self.0) else { return before };
-        let (last, size) = (before.pixel.unwrap_or(pixel), [WIDTH, pixels.len() / WIDTH]);
-        // A jump of over half the screen to the left is a step through its right edge.
-        let crossed = |axis: usize| (2 * shift(pixel, last, axis) / size[axis] as i32).signum();
-        Location { screen: [0, 1].map(|axis| before.screen[axis] + crossed(axis)), pixel: Some(pixel) }
+        centre(pixels, self.0).map_or(before, |pixel| before.moved_to(pixel, pixels.len() / WIDTH))
     }
 }

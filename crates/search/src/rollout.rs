@@ -13,7 +13,7 @@ use crate::dive::{Dive, ReachedState, Start};
 use crate::player::Player;
 use crate::postponed::Postponed;
 use crate::rooms::{RoomLog, Rooms};
-use crate::routes::{Landmark, Route, Routes};
+use crate::crossings::{Landmark, Crossing, Crossings};
 use crate::trajectory::Trajectory;
 use crate::walk::Walk;
 
@@ -24,9 +24,9 @@ const MEAN_HOLDS: [u32; 3] = [3, 8, 24];
 /// The states so few of the player's moves before a setback are likely to be past saving. They are not archived, and
 /// their cells stay unvisited, so that a rollout which gets there safely finds them new.
 const DOOMED_MOVES: usize = 5;
-/// The chance of looking for a route to a screen that the score has not been in, and that of looking for one to a reward
+/// The chance of looking for a crossing to a screen that the score has not been in, and that of looking for one to a reward
 /// too. That may have been taken already.
-const FOLLOW_ROUTE: f64 = 0.5;
+const FOLLOW_CROSSING: f64 = 0.5;
 const FOLLOW_TO_REWARD: f64 = 0.2;
 
 /// What rollouts read.
@@ -34,7 +34,7 @@ const FOLLOW_TO_REWARD: f64 = 0.2;
 pub struct Known<'a> {
     pub player: Option<Player>,
     pub dive: &'a Dive,
-    pub routes: &'a Routes,
+    pub crossings: &'a Crossings,
     pub postponed: Option<&'a Postponed>,
     pub rooms: &'a Rooms,
 }
@@ -47,7 +47,7 @@ pub struct Rollout {
     pub reached_states: Vec<ReachedState>,
     /// The distinct cells that it passed through, by score and scene.
     pub cells: BTreeMap<(i64, SceneId), Vec<u16>>,
-    pub routes: Vec<Route>,
+    pub crossings: Vec<Crossing>,
     /// The trajectory up to its last reward, if it won one, and that reward's points.
     pub scored: Option<(Trajectory, i32)>,
     /// The state just after a reward that is put off.
@@ -65,15 +65,15 @@ struct Candidate {
     view: Option<View>,
 }
 
-/// The actions of a rollout from the end of this walk: perhaps those of a route, and then random ones.
+/// The actions of a rollout from the end of this walk: perhaps those of a crossing, and then random ones.
 fn plan(known: Known, walk: &Walk, choices: &[Action], rng: &mut impl Rng) -> Vec<Action> {
-    let (follows, seeks_reward) = (rng.random_bool(FOLLOW_ROUTE), rng.random_bool(FOLLOW_TO_REWARD));
+    let (follows, seeks_reward) = (rng.random_bool(FOLLOW_CROSSING), rng.random_bool(FOLLOW_TO_REWARD));
     let is_wanted = |landmark| match landmark {
         Landmark::Screen(screen) => !known.dive.has_reached(walk.trajectory.score, screen),
         Landmark::Reward(_) => seeks_reward,
     };
-    let route = walk.at.pixel.filter(|_| follows).map(|at| known.routes.join(walk.at.screen, at, is_wanted, rng));
-    let mut actions = Vec::from_iter(route.into_iter().flatten().filter_map(Action::new));
+    let crossing = walk.at.pixel.filter(|_| follows).map(|at| known.crossings.join(walk.at.screen, at, is_wanted, rng));
+    let mut actions = Vec::from_iter(crossing.into_iter().flatten().filter_map(Action::new));
     let (hold, mut held) = (*MEAN_HOLDS.choose(rng).expect("there are some"), None);
     actions.truncate(STEPS);
     actions.resize_with(2 * STEPS, || {
@@ -84,8 +84,8 @@ fn plan(known: Known, walk: &Walk, choices: &[Action], rng: &mut impl Rng) -> Ve
 }
 
 impl Rollout {
-    /// Plays until a setback, a new scene or the last step. A setback is a lost life, lost points, the end of the game or
-    /// a reward that is put off.
+    /// Plays until a setback, a new scene or the last step. A setback is a lost life, lost points, the end of the game, a
+    /// reward that comes from a flaw, or one that is put off.
     pub fn play(env: &mut Env, known: Known, start: &Start, seed: u64) -> Result<Rollout> {
         let (mut walk, mut rollout, dive) = (start.state.restore(env)?, Rollout::default(), known.dive);
         let (mut score, mut scene) = (walk.trajectory.score, start.view.scene);
@@ -101,18 +101,19 @@ impl Rollout {
                 break;
             }
             let (lives, before) = (env.lives(), walk.at);
-            let ((outcome, route), frame) = (walk.step(env, known.player, action)?, TileSums::of(env.observation()));
+            let ((outcome, crossing), frame) = (walk.step(env, known.player, action)?, TileSums::of(env.observation()));
             has_moved = walk.at != before || before.pixel.is_none();
             moves += usize::from(has_moved);
             rollout.frames += u64::from(outcome.frames);
             rollout.room_log.add(env, known.rooms);
             let is_put_off = known.postponed.is_some_and(|postponed| postponed.covers(outcome.reward, score));
             score = walk.trajectory.score;
-            if outcome.reward > 0 {
+            let is_flaw = walk.repeats.is_flaw();
+            if outcome.reward > 0 && !is_flaw {
                 (rollout.scored, fewest) = (Some((walk.trajectory.clone(), outcome.reward)), u32::MAX);
             }
-            let is_lost = env.lives() < lives || outcome.reward < 0 || outcome.end.is_some();
-            rollout.routes.extend(route.filter(|_| !is_lost));
+            let is_lost = env.lives() < lives || outcome.reward < 0 || outcome.end.is_some() || is_flaw;
+            rollout.crossings.extend(crossing.filter(|_| !is_lost));
             if is_lost || is_put_off {
                 if !is_lost {
                     rollout.postponed = Some(ReachedState::at(env, &walk)?);

@@ -15,7 +15,7 @@ use crate::player::{Player, Probe};
 use crate::postponed::{Postponed, choose_size};
 use crate::rollout::{Known, Rollout};
 use crate::rooms::Rooms;
-use crate::routes::Routes;
+use crate::crossings::Crossings;
 use crate::trajectory::{self, Trajectory};
 use crate::walk::Walk;
 
@@ -53,7 +53,8 @@ pub struct SearchState {
     pub restarts: u64,
     /// `None` if none was found. The game is then all one screen.
     player: Option<Player>,
-    routes: Routes,
+    #[serde(rename = "routes")]
+    crossings: Crossings,
     dive: Dive,
     postponed: Option<Postponed>,
     /// The frames at which the dive last [advanced](Dive::is_advance).
@@ -99,7 +100,7 @@ impl SearchState {
         if let Some((postponed, reached)) = self.postponed.as_mut().zip(rollout.postponed) {
             postponed.keep(reached);
         }
-        rollout.routes.into_iter().for_each(|route| self.routes.add(route));
+        rollout.crossings.into_iter().for_each(|crossing| self.crossings.add(crossing));
         for reached in rollout.reached_states {
             self.dive.add(reached, self.room());
         }
@@ -140,7 +141,7 @@ impl Search {
             rooms: Rooms::new(),
             restarts: 0,
             player,
-            routes: Routes::default(),
+            crossings: Crossings::default(),
             dive: Dive::default(),
             postponed: None,
             advanced_at: 0,
@@ -171,8 +172,8 @@ impl Search {
         let Search { progress, envs, threads, .. } = self;
         let choose = |_| (progress.dive.choose(&mut progress.rng), progress.rng.random());
         let starts: Vec<(Start, u64)> = (0..ROLLOUTS).map(choose).collect();
-        let SearchState { player, dive, routes, postponed, rooms, .. } = &*progress;
-        let known = Known { player: *player, dive, routes, postponed: postponed.as_ref(), rooms };
+        let SearchState { player, dive, crossings, postponed, rooms, .. } = &*progress;
+        let known = Known { player: *player, dive, crossings, postponed: postponed.as_ref(), rooms };
         let play = |(start, seed): &(Start, u64)| {
             let mut env = envs[rayon::current_thread_index().unwrap_or(0)].lock().expect("a panic ends the search");
             Rollout::play(&mut env, known, start, *seed)

@@ -10,7 +10,7 @@ use crate::dive::{Dive, ReachedState};
 use crate::player::{Location, Player, Probe};
 use crate::postponed::{Postponed, choose_size};
 use crate::rollout::{Known, Rollout};
-use crate::routes::{Landmark, Route, Routes};
+use crate::crossings::{Landmark, Crossing, Crossings};
 use crate::trajectory::start;
 use crate::walk::{SavedState, Walk};
 use crate::{Rooms, Search, Settings, Trajectory};
@@ -144,8 +144,8 @@ fn going_back_gives_a_state_of_the_best_trajectory_from_which_no_reward_of_that_
     let (mut env, mut before, mut dive) = (start(&rom()).unwrap(), Walk::default(), Dive::default());
     best.steps().take(won[0].0 - 1).for_each(|action| _ = before.step(&mut env, None, action.unwrap()).unwrap());
     dive.add(ReachedState::at(&env, &before).unwrap(), ROOM);
-    let (pellets, routes) = (Postponed::of_size(10), Routes::default());
-    let rollouts = roll_out(&mut env, None, dive, &routes, Some(&pellets), 8);
+    let (pellets, crossings) = (Postponed::of_size(10), Crossings::default());
+    let rollouts = roll_out(&mut env, None, dive, &crossings, Some(&pellets), 8);
     assert!(rollouts.iter().flat_map(|rollout| &rollout.reached_states).all(|reached| reached.score == 0));
     assert!(rollouts.iter().filter_map(|rollout| rollout.postponed.as_ref()).any(|reached| reached.score == 10));
 }
@@ -155,12 +155,12 @@ fn roll_out(
     env: &mut Env,
     player: Option<Player>,
     mut dive: Dive,
-    routes: &Routes,
+    crossings: &Crossings,
     postponed: Option<&Postponed>,
     count: u64,
 ) -> Vec<Rollout> {
     let start = dive.choose(&mut rng());
-    let known = Known { player, dive: &dive, routes, postponed, rooms: &Rooms::new() };
+    let known = Known { player, dive: &dive, crossings, postponed, rooms: &Rooms::new() };
     (0..count).map(|seed| Rollout::play(env, known, &start, seed).unwrap()).collect()
 }
 
@@ -191,15 +191,15 @@ fn screens_are_the_rooms_of_montezumas_revenge_even_in_the_dark() {
 }
 
 #[test]
-fn a_route_is_joined_where_it_passes_and_the_shortest_is_kept() {
-    let (mut routes, mut rng, [left, right]) = (Routes::default(), rng(), [[-1, 0], [1, 0]].map(Landmark::Screen));
+fn a_crossing_is_joined_where_it_passes_and_the_shortest_is_kept() {
+    let (mut crossings, mut rng, [left, right]) = (Crossings::default(), rng(), [[-1, 0], [1, 0]].map(Landmark::Screen));
     // Each step's action is its number.
-    let route = |ends, xs: &[u8]| Route { screen: [0, 0], ends, steps: xs.iter().map(|&x| [x, 50]).zip(0..).collect() };
+    let crossing = |ends, xs: &[u8]| Crossing { screen: [0, 0], ends, steps: xs.iter().map(|&x| [x, 50]).zip(0..).collect() };
     for xs in [&[10, 20, 30, 20, 30, 40][..], &[10, 20, 10, 20, 30], &[10, 20, 30, 40, 50, 60, 70]] {
-        routes.add(route([left, right], xs));
+        crossings.add(crossing([left, right], xs));
     }
     let mut joined = |screen, at, wanted| {
-        BTreeSet::from_iter((0..30).map(|_| routes.join(screen, at, |end| end == wanted, &mut rng)))
+        BTreeSet::from_iter((0..30).map(|_| crossings.join(screen, at, |end| end == wanted, &mut rng)))
     };
     assert_eq!(joined([0, 0], [22, 48], right), [vec![1, 2, 3, 4], vec![3, 4]].into());
     for (screen, at, wanted) in [([0, 0], [23, 50], right), ([0, 0], [20, 50], left), ([0, 1], [20, 50], right)] {
@@ -208,26 +208,26 @@ fn a_route_is_joined_where_it_passes_and_the_shortest_is_kept() {
 }
 
 #[test]
-fn a_route_leads_rollouts_to_a_screen_until_their_score_has_been_there() {
-    let ((mut env, player), mut walk, mut routes) = (begin("pitfall"), Walk::default(), Routes::default());
+fn a_crossing_leads_rollouts_to_a_screen_until_their_score_has_been_there() {
+    let ((mut env, player), mut walk, mut crossings) = (begin("pitfall"), Walk::default(), Crossings::default());
     // The way back to the left edge takes longer than most rollouts hold an action for.
     let mut step =
         |env: &mut Env, action| (walk.step(env, player, action).unwrap().1, ReachedState::at(env, &walk).unwrap());
     (0..20).for_each(|_| _ = step(&mut env, Action::RIGHT));
     let first = rmp_serde::to_vec(&step(&mut env, Action::NOOP).1).unwrap();
-    let (route, beyond) = std::iter::repeat_with(|| step(&mut env, Action::LEFT)).find(|it| it.0.is_some()).unwrap();
-    let route = route.unwrap();
-    assert_eq!((route.screen, route.ends[1]), ([0, 0], Landmark::Screen([-1, 0])));
-    routes.add(route);
-    let mut crossings = |routes: &Routes, known: Option<ReachedState>| {
+    let (crossing, beyond) = std::iter::repeat_with(|| step(&mut env, Action::LEFT)).find(|it| it.0.is_some()).unwrap();
+    let crossing = crossing.unwrap();
+    assert_eq!((crossing.screen, crossing.ends[1]), ([0, 0], Landmark::Screen([-1, 0])));
+    crossings.add(crossing);
+    let mut crossed = |crossings: &Crossings, known: Option<ReachedState>| {
         let mut dive = Dive::default();
         dive.add(rmp_serde::from_slice(&first).unwrap(), ROOM);
         // With no room, the later state is dropped again.
         known.into_iter().for_each(|reached| dive.add(ReachedState { steps: 1 << 20, ..reached }, 0));
-        roll_out(&mut env, player, dive, routes, None, 60).iter().filter(|rollout| !rollout.routes.is_empty()).count()
+        roll_out(&mut env, player, dive, crossings, None, 60).iter().filter(|rollout| !rollout.crossings.is_empty()).count()
     };
     let [unknown, wanted, reached] =
-        [crossings(&Routes::default(), None), crossings(&routes, None), crossings(&routes, Some(beyond))];
+        [crossed(&Crossings::default(), None), crossed(&crossings, None), crossed(&crossings, Some(beyond))];
     assert!(wanted > 2 * unknown && wanted > 2 * reached, "{unknown}, {wanted}, {reached}");
 }
 
@@ -237,7 +237,7 @@ fn a_rollout_waits_out_a_slow_death_and_archives_none_of_it() {
     let ((mut env, player), mut walk, mut dive) = (begin("pitfall"), Walk::default(), Dive::default());
     (0..11).for_each(|_| _ = walk.step(&mut env, player, Action::LEFT).unwrap());
     dive.add(ReachedState::at(&env, &walk).unwrap(), ROOM);
-    let rollouts = roll_out(&mut env, player, dive, &Routes::default(), None, 150);
+    let rollouts = roll_out(&mut env, player, dive, &Crossings::default(), None, 150);
     for reached in rollouts.iter().flat_map(|rollout| &rollout.reached_states) {
         reached.state.restore(&mut env).unwrap();
         assert!(player.unwrap().follow(Location::default(), env.palette_indices()).pixel.is_some());

@@ -31,13 +31,13 @@ impl Trajectory {
     }
 
     /// Plays it from the game's start. `visit` sees the environment there, with an empty outcome, and after each step.
-    pub fn play(&self, rom: &Rom, mut visit: impl FnMut(&Env, Outcome)) -> Result<()> {
+    pub fn play(&self, rom: &Rom, mut visit: impl FnMut(&Env, Outcome) -> Result<()>) -> Result<()> {
         let (mut env, mut score) = (start(rom)?, 0);
-        visit(&env, Outcome::default());
+        visit(&env, Outcome::default())?;
         for action in self.steps() {
             let outcome = env.step(action?).context("the trajectory goes on past the game's end")?;
             score += i64::from(outcome.reward);
-            visit(&env, outcome);
+            visit(&env, outcome)?;
         }
         ensure!(
             score == self.score,

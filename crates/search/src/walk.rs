@@ -8,11 +8,12 @@ use serde_bytes::ByteBuf;
 use srex_atari::{Action, Env, Outcome, Snapshot};
 
 use crate::player::{Location, Pixel, Player};
-use crate::routes::{Landmark, Route};
+use crate::crossings::{Landmark, Crossing};
+use crate::repeats::Repeats;
 use crate::trajectory::Trajectory;
 
-/// A longer route is kept without its beginning.
-const LONGEST_ROUTE: usize = 400;
+/// A longer crossing is kept without its beginning.
+const LONGEST_CROSSING: usize = 400;
 
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Walk {
@@ -21,17 +22,20 @@ pub struct Walk {
     /// The last landmark, and the steps since.
     landmark: Option<Landmark>,
     since: VecDeque<(Pixel, u8)>,
+    #[serde(default)]
+    pub repeats: Repeats,
 }
 
 impl Walk {
-    /// Takes a step in `env`. If that comes to a landmark, the result has the route from the one before.
-    pub fn step(&mut self, env: &mut Env, player: Option<Player>, action: Action) -> Result<(Outcome, Option<Route>)> {
+    /// Takes a step in `env`. If that comes to a landmark, the result has the crossing from the one before.
+    pub fn step(&mut self, env: &mut Env, player: Option<Player>, action: Action) -> Result<(Outcome, Option<Crossing>)> {
         let (outcome, before) = (env.step(action)?, self.at);
         self.trajectory.actions.push(action.index());
         self.trajectory.score += i64::from(outcome.reward);
         self.at = player.map_or(before, |player| player.follow(before, env.palette_indices()));
+        self.repeats.follow(self.at.screen != before.screen, outcome.reward);
         self.since.extend(before.pixel.map(|pixel| (pixel, action.index())));
-        self.since.drain(..self.since.len().saturating_sub(LONGEST_ROUTE));
+        self.since.drain(..self.since.len().saturating_sub(LONGEST_CROSSING));
         let [reached, left] = match self.at.screen != before.screen {
             true => [self.at.screen, before.screen].map(Landmark::Screen),
             false if outcome.reward > 0 => [Landmark::Reward(outcome.reward); 2],
@@ -39,7 +43,7 @@ impl Walk {
         };
         let (first, steps) =
             (self.landmark.replace(left).unwrap_or(Landmark::Reward(0)), std::mem::take(&mut self.since));
-        Ok((outcome, Some(Route { screen: before.screen, ends: [first, reached], steps: steps.into() })))
+        Ok((outcome, Some(Crossing { screen: before.screen, ends: [first, reached], steps: steps.into() })))
     }
 }
 

@@ -1,60 +1,78 @@
-//! Episodes that begin at the states of a search's trajectory, and so teach the agent to follow it. They are learned from
-//! like any other, and count toward no score.
+//! Episodes that begin at the states of a search's trajectory, and so teach the agent to follow its route. They are learned
+//! from like any other, and count toward no score.
 
-mod curriculum;
+mod attempt;
+mod departures;
 
 use anyhow::{Context, Result, ensure};
 use rand::Rng;
 use rand_xoshiro::Xoshiro256PlusPlus;
 use serde::{Deserialize, Serialize};
-use srex_atari::{End, Pool, Rom, Snapshot};
+use srex_atari::{Action, End, Pool, Rom};
 use srex_bonus::Checkpointed;
 use srex_config::{Config, Reset};
 use srex_learner::Metrics;
-use srex_search::Trajectory;
+use srex_replay::Step;
+use srex_search::{Route, Trajectory};
 
-use self::curriculum::{Attempt, Curriculum, Frontier, STATE_EVERY};
+use self::attempt::{Attempt, Lesson};
+use self::departures::Departures;
 use crate::part::{Changes, Part};
+
+/// An attempt is logged as a success if it passes so many waypoints, or the last.
+const SUCCESS: usize = 30;
+/// The chance that an attempt goes on after a lost life. It then meets what a scored episode does and the trajectory never
+/// did: fewer lives, an enemy that is gone, and a trap at another moment of its cycle.
+const GO_ON: f64 = 0.75;
+/// The share of ε that a guided agent's scored episodes have. It explores in its attempts.
+const SCORED_EPSILON: f64 = 0.1;
+/// Its least ε while it stalls. A greedy agent on a still screen would never do anything else.
+const STALLING_EPSILON: f64 = 0.1;
 
 /// The part that gives each emulator its role: to play from the game's start, or to make attempts from restored states.
 pub(crate) struct Starts {
     config: Config,
     rom: Rom,
-    /// The trajectory's state at every [`STATE_EVERY`]th step, with the lives left there.
-    states: Vec<(Snapshot, i32)>,
     /// `None` in a run that restores nothing.
-    course: Option<(Curriculum, StartsState)>,
+    course: Option<Course>,
+    /// For a guided agent, those of each emulator's last step.
+    lessons: Vec<Lesson>,
 }
 
-/// What a checkpoint holds. The states are made again from the trajectory.
+struct Course {
+    route: Route,
+    departures: Departures,
+    state: StartsState,
+}
+
+/// What a checkpoint holds. The rest is made again from the trajectory.
 #[derive(Clone, Serialize, Deserialize)]
 struct StartsState {
     trajectory: Trajectory,
-    progress: Vec<Frontier>,
-    /// For each of the pool's last emulators, its attempt and its lives. There is none before its first step.
-    attempts: Vec<Option<(Attempt, i32)>>,
+    /// The furthest waypoint of any scored episode.
+    #[serde(default)]
+    reached: usize,
+    /// Each emulator's attempt or scored episode. A checkpoint of format 3 has none.
+    #[serde(default)]
+    under_way: Vec<Attempt>,
     rng: Xoshiro256PlusPlus,
 }
 
 impl Starts {
     pub fn new(config: &Config, rom: &Rom) -> Starts {
-        Starts { config: config.clone(), rom: rom.clone(), states: Vec::new(), course: None }
+        Starts { config: config.clone(), rom: rom.clone(), course: None, lessons: Vec::new() }
     }
 
     /// Sets out along a trajectory.
     pub fn begin(&mut self, trajectory: Trajectory, rng: Xoshiro256PlusPlus) -> Result<()> {
-        let (mut states, mut rewards) = (Vec::new(), Vec::new());
-        trajectory.play(&self.rom, |env, outcome| {
-            states.extend(rewards.len().is_multiple_of(STATE_EVERY).then(|| (env.snapshot(), env.lives())));
-            rewards.push(outcome.reward);
-        })?;
-        let curriculum = Curriculum::new(&rewards[1..], self.config.starts.mastery);
-        let (progress, attempts) = (curriculum.first_progress(), vec![None; self.config.restarting_envs()]);
+        let route = Route::of(&trajectory, &self.rom)?;
+        let departures = Departures::of(&route, &trajectory, &self.rom)?;
         ensure!(
-            !progress.is_empty(),
+            trajectory.score > 0 && !departures.is_empty(),
             "the search has scored no points, so there is nothing to learn\nSearch for longer."
         );
-        (self.states, self.course) = (states, Some((curriculum, StartsState { trajectory, progress, attempts, rng })));
+        let under_way = vec![Attempt::default(); self.config.actor.envs];
+        self.course = Some(Course { route, departures, state: StartsState { trajectory, reached: 0, under_way, rng } });
         Ok(())
     }
 
@@ -62,32 +80,83 @@ impl Starts {
         env + self.config.restarting_envs() >= self.config.actor.envs
     }
 
+    /// An emulator's ε, where the run's is `epsilon`.
+    pub fn epsilon(&self, env: usize, epsilon: f64) -> f64 {
+        match self.course.as_ref().filter(|_| self.config.starts.guided) {
+            Some(Course { route, state, .. }) if state.under_way[env].is_stalling(route) => epsilon.max(STALLING_EPSILON),
+            Some(_) if !self.is_restored(env) => SCORED_EPSILON * epsilon,
+            _ => epsilon,
+        }
+    }
+
+    /// The route that a guided agent is shown.
+    pub fn guide(&self) -> Option<&Route> {
+        self.course.as_ref().filter(|_| self.config.starts.guided).map(|course| &course.route)
+    }
+
+    /// Marks the way on the frames that the emulators are to act on, where no step has led to them.
+    pub fn mark(&self, pool: &mut Pool) {
+        let Some((route, course)) = self.guide().zip(self.course.as_ref()) else { return };
+        for (env, attempt) in course.state.under_way.iter().enumerate() {
+            pool.draw_on_observation(env, |frame| route.mark(&attempt.progress, frame));
+        }
+    }
+
+    /// Replaces the actions of the attempts that are still taking the trajectory's.
+    pub fn lead(&mut self, mut actions: Vec<Action>) -> Vec<Action> {
+        if let Some(Course { state: StartsState { trajectory, under_way, .. }, .. }) = &mut self.course {
+            for (action, attempt) in actions.iter_mut().zip(under_way) {
+                let led = attempt.led.next().and_then(|step| Action::new(*trajectory.actions.get(step)?));
+                *action = led.unwrap_or(*action);
+            }
+        }
+        actions
+    }
+
     /// Follows a step of the pool, and restarts each emulator whose attempt is over.
     pub fn follow(&mut self, pool: &mut Pool, metrics: &mut Metrics) -> Result<()> {
-        let Some((curriculum, StartsState { progress, attempts, rng, .. })) = &mut self.course else { return Ok(()) };
-        for (env, under_way) in (pool.envs() - attempts.len()..).zip(attempts) {
-            let lost_life = under_way.as_ref().is_some_and(|(_, lives)| pool.lives(env) < *lives);
-            if let Some((attempt, lives)) = under_way {
-                *lives = pool.lives(env);
-                let (judged, goes_on) = curriculum.follow(progress, attempt, pool.outcome(env), lost_life);
-                judged.into_iter().for_each(|has_won| metrics.record("starts/success", u8::from(has_won).into()));
-                if goes_on {
-                    continue;
-                }
+        let Some(Course { route, departures, state }) = &mut self.course else { return Ok(()) };
+        let StartsState { reached, under_way, rng, .. } = state;
+        let scored = self.config.actor.envs - self.config.restarting_envs();
+        self.lessons.clear();
+        for (env, attempt) in under_way.iter_mut().enumerate() {
+            let lesson = attempt.follow(route, pool, env);
+            if self.config.starts.guided {
+                pool.draw_on_final_observation(env, |frame| route.mark(&attempt.progress, frame));
+                self.lessons.push(lesson);
             }
-            let (state, attempt) = curriculum.choose(progress, rng);
-            let (snapshot, lives) = &self.states[state];
-            pool.restart_at(env, snapshot, rng.random(), if lost_life { End::Terminated } else { End::Truncated })?;
-            *under_way = Some((attempt, *lives));
+            let (has_ended, is_finished) = (pool.outcome(env).end.is_some(), route.is_finished(&attempt.progress));
+            if env < scored {
+                *reached = attempt.furthest.max(*reached);
+                if has_ended {
+                    metrics.record("starts/mastered", (attempt.furthest + 1) as f64 / route.waypoints().len() as f64);
+                    *attempt = Attempt::default();
+                }
+            } else if has_ended || is_finished || attempt.is_stuck(route) || lesson.has_failed && !rng.random_bool(GO_ON) {
+                let is_success = is_finished || attempt.furthest >= attempt.first + SUCCESS;
+                metrics.record("starts/success", u8::from(is_success).into());
+                let (next, snapshot) = departures.choose((!is_finished).then_some(attempt.furthest), *reached, rng);
+                let end = if lesson.has_failed { End::Terminated } else { End::Truncated };
+                pool.restart_at(env, snapshot, rng.random(), end)?;
+                *attempt = next;
+            }
         }
-        metrics.record("starts/mastered", curriculum.mastered(progress));
+        self.mark(pool);
         Ok(())
+    }
+
+    /// An emulator's last step, as it is to be learned from. For a guided agent, a failure ends the return.
+    pub fn taught(&self, env: usize, step: Step) -> Step {
+        let step = Step { is_restored: self.is_restored(env), ..step };
+        let Some(&Lesson { reward, has_failed }) = self.lessons.get(env) else { return step };
+        let terminated = step.terminated || has_failed;
+        Step { game_reward: reward, terminated, truncated: step.truncated && !terminated, ..step }
     }
 }
 
 impl Part for Starts {
     fn state(&self) -> Result<Vec<u8>> {
-        self.course.as_ref().map(|(_, state)| state.clone()).save()
+        self.course.as_ref().map(|course| course.state.clone()).save()
     }
 
     fn take_over(&mut self, state: &[u8], changes: &Changes) -> Result<Vec<&'static str>> {
@@ -96,12 +165,12 @@ impl Part for Starts {
         }
         let saved = rmp_serde::from_slice::<Option<StartsState>>(state)?.context("it has no trajectory")?;
         self.begin(saved.trajectory, saved.rng)?;
-        let (curriculum, own) = self.course.as_mut().expect("it has just begun");
-        ensure!(curriculum.fits(&saved.progress), "its progress is not along its trajectory");
-        own.progress = saved.progress;
-        if !changes.reset(Reset::Episodes) {
-            ensure!(saved.attempts.len() == own.attempts.len(), "it does not have an attempt for each emulator");
-            own.attempts = saved.attempts;
+        let Course { route, state, .. } = self.course.as_mut().expect("it has just begun");
+        state.reached = saved.reached;
+        if !changes.reset(Reset::Episodes) && !saved.under_way.is_empty() {
+            ensure!(saved.under_way.len() == state.under_way.len(), "it does not have an attempt for each emulator");
+            ensure!(saved.under_way.iter().all(|it| route.fits(&it.progress)), "its attempts are not along its route");
+            state.under_way = saved.under_way;
         }
         Ok(Vec::new())
     }

@@ -14,7 +14,7 @@ use srex_runs::{Checkpoint, Folder, Origin, Status, WEIGHTS};
 
 use super::session::Session;
 use super::source::{LoadedSource, Source};
-use super::starts::{FoundTrajectory, check_starts, inherit_starts};
+use super::starts::{FoundTrajectory, WITH_STARTS, check_starts, inherit_starts};
 use super::stored::{StoredConfig, announce_changes};
 use crate::path_check::checked_path;
 use crate::{ConfigSpec, Notify, PythonLink, StartProgress, find_rom};
@@ -46,7 +46,7 @@ impl RunPlan {
 
     /// The same for a run that begins from `source`. One that has already done so is continued. Some of its episodes
     /// begin at the states of `starts`. `default` is asked for the config of a run that is given none, and has none from
-    /// a folder or a source.
+    /// a folder, a source or `starts`.
     pub fn make_from(
         source: Option<&Source>,
         starts: Option<FoundTrajectory>,
@@ -82,7 +82,8 @@ impl RunPlan {
             spec = inherit_starts(spec, earlier, has_state);
         }
         if spec.configs.is_empty() && earlier.is_none() {
-            spec.configs.extend(default()?.map(str::to_owned));
+            let name = if starts.is_some() { Some(WITH_STARTS) } else { default()? };
+            spec.configs.extend(name.map(str::to_owned));
         }
         let config = spec.resolve_over(defaults, earlier, stored.as_ref().map(|stored| &stored.latest), notify)?;
         loaded.as_ref().map(|source| source.check(&config)).transpose().map_err(usage)?;

@@ -153,6 +153,7 @@ impl Session {
                 config: self.config.to_toml(),
                 frames: stats.frames.0,
                 bonus: state.trainer.bonus_model(WeightsFile::MAX_BONUS_BYTES)?.filter(|_| is_built_in),
+                route: self.trainer.guide().map(|route| route.to_bytes()).transpose()?,
             },
             optimiser: learner.optimiser()?,
             state,

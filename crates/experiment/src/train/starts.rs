@@ -10,6 +10,9 @@ use srex_search::{FRAME_SKIP, Trajectory};
 
 use crate::ConfigSpec;
 
+/// The config of a run that is given a search and no config.
+pub(super) const WITH_STARTS: &str = "follower";
+
 /// A search's best trajectory, with what finding it cost.
 pub struct FoundTrajectory {
     pub(super) game: String,
@@ -72,6 +75,10 @@ pub(super) fn inherit_starts(spec: ConfigSpec, earlier: &Config, has_its_state: 
 /// trajectory of another game.
 pub(super) fn check_starts(config: &Config, given: Option<&FoundTrajectory>, saved: Option<&Config>) -> Result<()> {
     let named = &config.starts.trajectory;
+    ensure!(
+        !config.starts.guided || !named.is_empty(),
+        "this agent is guided along a search's route, and is given none\nName the search's folder: --starts DIR"
+    );
     match given {
         Some(FoundTrajectory { game, .. }) => {
             ensure!(*game == config.game, "the search is of {game}, but the run is of {}", config.game)

@@ -106,10 +106,11 @@ pub fn run(args: Args) -> Result<()> {
     if reason.is_none() {
         stop.release();
     }
-    notice("Replaying the best trajectory, for its video, its trace and its states.");
+    notice("Replaying the best trajectory, for its route, its video, its trace and its states.");
     // The trace needs the archives' memory.
     let (best, seed) = (search.progress().best.clone(), search.progress().settings.seed);
     drop(search);
+    products::write_route(folder.path(), &rom, &best)?;
     products::write_replay(folder.path(), &rom, &best, seed)?;
     let Some(reason) = reason else { return args.conclude(&summary) };
     Err(Stopped(format!("Stopped by {reason} at {} frames. The same command continues the search.", summary.frames))

@@ -1,4 +1,4 @@
-//! What a search leaves for its user. The video, the trace and the states that are there are always of `best.json`.
+//! What a search leaves for its user. The route, the video, the trace and the states that are there are always of `best.json`.
 
 use std::path::{Path, PathBuf};
 use std::{fs, io};
@@ -8,13 +8,14 @@ use serde_json::json;
 use srex_atari::{FrameShape, Preprocessing, Rom, Screen, StackedEnv, Variant};
 use srex_media::{Picture, Video};
 use srex_runs::{RoomRecord, SEARCH_BEST, SearchBest, SearchFolder, Trace, TraceMetadata, replace_file};
-use srex_search::{FRAME_SKIP, MAX_FRAMES, SearchState, Trajectory};
+use srex_search::{FRAME_SKIP, MAX_FRAMES, Route, SearchState, Trajectory, Waypoint};
 use srex_spaces::{PIXELS, STACK};
 
 /// A state is kept at every so many steps of the best trajectory, and at its end.
 const STATE_EVERY: usize = 50;
 const VIDEO: &str = "best.gif";
 const TRACE: &str = "best.safetensors";
+const ROUTE: &str = "route.csv";
 const STATES: &str = "states";
 /// The folder in which the video is made, so that the next start can remove what a killed one left of it.
 const UNFINISHED_VIDEO: &str = "best.gif.partial";
@@ -38,7 +39,7 @@ pub fn write_best(folder: &Path, SearchState { settings, best, .. }: &SearchStat
     remove(&folder.join(UNFINISHED_VIDEO), fs::remove_dir_all)?;
     if let Some(steps) = SearchBest::read(&file).ok().filter(|old| *old != best).map(|old| old.actions.len()) {
         let states = (0..=steps).filter_map(|step| state_file(folder, step, steps));
-        for path in states.chain([folder.join(VIDEO), folder.join(TRACE)]) {
+        for path in states.chain([VIDEO, TRACE, ROUTE].map(|name| folder.join(name))) {
             remove(&path, fs::remove_file)?;
             remove(&path.with_added_extension("partial"), fs::remove_file)?;
         }
@@ -57,6 +58,16 @@ pub fn write_map(folder: &SearchFolder, SearchState { settings, rooms, .. }: &Se
     folder.write_rooms(&records, &positions)?;
     let Some(map) = srex_study::report::search_map(settings.game.id(), folder.path()) else { return Ok(()) };
     replace_file(&folder.path().join("map.svg"), |out| writeln!(out, "{map}"))
+}
+
+/// Writes `route.csv`.
+pub fn write_route(folder: &Path, rom: &Rom, best: &Trajectory) -> Result<()> {
+    let route = Route::of(best, rom)?;
+    replace_file(&folder.join(ROUTE), |out| {
+        writeln!(out, "step,leg,x,y,points")?;
+        let write = |Waypoint { step, leg, pixel: [x, y], points }: &_| writeln!(out, "{step},{leg},{x},{y},{points}");
+        route.waypoints().iter().try_for_each(write)
+    })
 }
 
 /// Plays the trajectory in the environment that Python has, for `best.gif`, `best.safetensors` and `states/`.

@@ -62,7 +62,7 @@ impl SrPretrainer {
             let acted_on: Vec<u64> = (0..envs).map(|env| collector.replay().newest_frame(env)).collect();
             collector.send(policy.actions())?;
             collector.wait()?;
-            let steps = collector.store(&mut learner, &mut Vec::new(), |_| false, |_, _| Ok(vec![0.0; envs]))?;
+            let steps = collector.store(&mut learner, &mut Vec::new(), |_, step| step, |_, _| Ok(vec![0.0; envs]))?;
             frames += steps.iter().map(|(transition, _)| u64::from(transition.outcome.frames)).sum::<u64>();
             for frame in acted_on {
                 let Sample { rows, step, .. } = collector.replay().get(frame).expect("a step that was taken is ready");

@@ -9,15 +9,15 @@ use serde::{Deserialize, Serialize};
 
 use crate::player::{Pixel, ScreenOffset};
 
-/// Any more routes are not kept.
-const MOST_ROUTES: usize = 4096;
-/// A route is joined from no more pixels away than this.
+/// Any more crossings are not kept.
+const MOST_CROSSINGS: usize = 4096;
+/// A crossing is joined from no more pixels away than this.
 const NEAR: u8 = 2;
 
 /// Where the player was before each step, and the action.
 type Steps = Vec<(Pixel, u8)>;
 
-/// Where a route begins or ends.
+/// Where a crossing begins or ends.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub enum Landmark {
     /// The way from this screen, or to it.
@@ -28,24 +28,24 @@ pub enum Landmark {
 
 /// A way across a screen.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Route {
+pub struct Crossing {
     pub screen: ScreenOffset,
     pub ends: [Landmark; 2],
     pub steps: Steps,
 }
 
-/// For each screen, the shortest route between each two landmarks.
+/// For each screen, the shortest crossing between each two landmarks.
 #[derive(Default, Serialize, Deserialize)]
-pub struct Routes {
+pub struct Crossings {
     known: BTreeMap<ScreenOffset, BTreeMap<[Landmark; 2], Steps>>,
     count: usize,
 }
 
-impl Routes {
-    pub fn add(&mut self, Route { screen, ends, steps }: Route) {
-        match self.known.get_mut(&screen).and_then(|routes| routes.get_mut(&ends)) {
+impl Crossings {
+    pub fn add(&mut self, Crossing { screen, ends, steps }: Crossing) {
+        match self.known.get_mut(&screen).and_then(|crossings| crossings.get_mut(&ends)) {
             Some(known) if known.len() > steps.len() => *known = steps,
-            None if self.count < MOST_ROUTES => {
+            None if self.count < MOST_CROSSINGS => {
                 self.count += 1;
                 self.known.entry(screen).or_default().insert(ends, steps);
             }
@@ -53,8 +53,8 @@ impl Routes {
         }
     }
 
-    /// The rest of a random route that passes this pixel and leads to a landmark that `is_wanted`. It is empty if there is
-    /// none. Where the route passes more than once, it is joined at the last time as often as not.
+    /// The rest of a random crossing that passes this pixel and leads to a landmark that `is_wanted`. It is empty if there is
+    /// none. Where the crossing passes more than once, it is joined at the last time as often as not.
     pub fn join(
         &self,
         screen: ScreenOffset,
@@ -63,11 +63,11 @@ impl Routes {
         rng: &mut impl Rng,
     ) -> Vec<u8> {
         let is_near = |&(pixel, _): &(Pixel, u8)| (0..2).all(|axis| pixel[axis].abs_diff(at[axis]) <= NEAR);
-        let routes = self.known.get(&screen).into_iter().flatten();
-        let passing = routes.filter(|([_, end], steps)| is_wanted(*end) && steps.iter().any(is_near));
+        let crossings = self.known.get(&screen).into_iter().flatten();
+        let passing = crossings.filter(|([_, end], steps)| is_wanted(*end) && steps.iter().any(is_near));
         let Some((_, steps)) = passing.choose(rng) else { return Vec::new() };
         let joins = Vec::from_iter((0..steps.len()).filter(|&step| is_near(&steps[step])));
         let join = if rng.random_bool(0.5) { joins.last() } else { joins.choose(rng) };
-        steps[*join.expect("the route passes")..].iter().map(|&(_, action)| action).collect()
+        steps[*join.expect("the crossing passes")..].iter().map(|&(_, action)| action).collect()
     }
 }
