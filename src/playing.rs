@@ -85,19 +85,20 @@ impl Player<'_> {
         let TrainedAgent { model, guide, config, frames, .. } = agent;
         notice(format_args!("Playing {} with weights trained for {frames} frames, on {device}.", config.game));
         let (protocol, mut progress) = (srex_actor::protocol(&config.env), srex_lite::progress::reporter());
-        Evaluation { model, guide: guide.as_ref(), rom, protocol, seed, epsilon, threads: config.threads(), watched }.play(
-            episodes,
-            &mut |moment| {
-                let mut own = match (bonuses.remove(&moment.episode), &idle) {
-                    (None, Some(agent)) => EpisodeBonus::load(weights, agent, device, note)?,
-                    (own, _) => own.flatten(),
-                };
-                let bonus = own.as_mut().map(|own| own.of(&moment)).transpose()?;
-                let psi_norm = own.as_ref().and_then(EpisodeBonus::psi_norm).or(moment.psi_norm);
-                bonuses.extend((!moment.is_last).then_some((moment.episode, own)));
-                watch(Watched { moment, config, bonus, psi_norm })
-            },
-            &mut |done| progress("Playing episodes", done as u64, episodes as u64),
-        )
+        Evaluation { model, guide: guide.as_ref(), rom, protocol, seed, epsilon, threads: config.threads(), watched }
+            .play(
+                episodes,
+                &mut |moment| {
+                    let mut own = match (bonuses.remove(&moment.episode), &idle) {
+                        (None, Some(agent)) => EpisodeBonus::load(weights, agent, device, note)?,
+                        (own, _) => own.flatten(),
+                    };
+                    let bonus = own.as_mut().map(|own| own.of(&moment)).transpose()?;
+                    let psi_norm = own.as_ref().and_then(EpisodeBonus::psi_norm).or(moment.psi_norm);
+                    bonuses.extend((!moment.is_last).then_some((moment.episode, own)));
+                    watch(Watched { moment, config, bonus, psi_norm })
+                },
+                &mut |done| progress("Playing episodes", done as u64, episodes as u64),
+            )
     }
 }

@@ -65,7 +65,7 @@ pub struct Args {
     /// Start a new run from a copy of this one's whole state. Settings that affect learning may change
     #[arg(long, value_name = "RUN_DIR")]
     fork: Option<PathBuf>,
-    /// Begin some episodes at the states of this search's best trajectory. The scores are then marked as trained with restores
+    /// Begin some episodes at the states of this search's best trajectory. With no --config it trains `follower`. The scores are marked as trained with restores
     #[arg(long, value_name = "SEARCH_DIR")]
     starts: Option<PathBuf>,
     /// Import this bonus in Python, and make it with the settings bonus.python.args.NAME

@@ -45,7 +45,7 @@ fn a_search_that_is_stopped_and_extended_is_the_unbroken_one() {
     succeed(&mut search(&out, "--frames 20k --threads 2"));
     assert_eq!(without_clock(json(&mut search(&out, flags))), unbroken);
     assert!(products(&out) == products(&whole));
-    for name in ["best.json", "best.gif", "best.safetensors", "map.svg", "states/00000.state"] {
+    for name in ["best.json", "route.csv", "best.gif", "best.safetensors", "map.svg", "states/00000.state"] {
         assert!(out.join(name).exists(), "{name}");
     }
     let scores = boards(&[&out])[0]["scalars"]["search/best_trajectory_score"].take();

@@ -8,7 +8,7 @@ use crate::harness::{json, refuse, srex, succeed};
 use crate::training::{boards, episodes, place, reached, repository, tiny};
 
 /// A search of Montezuma's Revenge that scores 5,700, with its frames.
-fn search() -> (std::path::PathBuf, u64) {
+pub fn search() -> (std::path::PathBuf, u64) {
     let folder = repository("tests/fixtures/search-with-rewards");
     let summary: serde_json::Value = serde_json::from_slice(&fs::read(folder.join("search.json")).unwrap()).unwrap();
     (folder, summary["frames"].as_u64().unwrap())
@@ -23,11 +23,15 @@ fn train(run: &Path, frames: u64, starts: Option<&Path>) -> Command {
 
 #[test]
 fn a_run_continues_without_its_search_scores_only_true_episodes_and_stays_marked() {
+    [&[][..], &["--set=starts.guided=true"]].into_iter().for_each(continues_and_stays_marked);
+}
+
+fn continues_and_stays_marked(flags: &[&str]) {
     let ((home, broken), (folder, search_frames)) = (place(), search());
     let whole = home.path().join("whole");
-    assert!(succeed(&mut train(&whole, 4000, Some(&folder))).contains("frames, with restores."));
-    succeed(&mut train(&broken, 1500, Some(&folder)));
-    succeed(&mut train(&broken, 4000, None));
+    assert!(succeed(train(&whole, 4000, Some(&folder)).args(flags)).contains("frames, with restores."));
+    succeed(train(&broken, 1500, Some(&folder)).args(flags));
+    succeed(train(&broken, 4000, None).args(flags));
     let weights = |run: &Path| fs::read(run.join("weights.safetensors")).unwrap();
     assert!(weights(&broken) == weights(&whole) && episodes(&broken) == episodes(&whole));
 
@@ -40,7 +44,9 @@ fn a_run_continues_without_its_search_scores_only_true_episodes_and_stays_marked
     );
     let scalars = boards(&[&whole])[0]["scalars"].take();
     let values = |tag: &str| Vec::from_iter(scalars[tag].as_array().unwrap().iter().map(|it| it[1].as_f64().unwrap()));
-    assert!(values("starts/success").iter().any(|&share| share > 0.0) && !values("starts/mastered").is_empty());
+    assert!(
+        !values("starts/success").is_empty() && values("starts/mastered").iter().all(|it| (1e-4..0.3).contains(it))
+    );
 
     let child = home.path().join("child");
     succeed(tiny(&child, &["frames=400"]).arg("--init").arg(&whole));
@@ -59,6 +65,7 @@ fn a_search_that_does_not_fit_is_refused_before_anything_is_written() {
     refuse(&mut train(&run, 0, Some(&folder)), &["count toward it"]);
     refuse(&mut train(&run, 400, None), &["starts.share would have no effect"]);
     refuse(train(&run, 400, None).args(["--set", "starts.trajectory=5"]), &["--starts DIR"]);
+    refuse(srex().args(["train", "--config=follower", "--run-dir"]).arg(&run), &["guided", "--starts DIR"]);
     for (set, words) in [("game=pong", "the search is of montezuma_revenge"), ("actor.envs=1", "raise actor.envs")] {
         refuse(train(&run, 400, Some(&folder)).args(["--set", set]), &[words]);
     }
@@ -79,8 +86,43 @@ fn a_search_that_does_not_fit_is_refused_before_anything_is_written() {
 #[test]
 fn an_attempt_that_scores_is_not_among_the_best_episodes() {
     let ((_home, run), (folder, _)) = (place(), search());
-    succeed(train(&run, 4000, Some(&folder)).args(["--set", "replay.best_frames=90", "--set", "replay.capacity=2000"]));
+    succeed(train(&run, 30_000, Some(&folder)).args(["--set", "checkpoint.every_frames=0"]).args([
+        "--set",
+        "replay.best_frames=90",
+        "--set",
+        "replay.capacity=2000",
+    ]));
     let scalars = boards(&[&run])[0]["scalars"].take();
     assert!(scalars["starts/success"].as_array().unwrap().iter().any(|it| it[1].as_f64() > Some(0.0)));
     assert!(scalars["replay/best_score"].is_null(), "{}", scalars["replay/best_score"]);
+}
+
+#[test]
+fn with_no_config_a_search_trains_the_follower_whose_weights_show_it_the_route() {
+    let ((home, run), (folder, search_frames)) = (place(), search());
+    let sets = [&format!("frames={}", search_frames + 1000), "actor.envs=8", "actor.warmup_steps=200"];
+    succeed(
+        srex()
+            .args(["train", "--device=cpu", "--starts"])
+            .arg(folder)
+            .arg("--run-dir")
+            .arg(&run)
+            .args(sets.map(|it| format!("--set={it}"))),
+    );
+    assert!(fs::read_to_string(run.join("config.toml")).unwrap().contains("name = \"follower\""));
+    let trace = home.path().join("trace.safetensors");
+    succeed(
+        srex().arg("eval").arg(&run).args(["--episodes=1", "--set=env.max_episode_frames=50", "--trace"]).arg(&trace),
+    );
+    // Nothing in the first room is white. The marks are three dots of four pixels.
+    let bytes = fs::read(trace).unwrap();
+    let frames = safetensors::SafeTensors::deserialize(&bytes).unwrap().tensor("observation").unwrap();
+    assert_eq!(frames.data()[..84 * 84].iter().filter(|&&grey| grey == 255).count(), 12);
+}
+
+#[test]
+fn the_shipped_follower_finishes_the_first_level() {
+    let weights = repository("checkpoints/montezuma_revenge-follower.safetensors");
+    let found = json(srex().arg("eval").arg(weights).args(["--episodes=4", "--epsilon=0.01", "--device=cpu"]));
+    assert!(found["scores"].as_array().unwrap().iter().any(|score| score.as_i64() > Some(15_000)), "{found}");
 }

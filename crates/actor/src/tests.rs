@@ -370,11 +370,9 @@ fn a_policy_that_never_moves_ends_at_the_cap() {
         actions.push(moment.action.index());
         Ok(())
     };
-    let played = Evaluation { model: &mut model, guide: None, rom, protocol, seed: 0, epsilon: 0.0, threads: 1, watched: 1 }.play(
-        2,
-        &mut watch,
-        &mut |_| (),
-    );
+    let played =
+        Evaluation { model: &mut model, guide: None, rom, protocol, seed: 0, epsilon: 0.0, threads: 1, watched: 1 }
+            .play(2, &mut watch, &mut |_| ());
     assert_eq!(played.unwrap(), vec![Played { score: 0, frames: 1000, truncated: true, rooms: [].into() }; 2]);
     assert_eq!(actions, [0; 200]);
 }
@@ -399,7 +397,8 @@ fn warm_up_training_and_evaluation_take_every_minimal_action_and_no_other() {
     };
     model.load(&weights).unwrap();
     let protocol = protocol(&config.env);
-    let mut evaluation = Evaluation { model: &mut model, guide: None, rom, protocol, seed: 0, epsilon: 0.5, threads: 1, watched: 1 };
+    let mut evaluation =
+        Evaluation { model: &mut model, guide: None, rom, protocol, seed: 0, epsilon: 0.5, threads: 1, watched: 1 };
     evaluation.play(1, &mut watch, &mut |_| ()).unwrap();
     for actions in [&trained[..200], &trained[200..], &played] {
         assert_eq!(BTreeSet::from_iter(actions), [&0, &2, &5].into());

@@ -12,7 +12,8 @@ fn arrays(value: f32) -> Arrays {
 }
 
 fn contents(frames: u64) -> CheckpointContents<u64> {
-    let weights = WeightsFile { arrays: arrays(frames as f32), config: "seed = 1\n".into(), frames, bonus: None, route: None };
+    let weights =
+        WeightsFile { arrays: arrays(frames as f32), config: "seed = 1\n".into(), frames, bonus: None, route: None };
     CheckpointContents {
         weights,
         optimiser: arrays(-1.0),

@@ -67,7 +67,11 @@ impl WeightsFile {
         let config = metadata.remove("config").with_context(|| lacks("config"))?;
         let unpack = |text| anyhow::Ok(zstd::bulk::decompress(&BASE64_STANDARD.decode(text)?, Self::MAX_BONUS_BYTES)?);
         let packed = |key| {
-            metadata.get(key).map(unpack).transpose().with_context(|| format!("the {key} in {} is damaged", path.display()))
+            metadata
+                .get(key)
+                .map(unpack)
+                .transpose()
+                .with_context(|| format!("the {key} in {} is damaged", path.display()))
         };
         let (bonus, route) = (packed("bonus")?, packed("route")?);
         Ok(WeightsFile { arrays: read_arrays(path, WHAT)?, config, frames, bonus, route })

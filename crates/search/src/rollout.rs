@@ -9,11 +9,11 @@ use rand_xoshiro::Xoshiro256PlusPlus;
 use srex_atari::{Action, Env, Snapshot};
 use srex_counts::{SceneId, TileSums, View};
 
+use crate::crossings::{Crossing, Crossings, Landmark};
 use crate::dive::{Dive, ReachedState, Start};
 use crate::player::Player;
 use crate::postponed::Postponed;
 use crate::rooms::{RoomLog, Rooms};
-use crate::crossings::{Landmark, Crossing, Crossings};
 use crate::trajectory::Trajectory;
 use crate::walk::Walk;
 

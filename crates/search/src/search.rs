@@ -10,12 +10,12 @@ use serde::{Deserialize, Serialize};
 use srex_atari::{Env, Game, Rom, Snapshot};
 use srex_counts::View;
 
+use crate::crossings::Crossings;
 use crate::dive::{Dive, MOST_ARCHIVES, ReachedState, Start};
 use crate::player::{Player, Probe};
 use crate::postponed::{Postponed, choose_size};
 use crate::rollout::{Known, Rollout};
 use crate::rooms::Rooms;
-use crate::crossings::Crossings;
 use crate::trajectory::{self, Trajectory};
 use crate::walk::Walk;
 

@@ -6,11 +6,11 @@ use srex_atari::{Action, Env, Game, Rom};
 use srex_counts::{TileSums, View};
 
 use crate::archive::{Archive, Entry};
+use crate::crossings::{Crossing, Crossings, Landmark};
 use crate::dive::{Dive, ReachedState};
 use crate::player::{Location, Player, Probe};
 use crate::postponed::{Postponed, choose_size};
 use crate::rollout::{Known, Rollout};
-use crate::crossings::{Landmark, Crossing, Crossings};
 use crate::trajectory::start;
 use crate::walk::{SavedState, Walk};
 use crate::{Rooms, Search, Settings, Trajectory};
@@ -192,9 +192,11 @@ fn screens_are_the_rooms_of_montezumas_revenge_even_in_the_dark() {
 
 #[test]
 fn a_crossing_is_joined_where_it_passes_and_the_shortest_is_kept() {
-    let (mut crossings, mut rng, [left, right]) = (Crossings::default(), rng(), [[-1, 0], [1, 0]].map(Landmark::Screen));
+    let (mut crossings, mut rng, [left, right]) =
+        (Crossings::default(), rng(), [[-1, 0], [1, 0]].map(Landmark::Screen));
     // Each step's action is its number.
-    let crossing = |ends, xs: &[u8]| Crossing { screen: [0, 0], ends, steps: xs.iter().map(|&x| [x, 50]).zip(0..).collect() };
+    let crossing =
+        |ends, xs: &[u8]| Crossing { screen: [0, 0], ends, steps: xs.iter().map(|&x| [x, 50]).zip(0..).collect() };
     for xs in [&[10, 20, 30, 20, 30, 40][..], &[10, 20, 10, 20, 30], &[10, 20, 30, 40, 50, 60, 70]] {
         crossings.add(crossing([left, right], xs));
     }
@@ -224,7 +226,10 @@ fn a_crossing_leads_rollouts_to_a_screen_until_their_score_has_been_there() {
         dive.add(rmp_serde::from_slice(&first).unwrap(), ROOM);
         // With no room, the later state is dropped again.
         known.into_iter().for_each(|reached| dive.add(ReachedState { steps: 1 << 20, ..reached }, 0));
-        roll_out(&mut env, player, dive, crossings, None, 60).iter().filter(|rollout| !rollout.crossings.is_empty()).count()
+        roll_out(&mut env, player, dive, crossings, None, 60)
+            .iter()
+            .filter(|rollout| !rollout.crossings.is_empty())
+            .count()
     };
     let [unknown, wanted, reached] =
         [crossed(&Crossings::default(), None), crossed(&crossings, None), crossed(&crossings, Some(beyond))];

@@ -7,8 +7,8 @@ use serde::{Deserialize, Serialize};
 use serde_bytes::ByteBuf;
 use srex_atari::{Action, Env, Outcome, Snapshot};
 
+use crate::crossings::{Crossing, Landmark};
 use crate::player::{Location, Pixel, Player};
-use crate::crossings::{Landmark, Crossing};
 use crate::repeats::Repeats;
 use crate::trajectory::Trajectory;
 
@@ -28,7 +28,12 @@ pub struct Walk {
 
 impl Walk {
     /// Takes a step in `env`. If that comes to a landmark, the result has the crossing from the one before.
-    pub fn step(&mut self, env: &mut Env, player: Option<Player>, action: Action) -> Result<(Outcome, Option<Crossing>)> {
+    pub fn step(
+        &mut self,
+        env: &mut Env,
+        player: Option<Player>,
+        action: Action,
+    ) -> Result<(Outcome, Option<Crossing>)> {
         let (outcome, before) = (env.step(action)?, self.at);
         self.trajectory.actions.push(action.index());
         self.trajectory.score += i64::from(outcome.reward);

@@ -9,6 +9,7 @@ use srex_config::{ConfigKind, built_in_of_kind};
 
 use super::{counts, srex_on_mock, succeed_on_gpu, train};
 use crate::harness::succeed;
+use crate::starts::search;
 use crate::training::{episodes, place};
 
 #[test]
@@ -55,9 +56,27 @@ fn every_recipe_trains_with_each_schedule_of_a_gpu() {
         command.args(sets.iter().flat_map(|set| ["--set", set]));
         command.args(["--set", "actor.warmup_steps=512", "--set", "env.max_episode_frames=20"]);
         command.args(["--set", "replay.placement=host", "--run-dir"]).arg(&folder);
+        if config.starts_with("follower") {
+            let (found, frames) = search();
+            command.arg("--starts").arg(found).args(["--frames", &(frames + 6400).to_string()]);
+        }
         let replays = counts(&succeed_on_gpu(&mut command), ": launches");
         assert!(replays.iter().filter(|&&count| count >= 5).count() >= 2, "{config}: {replays:?}");
     });
+}
+
+/// The emulators hand their frames to a replay on the GPU before the route is drawn on them.
+#[test]
+#[ignore = "tests/on-mock-gpu runs it"]
+fn a_guided_agent_learns_the_same_wherever_its_replay_is() {
+    let [on_device, on_host] = ["device", "host"].map(|placement| {
+        let ((_guard, folder), (found, frames)) = (place(), search());
+        let mut command = train("fast", &folder, frames + 1100);
+        command.arg("--starts").arg(found).args(["--set=starts.guided=true", "--set=starts.share=0.5"]);
+        succeed_on_gpu(command.arg(format!("--set=replay.placement={placement}")));
+        srex_runs::WeightsFile::read(&folder).unwrap().arrays
+    });
+    assert!(on_device == on_host);
 }
 
 #[test]

@@ -22,9 +22,10 @@ const LONG_PATIENCE: u32 = 200;
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Attempt {
     pub progress: Progress,
-    /// The waypoint that it began at, and the furthest that it has been at.
-    pub first: usize,
+    /// The furthest waypoint that it has been at.
     pub furthest: usize,
+    /// Whether it has won any of the route's rewards.
+    pub has_won: bool,
     idle_steps: u32,
     /// It has lost a life, and has got no further since.
     is_put_back: bool,
@@ -42,7 +43,7 @@ pub struct Lesson {
 
 impl Attempt {
     pub fn new(progress: Progress, led: Range<usize>) -> Attempt {
-        Attempt { progress, first: progress.waypoint, furthest: progress.waypoint, led, ..Attempt::default() }
+        Attempt { progress, furthest: progress.waypoint, led, ..Attempt::default() }
     }
 
     /// Follows the last step of one of the pool's emulators.
@@ -55,7 +56,7 @@ impl Attempt {
         let is_further = has_won || self.progress.waypoint > self.furthest;
         self.idle_steps = if is_further || lost_life { 0 } else { self.idle_steps + 1 };
         self.is_put_back = lost_life || self.is_put_back && !is_further;
-        self.furthest = self.furthest.max(self.progress.waypoint);
+        (self.furthest, self.has_won) = (self.furthest.max(self.progress.waypoint), self.has_won || has_won);
         let has_failed = lost_life || !was_astray && self.is_astray(route);
         let events = [(has_won, REWARD), (has_failed, -FAILURE), (outcome.reward < 0, -LOST_POINTS)];
         let of_events = events.into_iter().filter_map(|(has_happened, reward)| has_happened.then_some(reward));

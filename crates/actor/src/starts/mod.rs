@@ -19,8 +19,6 @@ use self::attempt::{Attempt, Lesson};
 use self::departures::Departures;
 use crate::part::{Changes, Part};
 
-/// An attempt is logged as a success if it passes so many waypoints, or the last.
-const SUCCESS: usize = 30;
 /// The chance that an attempt goes on after a lost life. It then meets what a scored episode does and the trajectory never
 /// did: fewer lives, an enemy that is gone, and a trap at another moment of its cycle.
 const GO_ON: f64 = 0.75;
@@ -83,7 +81,9 @@ impl Starts {
     /// An emulator's ε, where the run's is `epsilon`.
     pub fn epsilon(&self, env: usize, epsilon: f64) -> f64 {
         match self.course.as_ref().filter(|_| self.config.starts.guided) {
-            Some(Course { route, state, .. }) if state.under_way[env].is_stalling(route) => epsilon.max(STALLING_EPSILON),
+            Some(Course { route, state, .. }) if state.under_way[env].is_stalling(route) => {
+                epsilon.max(STALLING_EPSILON)
+            }
             Some(_) if !self.is_restored(env) => SCORED_EPSILON * epsilon,
             _ => epsilon,
         }
@@ -132,9 +132,12 @@ impl Starts {
                     metrics.record("starts/mastered", (attempt.furthest + 1) as f64 / route.waypoints().len() as f64);
                     *attempt = Attempt::default();
                 }
-            } else if has_ended || is_finished || attempt.is_stuck(route) || lesson.has_failed && !rng.random_bool(GO_ON) {
-                let is_success = is_finished || attempt.furthest >= attempt.first + SUCCESS;
-                metrics.record("starts/success", u8::from(is_success).into());
+            } else if has_ended
+                || is_finished
+                || attempt.is_stuck(route)
+                || lesson.has_failed && !rng.random_bool(GO_ON)
+            {
+                metrics.record("starts/success", u8::from(attempt.has_won).into());
                 let (next, snapshot) = departures.choose((!is_finished).then_some(attempt.furthest), *reached, rng);
                 let end = if lesson.has_failed { End::Terminated } else { End::Truncated };
                 pool.restart_at(env, snapshot, rng.random(), end)?;
@@ -173,5 +176,32 @@ impl Part for Starts {
             state.under_way = saved.under_way;
         }
         Ok(Vec::new())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use rand::SeedableRng;
+    use srex_atari::Game;
+
+    use super::*;
+
+    #[test]
+    fn a_checkpoint_of_format_3_goes_on_along_its_trajectory_with_new_attempts() {
+        let path = concat!(env!("CARGO_MANIFEST_DIR"), "/../../tests/fixtures/search-with-rewards/best.json");
+        let found: serde_json::Value = serde_json::from_slice(&std::fs::read(path).unwrap()).unwrap();
+        let earlier = serde_json::json!({
+            "trajectory": { "score": found["score"], "actions": found["actions"] },
+            "progress": [{ "state": 2, "attempts": 1, "successes": 0, "is_mastered": false }],
+            "attempts": [[{ "stage": 0, "from": 2, "score": 0, "frames_left": 250 }, 6]],
+            "rng": Xoshiro256PlusPlus::seed_from_u64(7),
+        });
+        let config = Config::resolve(&["smoke".to_owned()], &["starts.trajectory=5700-0".to_owned()]).unwrap();
+        let mut starts = Starts::new(&config, &Rom::find(Game::parse(&config.game).unwrap(), &[]).unwrap());
+        starts.take_over(&earlier.save().unwrap(), &Changes { old: &config, resets: Vec::new() }).unwrap();
+        assert!(starts.guide().is_none());
+        let state = starts.course.unwrap().state;
+        assert_eq!((state.trajectory.score, state.under_way.len()), (5700, 4));
+        assert_eq!(state.rng, Xoshiro256PlusPlus::seed_from_u64(7));
     }
 }

@@ -93,8 +93,15 @@ impl Route {
         self.follow_to(progress, pixel, env.observation(), points)
     }
 
-    pub(super) fn follow_to(&self, progress: &mut Progress, pixel: Option<Pixel>, frame: &Frame, points: i32) -> Advance {
-        let (before, was_free, was_on_route) = (self.distance(progress), self.is_free(progress), progress.is_on_route());
+    pub(super) fn follow_to(
+        &self,
+        progress: &mut Progress,
+        pixel: Option<Pixel>,
+        frame: &Frame,
+        points: i32,
+    ) -> Advance {
+        let (before, was_free, was_on_route) =
+            (self.distance(progress), self.is_free(progress), progress.is_on_route());
         let is_put_back = pixel.is_some_and(|pixel| self.move_to(progress, pixel, frame));
         let has_won = points > 0 && self.win(progress, points);
         if let Some(pixel) = pixel.filter(|_| progress.is_on_route() && !self.is_free(progress)) {
