@@ -11,8 +11,8 @@ const WAYPOINT: f32 = 0.1;
 const REWARD: f32 = 1.0;
 /// A step is paid for no more waypoints than this, so that a fall past many of them does not pay.
 const MOST_WAYPOINTS: i32 = 3;
-/// What a failure costs it, and a step that loses points. With less, it would rather risk a life than wait for a bridge.
-const FAILURE: f32 = 2.0;
+/// What a failure costs it, and a step that loses points. With more, it would wait for ever before a hard place.
+const FAILURE: f32 = 1.0;
 const LOST_POINTS: f32 = 0.3;
 /// The steps after which an attempt that has got no further has failed. Some gaps open only every few seconds.
 const PATIENCE: u32 = 75;

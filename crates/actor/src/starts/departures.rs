@@ -7,16 +7,17 @@ use srex_search::{Progress, Route, Trajectory};
 
 use super::attempt::Attempt;
 
-/// The chance that an attempt begins a little before where the last one failed, and not anywhere. So the emulators
-/// gather at the hard places.
-const RETRY: f64 = 0.6;
-/// The waypoints that it then goes back, at most.
-const RUN_UP: usize = 24;
+/// The chance that an attempt begins near where the last one failed, and not anywhere. So the emulators gather at the
+/// hard places.
+const RETRY: f64 = 0.7;
+/// The waypoints by which it is then before that place or beyond it, at most. An agent may stop short of what is hard, and
+/// dares to go on only once it has learned the rest from nearer by.
+const NEAR: usize = 18;
 /// Attempts begin no more waypoints than this beyond where a scored episode has been, so that the route is learned in order.
 const LOOK_AHEAD: usize = 400;
 /// The chance that an attempt begins with the trajectory's own actions, and the most of them. Random actions would take
 /// millions of frames to find some jumps again.
-const LEAD: f64 = 0.3;
+const LEAD: f64 = 0.5;
 const MOST_LED_STEPS: usize = 30;
 
 struct Departure {
@@ -49,7 +50,7 @@ impl Departures {
         let up_to = |waypoint: usize| self.0.partition_point(|it| it.progress.waypoint <= waypoint).max(1);
         let horizon = reached + LOOK_AHEAD;
         let among = match failed_at.filter(|&waypoint| waypoint <= horizon && rng.random_bool(RETRY)) {
-            Some(waypoint) => up_to(waypoint.saturating_sub(RUN_UP)) - 1..up_to(waypoint),
+            Some(waypoint) => up_to(waypoint.saturating_sub(NEAR)) - 1..up_to(waypoint + NEAR),
             None => 0..up_to(horizon),
         };
         let Departure { step, snapshot, progress } = &self.0[rng.random_range(among)];

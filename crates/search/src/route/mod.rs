@@ -30,7 +30,7 @@ const TIMED_STEPS: usize = 200;
 /// What is paid within so many steps after a free leg is taken to be that leg's, and makes no gate.
 const LATE_STEPS: usize = 10;
 /// An attempt can begin at every so many waypoints, or in a free leg at every so many steps.
-const DEPARTURE_EVERY: usize = 6;
+const DEPARTURE_EVERY: usize = 3;
 
 /// All that is needed to follow a trajectory from the screen, the rewards and the lives.
 #[derive(Clone, Serialize, Deserialize)]
