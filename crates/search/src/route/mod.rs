@@ -97,7 +97,7 @@ impl Route {
         let idle = &mut trajectory::start(rom)?;
         let (sprite, height) = (Sprite::find(idle)?, idle.palette_indices().len() / WIDTH);
         let (mut sightings, mut at, mut repeats) = (Vec::<Sighting>::new(), Location::default(), Repeats::default());
-        let mut has_met_flaw = false;
+        let (mut has_met_flaw, mut has_screen_paid) = (false, false);
         trajectory.play(rom, |env, outcome| {
             let (before, points) = (at, outcome.reward.max(0));
             let pixel = sprite.as_ref().and_then(|sprite| sprite.locate(env.palette_indices()));
@@ -105,8 +105,9 @@ impl Route {
             repeats.follow(at.screen != before.screen, points);
             has_met_flaw |= repeats.is_flaw();
             if !has_met_flaw {
-                // In a game that pays all the time, testing every reward would take long.
-                let is_first = points > 0 && sightings.iter().rev().take(LATE_STEPS).all(|it| it.points == 0);
+                // Only a screen's first reward is tested, since some games pay all the time.
+                has_screen_paid &= before.pixel.zip(pixel).is_none_or(|(from, to)| apart(from, to) <= LONGEST_MOVE);
+                let is_first = points > 0 && !std::mem::replace(&mut has_screen_paid, true);
                 let is_free = match &sprite {
                     Some(sprite) => is_first && is_timed(sprite, env, idle)?,
                     None => true,
