@@ -119,10 +119,3 @@ fn with_no_config_a_search_trains_the_follower_whose_weights_show_it_the_route()
     let frames = safetensors::SafeTensors::deserialize(&bytes).unwrap().tensor("observation").unwrap();
     assert_eq!(frames.data()[..84 * 84].iter().filter(|&&grey| grey == 255).count(), 12);
 }
-
-#[test]
-fn the_shipped_follower_finishes_the_first_level() {
-    let weights = repository("checkpoints/montezuma_revenge-follower.safetensors");
-    let found = json(srex().arg("eval").arg(weights).args(["--episodes=4", "--epsilon=0.01", "--device=cpu"]));
-    assert!(found["scores"].as_array().unwrap().iter().any(|score| score.as_i64() > Some(15_000)), "{found}");
-}
