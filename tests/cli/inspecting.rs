@@ -17,7 +17,8 @@ fn inspect(weights: &Path, out: &Path) -> Command {
 }
 
 #[test]
-fn the_page_shows_the_episodes_of_an_evaluation_and_each_button_its_own_map() {
+#[ignore = "needs chromium"]
+fn chromium_shows_the_episodes_of_an_evaluation_and_each_button_its_own_map() {
     let ((_guard, out), weights) = (place(), repository("checkpoints/montezuma_revenge-cpu+sr-cells.safetensors"));
     let short = ["--set", "env.max_episode_frames=3000"];
     let found = json(inspect(&weights, &out).args(short));
@@ -41,7 +42,8 @@ fn the_page_shows_the_episodes_of_an_evaluation_and_each_button_its_own_map() {
 }
 
 #[test]
-fn a_run_in_a_game_with_no_known_positions_is_inspected_and_its_name_stays_text() {
+#[ignore = "needs chromium"]
+fn chromium_shows_a_run_in_a_game_with_no_known_positions_whose_name_stays_text() {
     let ((guard, run), name) = (place(), "<img src=x onerror=alert(1)>");
     succeed(&mut tiny(&run, &["frames=100", "game=breakout", &format!("name={name}")]));
     let out = guard.path().join("a page");
