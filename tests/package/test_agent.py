@@ -17,7 +17,8 @@ import srex
 SHORT = {"actor.envs": 1, "actor.warmup_steps": 10, "env.max_episode_frames": 75}
 LIST = [{"frames": 3, "side": 42}, {"channels": 8, "kernel": 5, "stride": 3, "padding": 2}]
 # Every built-in config, and then the encoders and norms that none has, and the full size.
-CASES = [(name, TINY) for name in command("config").decode().split() if name not in ("smoke", "explorer")] + [
+BUILT_IN = set(command("config").decode().split()) - {"smoke", "explorer", "follower"}
+CASES = [(name, TINY) for name in sorted(BUILT_IN)] + [
     ("explorer", TINY | {"replay.best_frames": 40}),
     ("sr", TINY | {"network.encoder": "nature"}),
     ("sr", TINY | {"network.norm": "none"}),
@@ -48,6 +49,15 @@ def assert_is_saved_unchanged(original, saved, has_target):
         assert first.metadata() == second.metadata()
     kept = {name: it for name, it in load_file(original).items() if has_target or not name.startswith("target.")}
     torch.testing.assert_close(load_file(saved), kept, rtol=0, atol=0)
+
+
+def test_an_agent_that_needs_its_route_drawn_is_refused():
+    search = ROOT / "tests/fixtures/search-with-rewards"
+    frames = json.loads((search / "search.json").read_text())["frames"] + 200
+    settings = TINY | SHORT | {"actor.envs": 2}
+    srex.train(config=["follower", "smoke"], starts=search, frames=frames, run_dir="run", device="cpu", set=settings)
+    with pytest.raises(ValueError, match="only with its route drawn"):
+        srex.load_agent("run")
 
 
 @pytest.mark.parametrize(("config", "settings"), CASES, ids=[name for name, _ in CASES])
