@@ -42,11 +42,12 @@ fn continues_and_stays_marked(flags: &[&str]) {
         rows[1..].iter().all(|row| row.split(',').skip(2).take(2).eq(["0", "250"]) && row.contains(",1,1,")),
         "{rows:?}"
     );
+    // An untrained agent needs many attempts to win a reward.
+    succeed(train(&whole, 30_000, None).args(flags).arg("--set=checkpoint.every_frames=0"));
     let scalars = boards(&[&whole])[0]["scalars"].take();
     let values = |tag: &str| Vec::from_iter(scalars[tag].as_array().unwrap().iter().map(|it| it[1].as_f64().unwrap()));
-    assert!(
-        !values("starts/success").is_empty() && values("starts/mastered").iter().all(|it| (1e-4..0.3).contains(it))
-    );
+    assert!(values("starts/success").iter().any(|&share| share > 0.0) && !values("starts/mastered").is_empty());
+    assert!(values("starts/mastered").iter().all(|it| (1e-4..0.3).contains(it)));
 
     let child = home.path().join("child");
     succeed(tiny(&child, &["frames=400"]).arg("--init").arg(&whole));
