@@ -7,7 +7,7 @@ use rand::Rng;
 use rand::seq::{IndexedRandom, IteratorRandom};
 use serde::{Deserialize, Serialize};
 
-use crate::player::{Pixel, ScreenOffset};
+use crate::player::{Pixel, ScreenOffset, apart};
 
 /// Any more crossings are not kept.
 const MOST_CROSSINGS: usize = 4096;
@@ -62,7 +62,7 @@ impl Crossings {
         is_wanted: impl Fn(Landmark) -> bool,
         rng: &mut impl Rng,
     ) -> Vec<u8> {
-        let is_near = |&(pixel, _): &(Pixel, u8)| (0..2).all(|axis| pixel[axis].abs_diff(at[axis]) <= NEAR);
+        let is_near = |&(pixel, _): &(Pixel, u8)| apart(pixel, at) <= NEAR;
         let crossings = self.known.get(&screen).into_iter().flatten();
         let passing = crossings.filter(|([_, end], steps)| is_wanted(*end) && steps.iter().any(is_near));
         let Some((_, steps)) = passing.choose(rng) else { return Vec::new() };

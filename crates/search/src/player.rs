@@ -69,6 +69,11 @@ fn centre(pixels: &[u8], colour: u8) -> Option<Pixel> {
     (count > 0).then(|| sums.map(|sum| (sum / count) as u8))
 }
 
+/// The pixels between two places, along the axis on which they are further apart.
+pub fn apart(one: Pixel, other: Pixel) -> u8 {
+    one[0].abs_diff(other[0]).max(one[1].abs_diff(other[1]))
+}
+
 fn shift(from: Pixel, to: Pixel, axis: usize) -> i32 {
     i32::from(to[axis]) - i32::from(from[axis])
 }

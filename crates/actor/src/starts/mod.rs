@@ -78,9 +78,13 @@ impl Starts {
         env + self.config.restarting_envs() >= self.config.actor.envs
     }
 
+    fn guided_course(&self) -> Option<&Course> {
+        self.course.as_ref().filter(|_| self.config.starts.guided)
+    }
+
     /// An emulator's ε, where the run's is `epsilon`.
     pub fn epsilon(&self, env: usize, epsilon: f64) -> f64 {
-        match self.course.as_ref().filter(|_| self.config.starts.guided) {
+        match self.guided_course() {
             Some(Course { route, state, .. }) if state.under_way[env].is_stalling(route) => {
                 epsilon.max(STALLING_EPSILON)
             }
@@ -91,13 +95,13 @@ impl Starts {
 
     /// The route that a guided agent is shown.
     pub fn guide(&self) -> Option<&Route> {
-        self.course.as_ref().filter(|_| self.config.starts.guided).map(|course| &course.route)
+        self.guided_course().map(|course| &course.route)
     }
 
     /// Marks the way on the frames that the emulators are to act on, where no step has led to them.
     pub fn mark(&self, pool: &mut Pool) {
-        let Some((route, course)) = self.guide().zip(self.course.as_ref()) else { return };
-        for (env, attempt) in course.state.under_way.iter().enumerate() {
+        let Some(Course { route, state, .. }) = self.guided_course() else { return };
+        for (env, attempt) in state.under_way.iter().enumerate() {
             pool.draw_on_observation(env, |frame| route.mark(&attempt.progress, frame));
         }
     }

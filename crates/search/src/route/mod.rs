@@ -13,7 +13,7 @@ use srex_counts::{MOST_CELLS, TileSums};
 
 pub use self::progress::{Advance, Progress};
 use crate::locator::Sprite;
-use crate::player::{Location, Pixel};
+use crate::player::{Location, Pixel, apart};
 use crate::repeats::Repeats;
 use crate::trajectory::{self, Trajectory};
 
@@ -84,11 +84,6 @@ impl Sighting {
     fn stays_on_screen(&self, next: &Sighting) -> bool {
         apart(self.pixel(), next.pixel()) <= LONGEST_MOVE
     }
-}
-
-/// The pixels between two places, along the axis on which they are further apart.
-fn apart(one: Pixel, other: Pixel) -> u8 {
-    one[0].abs_diff(other[0]).max(one[1].abs_diff(other[1]))
 }
 
 impl Route {

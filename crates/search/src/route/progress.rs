@@ -5,8 +5,8 @@ use srex_atari::{Env, WIDTH};
 use srex_counts::{MOST_CELLS, TileSums};
 use srex_spaces::{Frame, SIDE};
 
-use super::{LONGEST_MOVE, Leg, Route, SPACING, Waypoint, apart};
-use crate::player::{Location, Pixel};
+use super::{LONGEST_MOVE, Leg, Route, SPACING, Waypoint};
+use crate::player::{Location, Pixel, apart};
 
 /// The player is at the nearest of the waypoints within so many of its last one, if that is within `ON_THE_WAY` pixels.
 /// Otherwise it has fallen or been put back, and is at the leg's last open waypoint within `REJOINED` pixels.
