@@ -27,6 +27,7 @@ fn main() {
         for vectors in ["avx2", "avx512bw"] {
             let (table, mut build) = (format!("srex_patches_{vectors}"), build.clone());
             build.flag("-mfma").flag("-mbmi").flag(format!("-m{vectors}")).define("KERNELS", &*table);
+            build.define("GROUP", &*sizes::GROUP.to_string());
             build.define("MOST_COLUMNS", &*sizes::MOST_COLUMNS.to_string());
             build.define("MOST_SPARSE_INPUTS", &*sizes::MOST_SPARSE_INPUTS.to_string());
             build.define("TAPS_AT_ONCE", &*sizes::TAPS_AT_ONCE.to_string());

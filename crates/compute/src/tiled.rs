@@ -21,6 +21,7 @@ const BLACK: u32 = 0;
 
 pub(crate) type Tile = [[u8; TILE]; TILE];
 
+#[repr(C)]
 struct Entry {
     tile: Tile,
     /// How many places in the frames have it. That of the black tile means nothing.
@@ -81,8 +82,13 @@ impl TiledFrames {
         &self.numbers.as_chunks().0[row]
     }
 
+    /// Where tile 0 begins, and the bytes from one tile to the next.
+    pub(crate) fn tiles(&self) -> (*const u8, usize) {
+        (self.entries.as_ptr().cast(), size_of::<Entry>())
+    }
+
     #[inline(always)]
-    pub(crate) fn tile(&self, number: u32) -> &Tile {
+    fn tile(&self, number: u32) -> &Tile {
         &self.entries[number as usize].tile
     }
 
@@ -96,19 +102,12 @@ impl TiledFrames {
 
     pub fn write(&mut self, row: usize, frame: &Frame) {
         self.numbers(row).iter().for_each(|&number| self.fetch(number));
-        let mut changed = Vec::with_capacity(TILES);
-        for (y, (strip, before)) in strips(frame).iter().zip(strips(&self.latest_frame)).enumerate() {
-            let mut differences = [0; SIDE];
-            for (line, before) in strip.iter().zip(before) {
-                (0..SIDE).for_each(|x| differences[x] |= line.as_flattened()[x] ^ before.as_flattened()[x]);
-            }
-            for x in (0..ACROSS).filter(|&x| differences.as_chunks::<TILE>().0[x] != [0; TILE]) {
-                changed.push((y * ACROSS + x, 0, std::array::from_fn(|line| strip[line][x])));
-            }
-        }
+        let changed = self.changed_tiles(frame);
         *self.latest_frame = *frame;
-        changed.iter_mut().for_each(|(_, its_hash, tile)| *its_hash = hash(tile));
-        changed.iter().filter_map(|&(_, hash, _)| self.index.iter_hash(hash).next()).for_each(|&it| self.fetch(it));
+        // A lookup misses the cache in the index, and then in the tile. Each is fetched for all the lookups at once.
+        let candidates = Vec::from_iter(changed.iter().filter_map(|&(_, hash, _)| self.index.iter_hash(hash).next()));
+        candidates.iter().for_each(|&number| prefetch(number));
+        candidates.into_iter().for_each(|&number| self.fetch(number));
         for (place, hash, tile) in &changed {
             self.latest[*place] = self.number_of(tile, *hash);
         }
@@ -118,6 +117,29 @@ impl TiledFrames {
         }
         let before = std::mem::replace(&mut self.numbers.as_chunks_mut().0[row], self.latest);
         before.into_iter().filter(|&number| number != BLACK).for_each(|number| self.release(number));
+    }
+
+    /// The place, the hash and the pixels of each tile in which a frame differs from the latest.
+    fn changed_tiles(&self, frame: &Frame) -> Vec<(usize, u64, Tile)> {
+        let mut differences = [[0; SIDE]; ACROSS];
+        for (differences, (strip, before)) in
+            differences.iter_mut().zip(strips(frame).iter().zip(strips(&self.latest_frame)))
+        {
+            let of_line = |y: usize, x: usize| strip[y].as_flattened()[x] ^ before[y].as_flattened()[x];
+            (0..SIDE).for_each(|x| differences[x] = (0..TILE).fold(0, |any, y| any | of_line(y, x)));
+        }
+        let (mut places, mut count) = ([0; TILES], 0);
+        for (place, differences) in differences.as_flattened().as_chunks::<TILE>().0.iter().enumerate() {
+            places[count] = place;
+            count += usize::from(*differences != [0; TILE]);
+        }
+        let describe = |&place: &usize| {
+            let tile = std::array::from_fn(|line| strips(frame)[place / ACROSS][line][place % ACROSS]);
+            (place, 0, tile)
+        };
+        let mut changed = Vec::from_iter(places[..count].iter().map(describe));
+        changed.iter_mut().for_each(|(_, its_hash, tile)| *its_hash = hash(tile));
+        changed
     }
 
     pub fn read(&self, row: usize, frame: &mut Frame) {

@@ -32,10 +32,15 @@ fn differences(one: &[u16], other: &[u16]) -> impl Iterator<Item = bool> {
 
 impl TileSums {
     pub fn of(frame: &Frame) -> TileSums {
-        let mut sums = Vec::with_capacity(TILES);
-        for lines in frame.as_chunks::<{ TILE * SIDE }>().0 {
-            let columns: [u16; SIDE] = std::array::from_fn(|x| (0..TILE).map(|y| u16::from(lines[y * SIDE + x])).sum());
-            sums.extend(columns.as_chunks::<TILE>().0.iter().map(|columns| columns.iter().sum::<u16>()));
+        let mut sums = vec![0; TILES];
+        for (sums, lines) in sums.chunks_exact_mut(SIDE / TILE).zip(frame.as_chunks::<{ TILE * SIDE }>().0) {
+            // A tile's line is one word, in which two pairs of pixels are summed at once.
+            let pairs = |word: u32| (word & 0x00ff_00ff) + (word >> 8 & 0x00ff_00ff);
+            let words = lines.as_chunks::<TILE>().0;
+            for (x, sum) in sums.iter_mut().enumerate() {
+                let halves: u32 = (0..TILE).map(|y| pairs(u32::from_ne_bytes(words[y * SIDE / TILE + x]))).sum();
+                *sum = (halves + (halves >> 16)) as u16;
+            }
         }
         TileSums(sums)
     }

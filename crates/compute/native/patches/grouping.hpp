@@ -4,11 +4,12 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <cstring>
 #include <initializer_list>
 
 namespace {
 
-constexpr int GROUP = 64;
+constexpr int HASH_BITS = 13;
 
 // One number for each sample of a group.
 struct alignas(64) Column {
@@ -39,9 +40,9 @@ inline void transpose_halves(__m256i (&rows)[8]) {
     }
 }
 
-void read_line(const uint8_t* const* frames, size_t first, size_t bytes, bool halved, Column* columns) {
+void read_line(const uint8_t* const* frames, size_t samples, size_t first, size_t bytes, bool halved, Column* columns) {
     const __m256i ones = _mm256_set1_epi8(1);
-    for (int sample = 0; sample < GROUP; sample += 16) {
+    for (size_t sample = 0; sample < samples; sample += 16) {
         auto pixels = [&](int k, size_t at) {
             return _mm256_loadu2_m128i((const __m128i*)(frames[sample + 8 + k] + at), (const __m128i*)(frames[sample + k] + at));
         };
@@ -61,38 +62,106 @@ void read_line(const uint8_t* const* frames, size_t first, size_t bytes, bool ha
     }
 }
 
-#ifdef __AVX512BW__
-using Shorts = uint16_t __attribute__((vector_size(64), may_alias));
-inline uint64_t bits_of_zeros(const Shorts* parts) {
-    return _mm512_testn_epi16_mask(__m512i(parts[0]), __m512i(parts[0])) |
-           uint64_t(_mm512_testn_epi16_mask(__m512i(parts[1]), __m512i(parts[1]))) << 32;
-}
-#else
 using Shorts = uint16_t __attribute__((vector_size(32), may_alias));
-inline uint64_t bits_of_zeros(const Shorts* parts) {
-    auto of_two = [](Shorts a, Shorts b) {
-        return uint32_t(_mm256_movemask_epi8(_mm256_permute4x64_epi64(_mm256_packs_epi16(__m256i(a == 0), __m256i(b == 0)), 0xd8)));
-    };
-    return of_two(parts[0], parts[1]) | uint64_t(of_two(parts[2], parts[3])) << 32;
+constexpr size_t SHORTS = sizeof(Shorts) / sizeof(uint16_t);
+
+// Finds the first sample that equals each of SAMPLES samples, by way of a table of the first with each hash. The loops
+// have no branch that depends on the pixels, unless two hashes collide.
+template <size_t SAMPLES, class AreEqual>
+inline void find_firsts(const Column& hashes, AreEqual are_equal, uint8_t* first_like) {
+    uint8_t with_hash[1 << HASH_BITS], collided[SAMPLES];
+    size_t collisions = 0;
+#pragma GCC unroll 8
+    for (long sample = SAMPLES - 1; sample >= 0; sample--) with_hash[hashes.at[sample]] = sample;
+#pragma GCC unroll 8
+    for (size_t sample = 0; sample < SAMPLES; sample++) {
+        size_t first = with_hash[hashes.at[sample]];
+        if (__builtin_expect(!are_equal(first, sample), 0)) {
+            size_t k = 0;
+            for (collided[collisions] = sample; !are_equal(collided[k], sample);) k++;
+            first = collided[k], collisions += k == collisions;
+        }
+        first_like[sample] = first;
+    }
 }
-#endif
+
+// The numbers of one sample in four columns.
+struct alignas(8) Four {
+    uint16_t at[4];
+
+    uint64_t bits() const { return __builtin_bit_cast(uint64_t, *this); }
+};
+
+// Lays up to 4 × FOURS columns out by sample, so that two samples are compared in a few steps.
+template <size_t SAMPLES, size_t FOURS>
+inline void find_firsts_by_fours(const Column* columns, const uint32_t* chosen, size_t count, const Column& hashes, uint8_t* first_like) {
+    alignas(64) Four fours[FOURS][SAMPLES];
+    for (size_t k = 0; k < FOURS; k++) {
+        const auto column = [&](size_t n) { return columns[chosen[4 * k + n < count ? 4 * k + n : 0]].at; };
+        const uint16_t *a = column(0), *b = column(1), *c = column(2), *d = column(3);
+        for (size_t sample = 0; sample < SAMPLES; sample++) {
+            uint16_t* const to = fours[k][sample].at;
+            to[0] = a[sample], to[1] = b[sample], to[2] = c[sample], to[3] = d[sample];
+        }
+    }
+    const auto are_equal = [&](size_t one, size_t other) {
+        uint64_t differences = 0;
+        for (size_t k = 0; k < FOURS; k++) differences |= fours[k][one].bits() ^ fours[k][other].bits();
+        return differences == 0;
+    };
+    find_firsts<SAMPLES>(hashes, are_equal, first_like);
+}
+
+template <size_t SAMPLES>
+size_t group_equal_of(const Column* columns, const uint32_t* chosen, size_t count, Column* classes, uint8_t* firsts) {
+    Shorts parts[SAMPLES / SHORTS] = {}, differences = {};
+    for (size_t k = 0; k < count; k++) {
+        const Column& column = columns[chosen[k]];
+#pragma GCC unroll 8
+        for (size_t part = 0; part < SAMPLES / SHORTS; part++) {
+            const Shorts numbers = ((const Shorts*)column.at)[part];
+            differences |= numbers ^ column.at[0], parts[part] = (parts[part] + numbers) * 0x9e35;
+        }
+    }
+    firsts[0] = 0;
+    if (_mm256_testz_si256(__m256i(differences), __m256i(differences))) return 1;
+
+    Column hashes;
+    for (size_t part = 0; part < SAMPLES / SHORTS; part++) ((Shorts*)hashes.at)[part] = parts[part] >> (16 - HASH_BITS);
+    alignas(32) uint8_t first_like[SAMPLES], class_of[SAMPLES];
+    if (count <= 4) {
+        find_firsts_by_fours<SAMPLES, 1>(columns, chosen, count, hashes, first_like);
+    } else if (count <= 12) {
+        find_firsts_by_fours<SAMPLES, 3>(columns, chosen, count, hashes, first_like);
+    } else {
+        const auto are_equal = [&](size_t one, size_t other) {
+            unsigned differences = 0;
+            for (size_t k = 0; k < count; k++) differences |= columns[chosen[k]].at[one] ^ columns[chosen[k]].at[other];
+            return differences == 0;
+        };
+        find_firsts<SAMPLES>(hashes, are_equal, first_like);
+    }
+    size_t found = 0;
+    for (size_t start = 0; start < SAMPLES; start += 64) {
+        uint64_t are_first = 0;
+        for (size_t k = 0; k < 64 && k < SAMPLES; k += 16) {
+            const __m128i own = _mm_add_epi8(_mm_setr_epi8(0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15), _mm_set1_epi8(start + k));
+            are_first |= uint64_t(_mm_movemask_epi8(_mm_cmpeq_epi8(*(const __m128i*)&first_like[start + k], own))) << k;
+        }
+        for (; are_first != 0; are_first &= are_first - 1) {
+            const size_t sample = start + __builtin_ctzll(are_first);
+            firsts[found] = sample, class_of[sample] = found++;
+        }
+    }
+#pragma GCC unroll 8
+    for (size_t sample = 0; sample < SAMPLES; sample++) classes->at[sample] = class_of[first_like[sample]];
+    return found;
+}
 
 size_t group_equal(const Column* columns, const uint32_t* chosen, size_t count, size_t samples, Column* classes, uint8_t* firsts) {
-    constexpr int PARTS = sizeof(Column) / sizeof(Shorts);
-    Shorts found[PARTS] = {};
-    uint16_t next = 0;
-    for (uint64_t left = ~uint64_t(0) >> (GROUP - samples); left != 0; next++) {
-        const int first = firsts[next] = __builtin_ctzll(left);
-        Shorts differences[PARTS] = {};
-        for (size_t k = 0; k < count; k++) {
-            const Column& column = columns[chosen[k]];
-            for (int part = 0; part < PARTS; part++) differences[part] |= ((const Shorts*)column.at)[part] ^ column.at[first];
-        }
-        for (int part = 0; part < PARTS; part++) found[part] = differences[part] == 0 ? next : found[part];
-        left &= ~bits_of_zeros(differences);
-    }
-    for (int part = 0; part < PARTS; part++) ((Shorts*)classes->at)[part] = found[part];
-    return next;
+    if (samples == GROUP / 8) return group_equal_of<GROUP / 8>(columns, chosen, count, classes, firsts);
+    if (samples == GROUP / 4) return group_equal_of<GROUP / 4>(columns, chosen, count, classes, firsts);
+    return (samples == GROUP / 2 ? group_equal_of<GROUP / 2> : group_equal_of<GROUP>)(columns, chosen, count, classes, firsts);
 }
 
 }  // namespace

@@ -8,6 +8,9 @@
 
 namespace {
 
+// Whether a layer's weights are so few that they stay in the cache.
+inline bool is_small(const Layer& l) { return l.width * l.width * l.inputs * l.outputs <= 8192; }
+
 template <long COLUMNS>
 void forward_columns(const Layer l, long line, long first_column, float* scratch) {
     constexpr long VECTORS = COLUMNS / LANES;
@@ -19,11 +22,11 @@ void forward_columns(const Layer l, long line, long first_column, float* scratch
         for (long k = 0, tap = first_tap, used = 0; k < count; k++, tap++) {
             const auto [from, to] = l.spans[line * taps + tap];
             const float *weight = l.weight + tap * size + first_column, *wanted = tap + 1 < taps ? weight + size : weight;
-            if (COLUMNS == MOST_COLUMNS && l.is_sparse) {
-                multiply_sparse(l, from, to, weight, wanted, scratch + used * COLUMNS);
+            if (COLUMNS >= MOST_COLUMNS && l.is_sparse) {
+                multiply_sparse<COLUMNS>(l, from, to, weight, wanted, scratch + used * COLUMNS);
             } else {
                 multiply({to - from, l.inputs, COLUMNS, l.x + from * l.inputs, l.inputs, 1, weight, l.outputs,
-                          scratch + used * COLUMNS, false, wanted});
+                          scratch + used * COLUMNS, false, is_small(l) ? nullptr : wanted});
             }
             shifts[k] = used - from, used += to - from;
         }
@@ -48,18 +51,31 @@ void forward(const Layer* layer, long line, long first_column, long columns, flo
     constexpr decltype(&forward_columns<16>) OF_WIDTH[] = {forward_columns<16>, forward_columns<32>, forward_columns<48>,
                                                            forward_columns<64>};
     static_assert(sizeof OF_WIDTH / sizeof *OF_WIDTH == MOST_COLUMNS / 16);
-    OF_WIDTH[columns / 16 - 1](*layer, line, first_column, scratch);
+    (columns == SPARSE_COLUMNS ? forward_columns<SPARSE_COLUMNS> : OF_WIDTH[columns / 16 - 1])(*layer, line, first_column, scratch);
 }
 
 void activate_backward(const Layer* layer, float* dy, float* dbias) {
     const Layer l = *layer;
-    std::memset(dbias, 0, l.outputs * sizeof(float));
-    for (long start = 0, end = l.lines[l.side] * l.outputs; start < end; start += l.outputs) {
-        for (long n = 0; n < l.outputs; n += LANES) {
-            Vector& gradient = vector_at(dy + start + n);
-            gradient = vector_at(l.y + start + n) > 0 ? gradient : gradient * l.slope;
-            vector_at(dbias + n) += gradient;
+    for (long column = 0, end = l.lines[l.side] * l.outputs; column < l.outputs; column += LANES) {
+        Vector sum = {};
+        for (long at = column; at < end; at += l.outputs) {
+            Vector& gradient = vector_at(dy + at);
+            sum += gradient = vector_at(l.y + at) > 0 ? gradient : gradient * l.slope;
         }
+        vector_at(dbias + column) = sum;
+    }
+}
+
+// For each row of the input under a tap, sums the gradients of one line's rows that were made from it. OUTPUTS is 0 for any.
+template <long OUTPUTS>
+void sum_by_source(const Layer l, long line, long tap, const float* dz, float* sums) {
+    const long taps = l.width * l.width, outputs = OUTPUTS > 0 ? OUTPUTS : l.outputs;
+    const auto [from, to] = l.spans[line * taps + tap];
+    std::memset(sums, 0, (to - from) * outputs * sizeof(float));
+    for (long row = l.lines[line], end = l.lines[line + 1]; row < end; row++) {
+        float* sum = sums + (l.sources[row * taps + tap] - from) * outputs;
+#pragma GCC unroll 4
+        for (long n = 0; n < outputs; n += LANES) vector_at(sum + n) += vector_at(dz + row * outputs + n);
     }
 }
 
@@ -73,23 +89,19 @@ void backward(const Layer* layer, long input_line, const float* dz, float* dweig
         const long top = input_line - tap / l.width, line = top / l.stride;
         if (top < 0 || top % l.stride != 0 || line >= l.side) continue;
         if (l.is_sparse) {
-            backward_sparse(l, line, tap, dz, dweights + (line * taps + tap) * size, dx, scratch);
+            const auto by_columns = l.outputs % SPARSE_COLUMNS == 0 ? backward_sparse<SPARSE_COLUMNS> : backward_sparse<MOST_COLUMNS>;
+            by_columns(l, line, tap, dz, dweights + (line * taps + tap) * size, dx, scratch);
             continue;
         }
         const auto [from, to] = l.spans[line * taps + tap];
-        std::memset(dproducts, 0, (to - from) * l.outputs * sizeof(float));
-        for (long row = l.lines[line], end = l.lines[line + 1]; row < end; row++) {
-            float* sum = dproducts + (l.sources[row * taps + tap] - from) * l.outputs;
-#pragma GCC unroll 4
-            for (long n = 0; n < l.outputs; n += LANES) vector_at(sum + n) += vector_at(dz + row * l.outputs + n);
-        }
+        (l.outputs == 16 ? sum_by_source<16> : l.outputs == 32 ? sum_by_source<32> : sum_by_source<0>)(l, line, tap, dz, dproducts);
         const float* weight = l.weight + tap * size;
         multiply({l.inputs, to - from, l.outputs, l.x + from * l.inputs, 1, l.inputs, dproducts, l.outputs,
-                  dweights + (line * taps + tap) * size, false, dproducts});
+                  dweights + (line * taps + tap) * size, false, nullptr});
         if (!dx) continue;
         transpose(weight, l.inputs, l.outputs, transposed);
         multiply({to - from, l.outputs, l.inputs, dproducts, l.outputs, 1, transposed, l.inputs, dx + from * l.inputs, true,
-                  tap + 1 < taps ? weight + size : weight});
+                  is_small(l) || tap + 1 == taps ? nullptr : weight + size});
     }
 }
 

@@ -3,19 +3,22 @@
 #include "dense.hpp"
 #include "grouping.hpp"
 #include "layers.hpp"
+#include "tiles.hpp"
 
 // src/patches/kernels.rs declares it too.
 struct Kernels {
     decltype(&::prefetch) prefetch;
     decltype(&::read_line) read_line;
     decltype(&::group_equal) group_equal;
+    decltype(&::halve_tiles) halve_tiles;
     decltype(&::forward) forward;
     decltype(&::activate_backward) activate_backward;
     decltype(&::backward) backward;
     decltype(&::multiply_rows) multiply_rows;
     decltype(&::transpose_padded) transpose_padded;
     decltype(&::multiply_columns) multiply_columns;
+    long sparse_columns;
 };
 
-extern "C" const Kernels KERNELS = {prefetch, read_line,     group_equal,      forward,         activate_backward,
-                                    backward, multiply_rows, transpose_padded, multiply_columns};
+extern "C" const Kernels KERNELS = {prefetch, read_line,     group_equal,      halve_tiles,      forward,       activate_backward,
+                                    backward, multiply_rows, transpose_padded, multiply_columns, SPARSE_COLUMNS};

@@ -30,15 +30,15 @@ struct Product {
     long b_row;
     float* c;
     bool adds;
-    // Numbers laid out like b, which the next product will want in the cache.
+    // Numbers laid out like b, which the next product will want in the cache. It is null if they are there already.
     const float* wanted;
 };
 
 // The sums from (`row`, `column`) on that fit in registers, or as many of their rows as there are.
-template <int ROWS, int VECTORS>
+template <int ROWS, int VECTORS, bool FETCHES>
 inline void tile(const Product& p, long row, long column, const float* wanted) {
     if constexpr (ROWS > 1) {
-        if (p.rows - row < ROWS) return tile<ROWS - 1, VECTORS>(p, row, column, wanted);
+        if (p.rows - row < ROWS) return tile<ROWS - 1, VECTORS, FETCHES>(p, row, column, wanted);
     }
     const long a_row = p.a_row, a_term = p.a_term, b_row = p.b_row, c_row = p.columns;
     const float *a = p.a + row * a_row, *b = p.b + column;
@@ -47,12 +47,12 @@ inline void tile(const Product& p, long row, long column, const float* wanted) {
 #pragma GCC unroll 24
     for (int k = 0; k < ROWS * VECTORS; k++) {
         float* const place = c + k / VECTORS * c_row + k % VECTORS * LANES;
-        __builtin_prefetch(place, 1);
+        if (FETCHES) __builtin_prefetch(place, 1);
         sums[k] = p.adds ? vector_at(place) : Vector{};
     }
 #pragma GCC unroll 1
-    for (long left = p.terms; left > 0; left--, a += a_term, b += b_row, wanted += b_row) {
-        __builtin_prefetch(wanted, 0, 2);
+    for (long left = p.terms; left > 0; left--, a += a_term, b += b_row) {
+        if (FETCHES) __builtin_prefetch(wanted, 0, 2), wanted += b_row;
 #pragma GCC unroll 24
         for (int k = 0; k < ROWS * VECTORS; k++) {
             sums[k] = multiply_add(a[k / VECTORS * a_row], vector_at(b + k % VECTORS * LANES), sums[k]);
@@ -64,10 +64,15 @@ inline void tile(const Product& p, long row, long column, const float* wanted) {
 
 template <int VECTORS>
 void tiles(const Product& p) {
-    constexpr int ROWS = ACCUMULATORS / VECTORS < 8 ? ACCUMULATORS / VECTORS : 8;
+    // More rows would need more registers for their addresses than there are.
+    constexpr int ROWS = VECTORS == 1 ? 9 : ACCUMULATORS / VECTORS < 8 ? ACCUMULATORS / VECTORS : 8;
     for (long column = 0; column < p.columns; column += VECTORS * LANES) {
         for (long row = 0, turn = 0; row < p.rows; row += ROWS, turn++) {
-            tile<ROWS, VECTORS>(p, row, column, p.wanted + column + turn % VECTORS * LANES);
+            if (p.wanted) {
+                tile<ROWS, VECTORS, true>(p, row, column, p.wanted + column + turn % VECTORS * LANES);
+            } else {
+                tile<ROWS, VECTORS, false>(p, row, column, nullptr);
+            }
         }
     }
 }

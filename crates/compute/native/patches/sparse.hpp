@@ -7,7 +7,8 @@
 
 namespace {
 
-constexpr long WIDE = MOST_COLUMNS / LANES;
+// The columns that are best computed at once: with eight vectors, no multiply-add waits for the one before.
+constexpr long SPARSE_COLUMNS = 8 * LANES;
 
 // A bit for each input of a row that is not zero.
 inline uint64_t nonzero(const float* x, long inputs) {
@@ -19,6 +20,7 @@ inline uint64_t nonzero(const float* x, long inputs) {
 }
 
 // Some columns of a tap's weights. In place they lie a whole row of outputs apart, and would evict each other.
+template <long WIDE>
 struct alignas(64) Weights {
     Vector of_input[MOST_SPARSE_INPUTS][WIDE];
 
@@ -32,13 +34,14 @@ struct alignas(64) Weights {
 };
 
 // Fetches such columns into the cache, one input's at each call.
+template <long COLUMNS>
 struct Fetcher {
     const float* weight;
     long outputs, left;
 
     void operator()() {
         if (left == 0) return;
-        for (long n = 0; n < MOST_COLUMNS; n += 16) __builtin_prefetch(weight + n, 0, 2);
+        for (long n = 0; n < COLUMNS; n += 16) __builtin_prefetch(weight + n, 0, 2);
         weight += outputs, left--;
     }
 };
@@ -54,12 +57,14 @@ inline uint64_t used_inputs(const Layer& l, long from, long to) {
     return used;
 }
 
-// Multiplies some rows of the input by MOST_COLUMNS columns of a tap's weights. `wanted` are the next call's.
+// Multiplies some rows of the input by some columns of a tap's weights. `wanted` are the next call's.
+template <long COLUMNS>
 void multiply_sparse(const Layer& l, long from, long to, const float* weight, const float* wanted, float* products) {
+    constexpr long WIDE = COLUMNS / LANES;
     const long inputs = l.inputs;
-    const Weights weights(weight, l.outputs, used_inputs(l, from, to));
-    Fetcher fetch{wanted, l.outputs, inputs};
-    for (const float *x = l.x + from * inputs, *end = l.x + to * inputs; x < end; x += inputs, products += MOST_COLUMNS) {
+    const Weights<WIDE> weights(weight, l.outputs, used_inputs(l, from, to));
+    Fetcher<COLUMNS> fetch{wanted, l.outputs, inputs};
+    for (const float *x = l.x + from * inputs, *end = l.x + to * inputs; x < end; x += inputs, products += COLUMNS) {
         fetch();
         Vector sums[WIDE] = {};
         for (uint64_t left = nonzero(x, inputs); left != 0; left &= left - 1) {
@@ -71,9 +76,9 @@ void multiply_sparse(const Layer& l, long from, long to, const float* weight, co
     while (fetch.left > 0) fetch();
 }
 
-// Σ a b, summed as 16 lanes whatever the vectors' width.
-inline float dot(const Vector (&a)[WIDE], const Vector (&b)[WIDE]) {
-    constexpr long CHAINS = 16 / LANES;
+// Σ a b over MOST_COLUMNS numbers, summed as 16 lanes whatever the vectors' width.
+inline float dot(const Vector* a, const Vector* b) {
+    constexpr long CHAINS = 16 / LANES, WIDE = MOST_COLUMNS / LANES;
     Vector sums[CHAINS];
     for (long n = 0; n < WIDE; n++) sums[n % CHAINS] = n < CHAINS ? a[n] * b[n] : multiply_add(a[n], b[n], sums[n % CHAINS]);
     __m256 halves[2];
@@ -85,7 +90,9 @@ inline float dot(const Vector (&a)[WIDE], const Vector (&b)[WIDE]) {
 
 // One tap's part of `backward`, for one line of the output. The gradient of an input that is zero is left at zero, as
 // the ReLU would make it. `scratch` has room for a number for each row of the span and of the line.
+template <long COLUMNS>
 void backward_sparse(const Layer& l, long line, long tap, const float* dz, float* dweight, float* dx, float* scratch) {
+    constexpr long WIDE = COLUMNS / LANES;
     constexpr uint32_t END = ~uint32_t(0);
     const long taps = l.width * l.width, inputs = l.inputs, outputs = l.outputs, first = l.lines[line];
     const auto [from, to] = l.spans[line * taps + tap];
@@ -98,11 +105,11 @@ void backward_sparse(const Layer& l, long line, long tap, const float* dz, float
         next[row - first] = head, head = row - first;
     }
     const uint64_t used = used_inputs(l, from, to);
-    for (long column = 0; column < outputs; column += MOST_COLUMNS) {
+    for (long column = 0; column < outputs; column += COLUMNS) {
         const float* const weight = l.weight + tap * inputs * outputs + column;
-        const Weights weights(weight, outputs, used);
-        const bool is_last = column + MOST_COLUMNS == outputs;
-        Fetcher fetch{is_last ? weight - column + inputs * outputs : weight + MOST_COLUMNS, outputs, is_last && tap + 1 == taps ? 0 : inputs};
+        const Weights<WIDE> weights(weight, outputs, used);
+        const bool is_last = column + COLUMNS == outputs;
+        Fetcher<COLUMNS> fetch{is_last ? weight - column + inputs * outputs : weight + COLUMNS, outputs, is_last && tap + 1 == taps ? 0 : inputs};
         alignas(64) Vector dweights[MOST_SPARSE_INPUTS][WIDE];
         std::memset(dweights, 0, inputs * sizeof *dweights);
         for (long row = from; row < to; row++) {
@@ -116,9 +123,10 @@ void backward_sparse(const Layer& l, long line, long tap, const float* dz, float
             }
             for (; left != 0; left &= left - 1) {
                 const long k = __builtin_ctzll(left);
-                const float input = x[k], dinput = dot(sums, weights.of_input[k]);
+                float input = x[k], dinput = dx[row * inputs + k];
+                for (long n = 0; n < WIDE; n += MOST_COLUMNS / LANES) dinput += dot(sums + n, weights.of_input[k] + n);
                 for (long n = 0; n < WIDE; n++) dweights[k][n] = multiply_add(input, sums[n], dweights[k][n]);
-                dx[row * inputs + k] += dinput;
+                dx[row * inputs + k] = dinput;
             }
         }
         while (fetch.left > 0) fetch();

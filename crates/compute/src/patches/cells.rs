@@ -4,8 +4,9 @@ use std::array::from_fn;
 
 use srex_spaces::{PIXELS, SIDE};
 
-use super::kernels::{Column, GROUP, Kernels, ZEROS};
+use super::kernels::{Column, Kernels, TileCells, ZEROS, filled_up};
 use super::map::Map;
+use super::sizes::GROUP;
 use crate::frames::numbers;
 use crate::tiled::{ACROSS, TILE};
 use crate::{FrameBatch, FrameStore, FrameWindow, TiledFrames, with_host_bytes};
@@ -31,11 +32,22 @@ trait Reader<const BLOCK: usize> {
     /// The lines that are read for each line of cells.
     const LINES: usize;
 
-    /// The grey levels of one frame's part of the cell at `x`, from the columns of that frame's lines.
-    fn greys(&self, lines: &[Column], x: usize, sample: usize) -> [[f32; BLOCK]; BLOCK];
+    /// Adds the inputs that some samples have in a cell to `inputs`.
+    fn add_inputs(&self, kernels: &Kernels, cell: &Cell<BLOCK>, samples: &[u8], inputs: &mut Vec<f32>);
 
-    /// Starts to bring what `greys` will read into the cache.
-    fn fetch(&self, _lines: &[Column], _x: usize, _sample: usize) {}
+    /// Starts to bring into the cache what `add_inputs` will read of the cell at `x`.
+    fn fetch(&self, _lines: &[Column], _x: usize, _samples: &[u8]) {}
+}
+
+/// One place of a group's frames.
+struct Cell<'a, const BLOCK: usize> {
+    /// The columns of its strip's lines, frame by frame.
+    lines: &'a [Column],
+    x: usize,
+    /// As in [`Cells`].
+    mean: [[f32; BLOCK]; BLOCK],
+    scale: [[f32; BLOCK]; BLOCK],
+    limit: f32,
 }
 
 struct ByPixels<const HALVED: bool>;
@@ -46,16 +58,19 @@ impl<const BLOCK: usize, const HALVED: bool> Reader<BLOCK> for ByPixels<HALVED> 
     const HALVED: bool = HALVED;
     const LINES: usize = BLOCK;
 
-    #[inline(always)]
-    fn greys(&self, lines: &[Column], x: usize, sample: usize) -> [[f32; BLOCK]; BLOCK] {
+    fn add_inputs(&self, _: &Kernels, cell: &Cell<BLOCK>, samples: &[u8], inputs: &mut Vec<f32>) {
         const { assert!(HALVED || BLOCK.is_multiple_of(2)) };
-        let grey = |line: usize, pixel: usize| match HALVED {
-            true => 0.25 * f32::from(lines[line * SIDE / 2 + pixel].0[sample]),
-            false => lines[(line * SIDE + pixel) / 2].0[sample].to_le_bytes()[pixel % 2].into(),
-        };
-        let mut greys = [[0.0; BLOCK]; BLOCK];
-        (0..BLOCK * BLOCK).for_each(|k| greys[k / BLOCK][k % BLOCK] = grey(k / BLOCK, x * BLOCK + k % BLOCK));
-        greys
+        let &Cell { lines, x, mean, scale, limit } = cell;
+        for sample in samples.iter().map(|&sample| usize::from(sample) % GROUP) {
+            for lines in lines.chunks_exact(BLOCK * SIDE / 2) {
+                let grey = |line: usize, pixel: usize| match HALVED {
+                    true => 0.25 * f32::from(lines[line * SIDE / 2 + pixel].0[sample]),
+                    false => lines[(line * SIDE + pixel) / 2].0[sample].to_le_bytes()[pixel % 2].into(),
+                };
+                let input = |y: usize, k: usize| (grey(y, x * BLOCK + k) - mean[y][k]) * scale[y][k];
+                inputs.extend((0..BLOCK * BLOCK).map(|k| input(k / BLOCK, k % BLOCK).clamp(-limit, limit)));
+            }
+        }
     }
 }
 
@@ -66,30 +81,26 @@ impl Reader<{ TILE / 2 }> for TiledFrames {
     const HALVED: bool = false;
     const LINES: usize = 1;
 
-    #[inline(always)]
-    fn greys(&self, line: &[Column], x: usize, sample: usize) -> [[f32; TILE / 2]; TILE / 2] {
-        const EVEN: u64 = 0x00ff_00ff_00ff;
-        let pairs = |[a, b, c, d, e, f]: [u8; TILE]| {
-            let line = u64::from_le_bytes([a, b, c, d, e, f, 0, 0]);
-            (line & EVEN) + (line >> 8 & EVEN)
-        };
-        let (tile, mut greys) = (self.tile(number(line, x, sample)), [[0.0; TILE / 2]; TILE / 2]);
-        for (greys, &[upper, lower]) in greys.iter_mut().zip(tile.as_chunks().0) {
-            let sums = pairs(upper) + pairs(lower);
-            greys.iter_mut().enumerate().for_each(|(k, grey)| *grey = 0.25 * f32::from((sums >> (16 * k)) as u16));
+    fn add_inputs(&self, kernels: &Kernels, cell: &Cell<{ TILE / 2 }>, samples: &[u8], inputs: &mut Vec<f32>) {
+        let ((tiles, tile_bytes), frame_columns) = (self.tiles(), 2 * ACROSS);
+        let (numbers, frames) = (cell.lines[2 * cell.x..].as_ptr(), cell.lines.len() / frame_columns);
+        let [mean, scale] = [&cell.mean, &cell.scale].map(|it| it.as_flattened().as_ptr());
+        let cells = TileCells { tiles, tile_bytes, numbers, frames, frame_columns, mean, scale, limit: cell.limit };
+        let count = samples.len() * frames * (TILE / 2).pow(2);
+        inputs.reserve(count + 1);
+        // SAFETY: the numbers were read from these frames, and the inputs have room for what is written.
+        unsafe {
+            (kernels.halve_tiles)(&cells, samples.as_ptr(), samples.len(), inputs.as_mut_ptr().add(inputs.len()));
+            inputs.set_len(inputs.len() + count);
         }
-        greys
     }
 
-    #[inline(always)]
-    fn fetch(&self, line: &[Column], x: usize, sample: usize) {
-        TiledFrames::fetch(self, number(line, x, sample));
+    fn fetch(&self, lines: &[Column], x: usize, samples: &[u8]) {
+        for line in lines.as_chunks::<2>().0.chunks_exact(ACROSS) {
+            let number = |sample: usize| u32::from(line[x][0].0[sample]) | u32::from(line[x][1].0[sample]) << 16;
+            samples.iter().for_each(|&sample| TiledFrames::fetch(self, number(usize::from(sample) % GROUP)));
+        }
     }
-}
-
-#[inline(always)]
-fn number(line: &[Column], x: usize, sample: usize) -> u32 {
-    u32::from(line[2 * x].0[sample]) | u32::from(line[2 * x + 1].0[sample]) << 16
 }
 
 impl Cells<'_> {
@@ -150,12 +161,13 @@ impl Cells<'_> {
         // The columns that a line is read into, those of them that a cell has, and the bytes from one line to the next.
         let (line, across, step) = (R::LINE_BYTES / 2, R::LINE_BYTES / 2 / side, R::LINE_BYTES << u8::from(R::HALVED));
         let (mut map, strip_bytes) = (Map::new(side, next_stride, groups.len()), R::LINES * step);
-        // Room for some distinct cells at each place, which most batches do not outgrow.
-        let mut cells = Vec::with_capacity(16 * groups.len() * count * side * side);
+        // Room for every sample's own cell at each place, so that growing copies nothing.
+        let mut inputs = Vec::with_capacity(groups.iter().sum::<usize>() * count * R::SIDE * R::SIDE + 1);
         // A strip is a line of cells. For each group, this holds its lines, frame by frame.
         let mut strips = vec![ZEROS; groups.len() * count * R::LINES * line];
         let in_cell = (0..count * R::LINES).flat_map(|k| (0..across).map(move |x| (k * line + x) as u32));
-        let (in_cell, all_frames) = (Vec::from_iter(in_cell), frames.as_flattened());
+        let in_use = frames.iter().enumerate().flat_map(|(k, frames)| &frames[..groups[k / count]]);
+        let (in_cell, all_frames) = (Vec::from_iter(in_cell), &Vec::from_iter(in_use.copied()));
         let prefetch = |frames: &[*const u8], strip: usize| {
             // SAFETY: a prefetch reads nothing.
             unsafe { (kernels.prefetch)(frames.as_ptr(), frames.len(), strip * strip_bytes, (strip + 1) * strip_bytes) }
@@ -167,38 +179,30 @@ impl Cells<'_> {
             let mut ahead = all_frames.chunks(all_frames.len().div_ceil(turns)).filter(|_| strip + 1 < side);
             for (k, columns) in strips.chunks_exact_mut(line).enumerate() {
                 let (frames, first) = (&frames[k / R::LINES], (strip * R::LINES + k % R::LINES) * step);
+                let (samples, columns) = (filled_up(groups[k / R::LINES / count]), columns.as_mut_ptr());
                 // SAFETY: the line is within a frame.
-                unsafe { (kernels.read_line)(frames.as_ptr(), first, R::LINE_BYTES, R::HALVED, columns.as_mut_ptr()) };
+                unsafe { (kernels.read_line)(frames.as_ptr(), samples, first, R::LINE_BYTES, R::HALVED, columns) };
                 ahead.next().into_iter().for_each(|frames| prefetch(frames, strip + 1));
             }
-            // The place, the lines and the sample of each frame's part of each distinct cell.
-            let mut parts = Vec::with_capacity(side * groups.len() * GROUP * count);
+            let mut distinct = Vec::with_capacity(side * groups.len());
             for place in 0..side {
                 let x = map.order[place];
-                for (columns, &samples) in strips.chunks_exact(count * R::LINES * line).zip(groups) {
-                    for sample in map.push(kernels, &columns[x * across..], &in_cell, samples) {
-                        for lines in columns.chunks_exact(R::LINES * line) {
-                            reader.fetch(lines, x, sample);
-                            parts.push((x, lines, sample));
-                        }
-                    }
+                for (lines, &samples) in strips.chunks_exact(count * R::LINES * line).zip(groups) {
+                    let samples = map.push(kernels, &lines[x * across..], &in_cell, samples);
+                    reader.fetch(lines, x, samples.numbers());
+                    distinct.push((x, lines, samples));
                     ahead.next().into_iter().for_each(|frames| prefetch(frames, strip + 1));
                 }
             }
-            let [means, scales] = [self.mean, self.scale].map(|of_pixels| {
-                let at = |y: usize, x: usize| of_pixels[((strip * BLOCK + y) * R::SIDE + x).min(of_pixels.len() - 1)];
-                let of_cell = |x| -> [[f32; BLOCK]; BLOCK] { from_fn(|y| from_fn(|k| at(y, x * BLOCK + k))) };
-                Vec::from_iter((0..side).map(of_cell))
-            });
-            let limit = self.limit;
-            cells.extend(parts.into_iter().map(|(x, lines, sample)| {
-                let (mut part, means, scales) = (reader.greys(lines, x, sample), means[x], scales[x]);
-                for (k, value) in part.as_flattened_mut().iter_mut().enumerate() {
-                    *value = ((*value - means.as_flattened()[k]) * scales.as_flattened()[k]).clamp(-limit, limit);
-                }
-                part
-            }));
+            for &(x, lines, ref samples) in &distinct {
+                let [mean, scale] = [self.mean, self.scale].map(|all| {
+                    let at = |y: usize, x: usize| all[((strip * BLOCK + y) * R::SIDE + x).min(all.len() - 1)];
+                    from_fn(|y| from_fn(|k| at(y, x * BLOCK + k)))
+                });
+                let cell = Cell { lines, x, mean, scale, limit: self.limit };
+                reader.add_inputs(kernels, &cell, samples.numbers(), &mut inputs);
+            }
         }
-        (map, cells.into_flattened().into_flattened())
+        (map, inputs)
     }
 }

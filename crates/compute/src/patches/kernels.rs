@@ -1,7 +1,6 @@
 //! The functions of `native/patches/`, which are built for each kind of vector instructions.
 
-/// The samples that are compared with one another.
-pub const GROUP: usize = 64;
+use super::sizes::GROUP;
 
 /// One number for each sample of a group.
 #[derive(Clone, Copy)]
@@ -9,6 +8,27 @@ pub const GROUP: usize = 64;
 pub struct Column(pub [u16; GROUP]);
 
 pub const ZEROS: Column = Column([0; GROUP]);
+
+/// The samples that the kernels take a group of these to have. Its last sample stands in for those that it lacks.
+pub fn filled_up(samples: usize) -> usize {
+    samples.next_power_of_two().max(GROUP / 8)
+}
+
+/// The cells at one place of a group's frames, each of which is a tile of 6×6 pixels.
+#[repr(C)]
+pub struct TileCells {
+    /// Tile 0, and the bytes from one tile to the next, which are at least four more than its pixels.
+    pub tiles: *const u8,
+    pub tile_bytes: usize,
+    /// The low and the high halves of the first frame's numbers. Each later frame's are `frame_columns` further on.
+    pub numbers: *const Column,
+    pub frames: usize,
+    pub frame_columns: usize,
+    /// As in `Cells`, for the nine pixels of the halved tile.
+    pub mean: *const f32,
+    pub scale: *const f32,
+    pub limit: f32,
+}
 
 /// A layer with the rows that it reads and writes. All floats but those of a first layer's `x` are aligned to 64 bytes.
 #[repr(C)]
@@ -59,10 +79,17 @@ pub struct Kernels {
     pub prefetch: unsafe extern "C" fn(frames: *const *const u8, count: usize, first: usize, end: usize),
     /// Reads the line of `bytes` that starts at the byte `first` of each of a group's frames, into half as many columns. A
     /// number is two bytes; or if `halved`, the sum of those and the two in the next line. A line has 16 bytes or more.
-    pub read_line:
-        unsafe extern "C" fn(frames: *const *const u8, first: usize, bytes: usize, halved: bool, columns: *mut Column),
-    /// Puts the samples that agree in all the `chosen` columns in one class. Gives each sample's class and each class's
-    /// first sample, and returns the number of classes.
+    pub read_line: unsafe extern "C" fn(
+        frames: *const *const u8,
+        samples: usize,
+        first: usize,
+        bytes: usize,
+        halved: bool,
+        columns: *mut Column,
+    ),
+    /// Puts the samples that agree in all the `chosen` columns in one class. Gives each sample's class, in `classes`
+    /// that were all 0, and each class's first sample, and returns the number of classes. Both counts of `samples` are
+    /// [`filled_up`].
     pub group_equal: unsafe extern "C" fn(
         columns: *const Column,
         chosen: *const u32,
@@ -71,7 +98,10 @@ pub struct Kernels {
         classes: &mut Column,
         firsts: &mut [u8; GROUP],
     ) -> usize,
-    /// Computes up to 64 columns of one line of `y`. `scratch` has room for those columns of four longest spans.
+    /// Writes the inputs that some samples have in those cells, and then one number more.
+    pub halve_tiles: unsafe extern "C" fn(&TileCells, samples: *const u8, count: usize, inputs: *mut f32),
+    /// Computes up to `MOST_COLUMNS` columns of one line of `y`, or `sparse_columns` of a sparse layer's. `scratch` has room
+    /// for those columns of four longest spans.
     pub forward: unsafe extern "C" fn(&Layer, line: usize, first_column: usize, columns: usize, scratch: *mut f32),
     /// Turns the gradient of `y` into that before the activation, and gives that of the bias.
     pub activate_backward: unsafe extern "C" fn(&Layer, dy: *mut f32, dbias: *mut f32),
@@ -102,6 +132,8 @@ pub struct Kernels {
         c: *mut f32,
         scratch: *mut f32,
     ),
+    /// The columns of a sparse layer that are best computed at once.
+    pub sparse_columns: usize,
 }
 
 /// The builds that this CPU can run, the fastest first.

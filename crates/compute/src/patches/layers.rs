@@ -38,9 +38,11 @@ impl Patches {
         let outputs = Vec::from_iter(self.wirings.iter().zip(layers).map(room));
         for (k, wiring) in self.wirings.iter().enumerate() {
             let (layer, span) = (&self.bind(layers, &outputs, k), wiring.longest_span());
-            let pieces = |line| (0..layer.outputs).step_by(MOST_COLUMNS).map(move |first| (line, first));
+            let is_wide = layer.is_sparse && layer.outputs.is_multiple_of(self.kernels.sparse_columns);
+            let most_columns = if is_wide { self.kernels.sparse_columns } else { MOST_COLUMNS };
+            let pieces = |line| (0..layer.outputs).step_by(most_columns).map(move |first| (line, first));
             compute.map((0..layer.side).flat_map(pieces).collect(), |(line, first)| {
-                let columns = MOST_COLUMNS.min(layer.outputs - first);
+                let columns = most_columns.min(layer.outputs - first);
                 // SAFETY: `bind` has checked the sizes, and each piece has its own part of the output.
                 with_scratch(TAPS_AT_ONCE * span * columns, |room| unsafe {
                     (self.kernels.forward)(layer, line, first, columns, room)

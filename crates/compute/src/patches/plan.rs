@@ -1,8 +1,9 @@
 //! Finding a batch's distinct patches, from its cells up through each layer.
 
 use super::cells::Cells;
-use super::kernels::{self, GROUP, Kernels};
-use super::map::Map;
+use super::kernels::{self, Kernels};
+use super::map::{Map, Samples};
+use super::sizes::GROUP;
 use crate::FrameBatch;
 
 /// A convolution's square window, which has no padding.
@@ -69,7 +70,7 @@ fn wire(kernels: &Kernels, input: &Map, window: PatchWindow, groups: &[usize], m
     let first_taps = Vec::from_iter((0..width * width).map(|tap| index(tap / width, place_of(tap % width))));
     let (mut spans, mut under_taps) = (Vec::with_capacity(side * first_taps.len()), first_taps.clone());
     // Room for every sample's own patch at each place, so that growing copies nothing.
-    let mut sources = Vec::with_capacity(side * side * groups.len() * GROUP * first_taps.len());
+    let mut sources = Vec::with_capacity(side * side * groups.iter().sum::<usize>() * first_taps.len());
     for line in 0..side {
         let start = |tap: u32, steps: usize| input.starts[(tap + index(line * stride, steps)) as usize];
         spans.extend(first_taps.iter().map(|&tap| [start(tap, 0), start(tap, side)]));
@@ -77,11 +78,11 @@ fn wire(kernels: &Kernels, input: &Map, window: PatchWindow, groups: &[usize], m
             let moved = index(line * stride, output.as_ref().map_or(0, |map| map.order[place]));
             for (group, &samples) in (0..).zip(groups) {
                 under_taps.iter_mut().zip(&first_taps).for_each(|(index, tap)| *index = tap + moved + group);
-                let add_row = |sample| sources.extend(under_taps.iter().map(|&index| input.row(index, sample)));
-                match &mut output {
-                    Some(map) => map.push(kernels, &input.classes, &under_taps, samples).for_each(add_row),
-                    None => (0..samples).for_each(add_row),
-                }
+                let distinct = match &mut output {
+                    Some(map) => map.push(kernels, &input.classes, &under_taps, samples),
+                    None => Samples::first(samples),
+                };
+                input.list_rows(&under_taps, distinct.numbers(), &mut sources);
             }
         }
     }
