@@ -103,10 +103,11 @@ fn assert_results_are_libtorchs<const FRAMES: usize, const BLOCK: usize, const H
 #[test]
 fn results_are_libtorchs_and_the_same_with_any_threads_and_vectors() {
     // The second group has six samples.
-    assert_results_are_libtorchs::<2, 3, true>(70, &windows(&[(2, 1), (3, 2)]), &[16, 32, 80], 0.0);
+    assert_results_are_libtorchs::<2, 3, true>(134, &windows(&[(2, 1), (3, 2)]), &[16, 32, 80], 0.0);
     assert_results_are_libtorchs::<4, 4, false>(9, &windows(&[(2, 1), (4, 2), (3, 1)]), &[32, 64, 48, 128], 0.2);
     // These skip the zeros of a convolution's input, and of a dense layer's.
     assert_results_are_libtorchs::<2, 3, true>(70, &windows(&[(2, 1), (3, 2)]), &[48, 64, 128], 0.0);
+    assert_results_are_libtorchs::<2, 3, true>(40, &windows(&[(2, 1), (3, 2)]), &[16, 32, 192], 0.0);
     // The windows leave out the map's last two lines.
     assert_results_are_libtorchs::<1, 4, false>(1, &windows(&[(4, 3)]), &[16, 16], 1.0);
     assert_results_are_libtorchs::<3, 2, false>(3, &windows(&[(3, 3), (3, 2)]), &[16, 16, 16], 0.0);
@@ -128,6 +129,32 @@ fn a_patch_that_repeats_has_one_row() {
         let patches = Patches::by(kernels, frames, cells, &windows(&[(2, 1), (4, 2)]));
         let rows = Vec::from_iter(patches.wirings.iter().map(|wiring| wiring.lines[wiring.lines.len() - 1]));
         assert_eq!((patches.cells.len() / 16, rows), (21 * 21 + 1, vec![20 * 20 + 1, 9 * 9 + 1, 5]));
+    }
+}
+
+#[test]
+fn samples_share_a_class_exactly_if_they_are_equal_even_where_their_hashes_collide() {
+    use std::hash::BuildHasher;
+    let random = |key| foldhash::fast::FixedState::with_seed(1).hash_one(key);
+    // Among a hundred distinct samples, some two have the same hash in half of the turns.
+    for (turn, kernels) in (0..400usize).flat_map(|turn| builds().map(move |kernels| (turn, kernels))) {
+        let (samples, count, kinds) = ([128, 128, 64, 32, 16][turn % 5], 1 + turn % 18, [1, 3, 40, 500][turn % 4]);
+        // A kind of sample differs from the others in one column alone.
+        let number = |column: usize, sample: usize| {
+            let kind = random((turn, sample)) as usize % kinds;
+            if kind % count == column { random((kind, turn)) as u16 } else { 7 }
+        };
+        let columns = Vec::from_iter((0..count).map(|k| kernels::Column(std::array::from_fn(|it| number(k, it)))));
+        let mut map = map::Map::new(1, 1, 1);
+        let found = map.push(kernels, &columns, &Vec::from_iter(0..count as u32), samples);
+        let mut firsts = Vec::<u8>::new();
+        for sample in 0..samples {
+            let is_like = |first: &u8| columns.iter().all(|it| it.0[usize::from(*first)] == it.0[sample]);
+            let class = firsts.iter().position(is_like).unwrap_or(firsts.len());
+            firsts.extend((class == firsts.len()).then_some(sample as u8));
+            assert_eq!(usize::from(map.classes[0].0[sample]), class, "sample {sample} at turn {turn}");
+        }
+        assert_eq!(found.numbers(), firsts);
     }
 }
 
