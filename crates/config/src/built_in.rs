@@ -47,7 +47,8 @@ pub(crate) struct Header {
     /// The built-in configs that it builds on. An agent that has this key builds on those and the base alone, and one
     /// without it changes the default agent.
     includes: Option<Vec<String>>,
-    /// What a recipe sets beside each of some other built-in configs, by that one's name. It wins over that config.
+    /// What a recipe sets beside each of some other built-in configs, by that one's name, or beside any `agent`. It
+    /// wins over that config.
     #[serde(default)]
     beside: Table,
     /// The values that its keys had in an earlier release, which runs from then keep.
@@ -106,7 +107,8 @@ impl BuiltIn {
 
     /// What it sets when it is named together with `other`.
     pub fn beside(&self, other: &BuiltIn) -> Entries {
-        self.header.beside.get(other.name).and_then(Value::as_table).cloned().map(flatten).unwrap_or_default()
+        let names = (other.kind == ConfigKind::Agent).then_some("agent").into_iter().chain([other.name]);
+        names.filter_map(|name| self.header.beside.get(name)?.as_table().cloned()).flat_map(flatten).collect()
     }
 
     /// Whether it, or a config that it includes, sets a key.

@@ -281,6 +281,19 @@ fn every_recipe_goes_with_every_size_and_schedule_and_its_step_size_falls_at_the
 }
 
 #[test]
+fn every_recipe_goes_with_every_agent_and_general_keeps_its_target() {
+    for agent in built_in_of_kind(ConfigKind::Agent) {
+        for recipe in built_in_of_kind(ConfigKind::Recipe) {
+            let [first, last] = [[recipe, agent], [agent, recipe]].map(|names| resolve(&names, &[]).unwrap());
+            assert_eq!(first.differences(&last), [""; 0], "{}", first.name);
+        }
+        let [alone, general] = [vec![agent], vec!["general", agent, "fast"]].map(|it| resolve(&it, &[]).unwrap());
+        assert_eq!((general.lambda(), &general.bonus.kind), (Some(0.88), &alone.bonus.kind), "{agent}");
+        assert_eq!(general.learner.tau, if agent == "mmc" { 0.1 } else { 0.0 }, "{agent}");
+    }
+}
+
+#[test]
 fn a_named_encoder_is_a_list_and_a_list_survives_storing() {
     let list =
         "[{frames = 2, side = 42}, {channels = 16, kernel = 6, stride = 3}, {channels = 32, kernel = 3, stride = 2}]";
