@@ -17,9 +17,10 @@ import srex
 SHORT = {"actor.envs": 1, "actor.warmup_steps": 10, "env.max_episode_frames": 75}
 LIST = [{"frames": 3, "side": 42}, {"channels": 8, "kernel": 5, "stride": 3, "padding": 2}]
 # Every built-in config, and then the encoders and norms that none has, and the full size.
-BUILT_IN = set(command("config").decode().split()) - {"smoke", "explorer", "follower"}
+BUILT_IN = set(command("config").decode().split()) - {"smoke", "explorer", "follower", "general"}
 CASES = [(name, TINY) for name in sorted(BUILT_IN)] + [
     ("explorer", TINY | {"replay.best_frames": 40}),
+    ("general", {key: value for key, value in TINY.items() if key != "network.channels"}),
     ("sr", TINY | {"network.encoder": "nature"}),
     ("sr", TINY | {"network.norm": "none"}),
     ("mmc", {"network.features": 16, "network.encoder": LIST}),

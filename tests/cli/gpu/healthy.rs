@@ -53,7 +53,9 @@ fn every_recipe_trains_with_each_schedule_of_a_gpu() {
     Vec::from_iter(cases).par_iter().for_each(|(config, sets)| {
         let ((_guard, folder), mut command) = (place(), srex_on_mock());
         command.args(["train", "--config", config, "--set", "frames=6400", "--set", "network.features=16"]);
-        command.args(sets.iter().flat_map(|set| ["--set", set]));
+        // The encoder of `general` is a list, which has its own widths.
+        let sets = sets.iter().filter(|&&set| set != narrow || !config.starts_with("general"));
+        command.args(sets.flat_map(|set| ["--set", set]));
         command.args(["--set", "actor.warmup_steps=512", "--set", "env.max_episode_frames=20"]);
         command.args(["--set", "replay.placement=host", "--run-dir"]).arg(&folder);
         if config.starts_with("follower") {
