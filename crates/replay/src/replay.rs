@@ -278,6 +278,12 @@ impl Replay {
 
     /// Draws `count` of the ready steps, each with the same chance and with replacement. `None` if there is none.
     pub fn sample(&self, rng: &mut impl Rng, count: usize) -> Option<Vec<Sample>> {
+        self.sample_newest(self.arrived, rng, count)
+    }
+
+    /// The same among the newest `frames`. All of those may be waiting for their returns, so a draw that is not ready is
+    /// made again among all the frames held.
+    pub fn sample_newest(&self, frames: u64, rng: &mut impl Rng, count: usize) -> Option<Vec<Sample>> {
         if self.ready == 0 {
             return None;
         }
@@ -285,12 +291,14 @@ impl Replay {
         // it finds, lets the misses overlap.
         let (mut states, mut found) = (vec![[0; STACK]; count], 0);
         let (oldest, first_row) = (self.oldest(), self.row(self.oldest()));
+        let mut first = oldest.max(self.arrived.saturating_sub(frames));
         while found < count {
-            let draw = |_| self.after(first_row, (rng.random_range(oldest..self.arrived) - oldest) as u32);
+            let draw = |_| self.after(first_row, (rng.random_range(first..self.arrived) - oldest) as u32);
             for row in Vec::from_iter((found..count).map(draw)) {
                 states[found] = [row; STACK];
                 found += usize::from(self.slots[row as usize].ready);
             }
+            first = oldest;
         }
         for k in (1..STACK).rev() {
             states.iter_mut().for_each(|state| state[k - 1] = self.previous(state[k]));

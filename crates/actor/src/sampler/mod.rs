@@ -11,7 +11,7 @@ pub use self::interface::Sampler;
 
 type Build = fn(&Config) -> Result<Box<dyn Sampler>>;
 
-registry!(SAMPLERS: Build = [uniform, prioritised]);
+registry!(SAMPLERS: Build = [uniform, recent, prioritised]);
 
 /// Builds the sampler that `sampler.kind` names.
 pub fn build(config: &Config) -> Result<Box<dyn Sampler>> {
