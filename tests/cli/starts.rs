@@ -115,8 +115,8 @@ fn with_no_config_a_search_trains_the_follower_whose_weights_show_it_the_route()
     succeed(
         srex().arg("eval").arg(&run).args(["--episodes=1", "--set=env.max_episode_frames=50", "--trace"]).arg(&trace),
     );
-    // Nothing in the first room is white. The marks are three dots of four pixels.
+    // Nothing in the first room is white. The view has three dots and four dashes of four, each pixel 2×2.
     let bytes = fs::read(trace).unwrap();
     let frames = safetensors::SafeTensors::deserialize(&bytes).unwrap().tensor("observation").unwrap();
-    assert_eq!(frames.data()[..84 * 84].iter().filter(|&&grey| grey == 255).count(), 12);
+    assert_eq!(frames.data()[..84 * 84].iter().filter(|&&grey| grey == 255).count(), 4 * (3 + 4 * 4));
 }

@@ -47,12 +47,13 @@ impl Trainer {
         let [acting, sampling] = [(); 2].map(|()| streams.next().expect("streams never end"));
         let needs_locator = config.log.image_every_frames.0 > 0 && config.game != pyramid::GAME;
         let locator = needs_locator.then(|| PlayerLocator::find(rom, &protocol(&config.env)));
+        let starts = Starts::new(config, rom);
         Ok(Trainer {
             config: config.clone(),
             rom: rom.clone(),
             policy: Policy::new(config, legal_actions, acting)?,
-            collector: Collector::new(pool, replay, &learner)?,
-            starts: Starts::new(config, rom),
+            collector: Collector::new(pool, replay, &learner, &starts)?,
+            starts,
             bonus: BonusChain::new(config, None)?,
             sampling: Sampling::new(config, &mut learner, sampling)?,
             learner,

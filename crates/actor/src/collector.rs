@@ -14,6 +14,31 @@ use crate::returns::returns;
 
 const FRAMES_COPIED_AT_ONCE: usize = 1024;
 
+/// What the agent is to learn from the emulators. By default that is their own frames and steps.
+pub trait Teacher {
+    /// Whether its frames are other than the emulators'.
+    fn changes_frames(&self) -> bool {
+        false
+    }
+
+    /// The frame for [`Pool::observation`].
+    fn frame(&self, pool: &Pool, env: usize) -> SharedFrame {
+        pool.share_observation(env)
+    }
+
+    /// The frame for [`Pool::final_observation`].
+    fn final_frame(&self, pool: &Pool, env: usize) -> SharedFrame {
+        pool.share_final_observation(env)
+    }
+
+    /// An emulator's last step, as it is to be learned from.
+    fn step(&self, _env: usize, step: Step) -> Step {
+        step
+    }
+}
+
+impl Teacher for () {}
+
 /// A pool of emulators with the replay that they feed.
 pub struct Collector {
     pub(crate) pool: Pool,
@@ -28,8 +53,9 @@ pub struct Collector {
 
 impl Collector {
     /// `learner` is the one that will store the frames.
-    pub fn new(mut pool: Pool, replay: Replay, learner: &Learner) -> Result<Collector> {
-        let (staged, room) = learner.staging(pool.envs())?.unzip();
+    pub fn new(mut pool: Pool, replay: Replay, learner: &Learner, teacher: &impl Teacher) -> Result<Collector> {
+        let staging = if teacher.changes_frames() { None } else { learner.staging(pool.envs())? };
+        let (staged, room) = staging.unzip();
         room.into_iter().for_each(|room| pool.mirror_to(room));
         let are_at_start = vec![true; pool.envs()];
         Ok(Collector { pool, replay, are_at_start, actions: Vec::new(), acted_on: Vec::new(), staged })
@@ -44,6 +70,7 @@ impl Collector {
     pub fn begin(
         &mut self,
         learner: &mut Learner,
+        teacher: &impl Teacher,
         keep: impl FnOnce(&mut Replay, usize) -> Vec<Row>,
     ) -> Result<Vec<SharedFrame>> {
         let (first, envs, mut frames) = (self.replay.arrived(), self.pool.envs(), Vec::new());
@@ -52,7 +79,7 @@ impl Collector {
             frames.extend(learner.pixels(rows)?.as_chunks().0.iter().copied().map(SharedFrame::new));
         }
         if self.replay.is_between_episodes() {
-            frames.extend((0..envs).map(|env| self.pool.share_observation(env)));
+            frames.extend((0..envs).map(|env| teacher.frame(&self.pool, env)));
             (0..envs).for_each(|env| self.replay.begin(env));
         }
         if !frames.is_empty() {
@@ -80,13 +107,13 @@ impl Collector {
         self.pool.recv()
     }
 
-    /// Stores them, each with the bonus that `bonuses` gives it. `taught` makes of an emulator's step the one that is
-    /// learned from. The frames that enter the replay are also added to `frames`.
+    /// Stores them, each with the bonus that `bonuses` gives it. The frames that enter the replay are also added to
+    /// `frames`.
     pub fn store(
         &mut self,
         learner: &mut Learner,
         frames: &mut Vec<SharedFrame>,
-        taught: impl Fn(usize, Step) -> Step,
+        teacher: &impl Teacher,
         bonuses: impl FnOnce(&[Transition], Features) -> Result<Vec<f32>>,
     ) -> Result<Vec<(Transition<'_>, Step)>> {
         let Collector { pool, replay, are_at_start, actions, acted_on, staged } = self;
@@ -114,11 +141,11 @@ impl Collector {
             let truncated = outcome.end == Some(End::Truncated) && !terminated;
             let (action, game_reward) = (action.index(), outcome.reward as f32);
             let step = Step { action, game_reward, bonus, terminated, truncated, ..Step::default() };
-            let step = replay.step(env, taught(env, step));
-            frames.push(pool.share_final_observation(env));
+            let step = replay.step(env, teacher.step(env, step));
+            frames.push(teacher.final_frame(pool, env));
             if step.ends_episode() {
                 replay.begin(env);
-                frames.push(pool.share_observation(env));
+                frames.push(teacher.frame(pool, env));
             }
             steps.push((transition, step));
         }

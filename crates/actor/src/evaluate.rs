@@ -87,9 +87,7 @@ struct Player<'a> {
 
 /// What an agent sees of `env`.
 fn observe(env: &Env, guide: &Option<(&Route, Progress)>) -> Frame {
-    let mut frame = *env.observation();
-    guide.iter().for_each(|(route, progress)| route.mark(progress, &mut frame));
-    frame
+    guide.map_or(*env.observation(), |(route, progress)| route.view(&progress, env.observation()))
 }
 
 impl Player<'_> {
@@ -107,7 +105,7 @@ impl Player<'_> {
         self.last = Some((action, outcome));
         if let Some((route, progress)) = &mut self.guide {
             progress.loses_life(self.env.lives());
-            route.follow(progress, &self.env, outcome.reward);
+            route.follow(progress, &self.env, outcome);
         }
         self.state.push(&observe(&self.env, &self.guide));
         Ok(())
@@ -120,10 +118,11 @@ impl Evaluation<'_> {
         let threads =
             rayon::ThreadPoolBuilder::new().num_threads(self.threads.min(episodes).min(SIDE_BY_SIDE)).build()?;
         let (mut streams, mut played) = (streams(self.seed), Vec::new());
-        let (rom, protocol, guide) = (self.rom, self.protocol, self.guide.map(|route| (route, Progress::default())));
+        let (rom, protocol, guide) = (self.rom, self.protocol, self.guide);
         let start = |(episode, mut rng): (usize, Xoshiro256PlusPlus)| {
             let emulator_seed = rng.random();
             let env = Env::new(rom, &protocol, emulator_seed)?;
+            let guide = guide.map(|route| (route, Progress::at_start_of(&env)));
             let state = FrameStack::starting_with(&observe(&env, &guide));
             Ok(Player { episode, emulator_seed, env, rng, guide, state, played: Played::default(), last: None })
         };

@@ -42,7 +42,7 @@ mod stats;
 mod tests;
 mod trainer;
 
-pub use collector::Collector;
+pub use collector::{Collector, Teacher};
 pub use evaluate::{Evaluation, Moment, Played};
 pub use exploration::{Choice, ExplorationRule};
 pub use footage::Footage;

@@ -68,9 +68,11 @@ impl std::error::Error for Diverged {}
 impl Trainer {
     /// After an error, the trainer is between two states, and must be neither ticked nor saved.
     pub fn tick(&mut self) -> Result<Tick> {
-        self.starts.mark(&mut self.collector.pool);
+        if self.collector.replay.is_between_episodes() {
+            self.starts.begin_episodes(&self.collector.pool);
+        }
         let keep = |replay: &mut _, coming| self.sampling.samplers().flat_map(|it| it.keep(replay, coming)).collect();
-        let mut tick = Tick { frames: self.collector.begin(&mut self.learner, keep)?, ..Tick::default() };
+        let mut tick = Tick { frames: self.collector.begin(&mut self.learner, &self.starts, keep)?, ..Tick::default() };
         if self.is_warming_up() {
             self.collector.send(self.starts.lead(self.policy.act_at_random()))?;
             self.collect(None, &mut tick)?;
@@ -130,11 +132,10 @@ impl Trainer {
         if let Some(values) = decisions.and_then(|decisions| decisions.outputs.get(STATE_VALUE)) {
             self.collector.replay.value_present_states(values);
         }
-        let taught = |env, step| self.starts.taught(env, step);
         let bonuses = |transitions: &[Transition], features: Features| {
             self.bonus.bonuses(HostBonusInput { transitions, frame_count, features, threads: None, metrics }, decisions)
         };
-        let steps = self.collector.store(&mut self.learner, &mut tick.frames, taught, bonuses)?;
+        let steps = self.collector.store(&mut self.learner, &mut tick.frames, &self.starts, bonuses)?;
         for (Transition { env, outcome, ram, frame, .. }, step) in steps {
             if outcome.end.is_some() {
                 self.policy.rules[env].end_episode();

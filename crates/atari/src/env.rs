@@ -132,6 +132,11 @@ impl Env {
         if self.protocol.minimal_actions { self.minimal_actions() } else { Action::all().collect() }
     }
 
+    /// The frames of the episode so far, with the no-ops that it began with.
+    pub fn episode_frames(&self) -> u32 {
+        self.episode_frames
+    }
+
     pub fn game(&self) -> Game {
         self.emulator.game()
     }

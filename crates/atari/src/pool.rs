@@ -234,28 +234,6 @@ impl Pool {
         Ok(())
     }
 
-    /// Changes [`Pool::final_observation`], and with it [`Pool::observation`] unless the episode has ended. No step may be
-    /// under way.
-    pub fn draw_on_final_observation(&mut self, index: usize, draw: impl FnOnce(&mut Observation)) {
-        self.assert_idle();
-        let result = &mut self.results[index];
-        draw(SharedFrame::make_mut(&mut result.final_observation));
-        if result.outcome.end.is_none() {
-            result.observation = result.final_observation.clone();
-        }
-        if let Some(mirror) = &mut self.workers.item(index).mirror {
-            **mirror = *result.final_observation;
-        }
-    }
-
-    /// Changes [`Pool::observation`] if no step has led to it: at an episode's start, and after [`Pool::restore`].
-    pub fn draw_on_observation(&mut self, index: usize, draw: impl FnOnce(&mut Observation)) {
-        let StepResult { outcome, observation, .. } = &mut self.results[index];
-        if outcome.end.is_some() || outcome.frames == 0 {
-            draw(SharedFrame::make_mut(observation));
-        }
-    }
-
     fn assert_idle(&self) {
         assert!(!self.stepping, "a step is under way: recv must come first");
     }

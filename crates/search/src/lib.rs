@@ -31,6 +31,7 @@ mod route;
 mod search;
 #[cfg(test)]
 mod tests;
+mod time_limit;
 mod trajectory;
 mod walk;
 

@@ -52,6 +52,8 @@ pub struct Rollout {
     pub scored: Option<(Trajectory, i32)>,
     /// The state just after a reward that is put off.
     pub postponed: Option<ReachedState>,
+    /// The steps and the score with which the game ended, if it did.
+    pub ended: Option<(usize, i64)>,
     pub room_log: RoomLog,
 }
 
@@ -112,6 +114,7 @@ impl Rollout {
             if outcome.reward > 0 && !is_flaw {
                 (rollout.scored, fewest) = (Some((walk.trajectory.clone(), outcome.reward)), u32::MAX);
             }
+            rollout.ended = outcome.end.map(|_| (walk.trajectory.actions.len(), score));
             let is_lost = env.lives() < lives || outcome.reward < 0 || outcome.end.is_some() || is_flaw;
             rollout.crossings.extend(crossing.filter(|_| !is_lost));
             if is_lost || is_put_off {

@@ -16,7 +16,8 @@ use crate::player::{Player, Probe};
 use crate::postponed::{Postponed, choose_size};
 use crate::rollout::{Known, Rollout};
 use crate::rooms::Rooms;
-use crate::trajectory::{self, Trajectory};
+use crate::time_limit::TimeLimit;
+use crate::trajectory::Trajectory;
 use crate::walk::Walk;
 
 /// The rollouts of a round. None sees what another of its round finds, so the threads change no result.
@@ -57,6 +58,8 @@ pub struct SearchState {
     crossings: Crossings,
     dive: Dive,
     postponed: Option<Postponed>,
+    #[serde(default)]
+    time_limit: TimeLimit,
     /// The frames at which the dive last [advanced](Dive::is_advance).
     advanced_at: u64,
     /// Those at which it last found a new cell.
@@ -100,6 +103,7 @@ impl SearchState {
         if let Some((postponed, reached)) = self.postponed.as_mut().zip(rollout.postponed) {
             postponed.keep(reached);
         }
+        rollout.ended.into_iter().for_each(|(steps, score)| self.time_limit.hear_of_end(steps, score, self.frames));
         rollout.crossings.into_iter().for_each(|crossing| self.crossings.add(crossing));
         for reached in rollout.reached_states {
             self.dive.add(reached, self.room());
@@ -115,6 +119,7 @@ impl SearchState {
 
     fn dive_from(&mut self, reached: ReachedState) {
         (self.dive, self.advanced_at, self.spread_at) = (Dive::default(), self.frames, self.frames);
+        self.time_limit.begin_dive();
         self.dive.add(reached, self.room());
     }
 }
@@ -131,7 +136,7 @@ pub struct Search {
 
 impl Search {
     pub fn new(rom: &Rom, settings: Settings, threads: usize) -> Result<Search> {
-        let (mut env, mut frames) = (trajectory::start(rom)?, 0);
+        let (mut env, mut frames) = (Trajectory::start(rom)?, 0);
         let player = Player::of(&Probe::all(&mut env, &mut frames)?);
         let mut progress = SearchState {
             settings,
@@ -144,6 +149,7 @@ impl Search {
             crossings: Crossings::default(),
             dive: Dive::default(),
             postponed: None,
+            time_limit: TimeLimit::default(),
             advanced_at: 0,
             spread_at: 0,
             failures: 0,
@@ -157,7 +163,7 @@ impl Search {
     pub fn resume(rom: &Rom, progress: SearchState, threads: usize) -> Result<Search> {
         ensure!(rom.game() == progress.settings.game, "the ROM is of {}, not {}", rom.game(), progress.settings.game);
         let threads = threads.clamp(1, ROLLOUTS);
-        let envs = (0..threads).map(|_| trajectory::start(rom)).collect::<Result<Vec<_>>>()?;
+        let envs = (0..threads).map(|_| Trajectory::start(rom)).collect::<Result<Vec<_>>>()?;
         let (first, threads) = (envs[0].snapshot(), rayon::ThreadPoolBuilder::new().num_threads(threads).build());
         let threads = threads.context("cannot start the search's threads")?;
         Ok(Search { progress, envs: envs.into_iter().map(Mutex::new).collect(), first, threads })
@@ -183,14 +189,24 @@ impl Search {
         rollouts.into_iter().for_each(|rollout| progress.absorb(rollout, began));
         let is_stuck = progress.frames - progress.advanced_at > PATIENCE
             || progress.frames - progress.spread_at > PATIENCE_IN_A_TRAP;
-        if !is_stuck || progress.best.score <= 0 {
+        let from = if progress.time_limit.has_stopped(progress.dive.score(), progress.frames) {
+            self.begin_again()?
+        } else if is_stuck && progress.best.score > 0 {
+            progress.postponed.as_mut().and_then(Postponed::take).map_or_else(|| self.go_back(), Ok)?
+        } else {
             return Ok(());
-        }
-        progress.restarts += 1;
-        let from = progress.postponed.as_mut().and_then(Postponed::take);
-        let from = from.map_or_else(|| self.go_back(), Ok)?;
+        };
+        self.progress.restarts += 1;
         self.progress.dive_from(from);
         Ok(())
+    }
+
+    /// Puts nothing off, and gives the game's first state.
+    fn begin_again(&mut self) -> Result<ReachedState> {
+        let env = self.envs[0].get_mut().expect("a panic ends the search");
+        env.restore(&self.first)?;
+        self.progress.postponed = None;
+        ReachedState::at(env, &Walk::default())
     }
 
     /// Chooses the rewards to put off, and gives a state of the best trajectory from before some of them.

@@ -11,7 +11,6 @@ use crate::dive::{Dive, ReachedState};
 use crate::player::{Location, Player, Probe};
 use crate::postponed::{Postponed, choose_size};
 use crate::rollout::{Known, Rollout};
-use crate::trajectory::start;
 use crate::walk::{SavedState, Walk};
 use crate::{Rooms, Search, Settings, Trajectory};
 
@@ -23,7 +22,7 @@ fn rng() -> Xoshiro256PlusPlus {
 
 /// The game's first state, made out to have this score and these steps, and a frame that is all of one grey.
 fn reached(score: i64, steps: usize, grey: u8) -> ReachedState {
-    let state = SavedState::new(&start(&rom()).unwrap().snapshot(), &Walk::default()).unwrap();
+    let state = SavedState::new(&Trajectory::start(&rom()).unwrap().snapshot(), &Walk::default()).unwrap();
     ReachedState { state, score, steps, at: Location::default(), frame: TileSums::of(&[grey; 84 * 84]), view: None }
 }
 
@@ -43,7 +42,7 @@ fn stored(search: &Search) -> Vec<u8> {
 
 /// Each reward with its step.
 fn rewards(trajectory: &Trajectory) -> Vec<(usize, i64)> {
-    let mut env = start(&rom()).unwrap();
+    let mut env = Trajectory::start(&rom()).unwrap();
     let rewards = trajectory.steps().map(|action| i64::from(env.step(action.unwrap()).unwrap().reward));
     rewards.enumerate().filter(|(_, points)| *points != 0).collect()
 }
@@ -54,7 +53,7 @@ fn view(scene: u64, cells: &[u16]) -> View {
 
 #[test]
 fn a_full_archive_drops_its_commonest_states() {
-    let state = SavedState::new(&start(&rom()).unwrap().snapshot(), &Walk::default()).unwrap();
+    let state = SavedState::new(&Trajectory::start(&rom()).unwrap().snapshot(), &Walk::default()).unwrap();
     let (mut archive, room) = (Archive::default(), 2 * state.bytes() + 1000);
     for (cell, visits) in [(0, 5), (1, 900), (2, 0), (3, 70)] {
         (0..visits).for_each(|_| _ = archive.visit(&view(0, &[cell])));
@@ -134,14 +133,14 @@ fn going_back_gives_a_state_of_the_best_trajectory_from_which_no_reward_of_that_
     let (won, from) = (rewards(&best), search.go_back().unwrap());
     assert_eq!(won.iter().map(|it| it.1).sum::<i64>(), best.score);
     assert_eq!(won.iter().filter(|it| it.0 < from.steps).map(|it| it.1).sum::<i64>(), from.score);
-    let mut env = start(&rom()).unwrap();
+    let mut env = Trajectory::start(&rom()).unwrap();
     assert!(
         from.score < best.score && best.actions.starts_with(&from.state.restore(&mut env).unwrap().trajectory.actions)
     );
     assert_eq!(search.progress().frames, frames + 5 * (best.actions.len() + from.steps) as u64);
 
     // Just before the first pellet, which is worth 10.
-    let (mut env, mut before, mut dive) = (start(&rom()).unwrap(), Walk::default(), Dive::default());
+    let (mut env, mut before, mut dive) = (Trajectory::start(&rom()).unwrap(), Walk::default(), Dive::default());
     best.steps().take(won[0].0 - 1).for_each(|action| _ = before.step(&mut env, None, action.unwrap()).unwrap());
     dive.add(ReachedState::at(&env, &before).unwrap(), ROOM);
     let (pellets, crossings) = (Postponed::of_size(10), Crossings::default());
@@ -166,7 +165,7 @@ fn roll_out(
 
 /// A game at its start, with its player.
 fn begin(game: &str) -> (Env, Option<Player>) {
-    let mut env = start(&Rom::find(Game::parse(game).unwrap(), &[]).unwrap()).unwrap();
+    let mut env = Trajectory::start(&Rom::find(Game::parse(game).unwrap(), &[]).unwrap()).unwrap();
     let player = Player::of(&Probe::all(&mut env, &mut 0).unwrap());
     (env, player)
 }

@@ -19,6 +19,15 @@ pub struct Trajectory {
 }
 
 impl Trajectory {
+    /// An environment where every trajectory starts: where ale-py is after it has loaded the game and been reset.
+    pub fn start(rom: &Rom) -> Result<Env> {
+        let protocol =
+            Protocol { sticky: 0.0, frame_skip: FRAME_SKIP, max_episode_frames: MAX_FRAMES, ..Protocol::default() };
+        let mut env = Env::new(rom, &protocol, 0)?;
+        env.reset()?;
+        Ok(env)
+    }
+
     /// Whether it scores more, or as much in fewer steps.
     pub(crate) fn beats(&self, other: &Trajectory) -> bool {
         (self.score, other.actions.len()) > (other.score, self.actions.len())
@@ -32,7 +41,7 @@ impl Trajectory {
 
     /// Plays it from the game's start. `visit` sees the environment there, with an empty outcome, and after each step.
     pub fn play(&self, rom: &Rom, mut visit: impl FnMut(&Env, Outcome) -> Result<()>) -> Result<()> {
-        let (mut env, mut score) = (start(rom)?, 0);
+        let (mut env, mut score) = (Trajectory::start(rom)?, 0);
         visit(&env, Outcome::default())?;
         for action in self.steps() {
             let outcome = env.step(action?).context("the trajectory goes on past the game's end")?;
@@ -47,13 +56,4 @@ impl Trajectory {
         );
         Ok(())
     }
-}
-
-/// An environment where every trajectory starts: where ale-py is after it has loaded the game and been reset.
-pub(crate) fn start(rom: &Rom) -> Result<Env> {
-    let protocol =
-        Protocol { sticky: 0.0, frame_skip: FRAME_SKIP, max_episode_frames: MAX_FRAMES, ..Protocol::default() };
-    let mut env = Env::new(rom, &protocol, 0)?;
-    env.reset()?;
-    Ok(env)
 }

@@ -37,7 +37,7 @@ pub struct Attempt {
 #[derive(Clone, Copy, Default)]
 pub struct Lesson {
     pub reward: f32,
-    /// It has lost a life, or has left the route for another screen.
+    /// It has lost a life, or has gone [astray](Route::is_astray).
     pub has_failed: bool,
 }
 
@@ -46,18 +46,23 @@ impl Attempt {
         Attempt { progress, furthest: progress.waypoint, led, ..Attempt::default() }
     }
 
+    /// An episode that has just begun at the game's start.
+    pub fn at_start(pool: &Pool, env: usize) -> Attempt {
+        Attempt::new(pool.look_at(env, Progress::at_start_of), 0..0)
+    }
+
     /// Follows the last step of one of the pool's emulators.
     pub fn follow(&mut self, route: &Route, pool: &Pool, env: usize) -> Lesson {
         let (outcome, lost_life) = (pool.outcome(env), self.progress.loses_life(pool.lives(env)));
-        let was_astray = self.is_astray(route);
+        let was_astray = route.is_astray(&self.progress);
         // An emulator whose episode has ended shows the next one already.
-        let follow = || pool.look_at(env, |env| route.follow(&mut self.progress, env, outcome.reward));
+        let follow = || pool.look_at(env, |env| route.follow(&mut self.progress, env, outcome));
         let Advance { waypoints, has_won } = outcome.end.is_none().then(follow).unwrap_or_default();
         let is_further = has_won || self.progress.waypoint > self.furthest;
         self.idle_steps = if is_further || lost_life { 0 } else { self.idle_steps + 1 };
         self.is_put_back = lost_life || self.is_put_back && !is_further;
         (self.furthest, self.has_won) = (self.furthest.max(self.progress.waypoint), self.has_won || has_won);
-        let has_failed = lost_life || !was_astray && self.is_astray(route);
+        let has_failed = lost_life || !was_astray && route.is_astray(&self.progress);
         let events = [(has_won, REWARD), (has_failed, -FAILURE), (outcome.reward < 0, -LOST_POINTS)];
         let of_events = events.into_iter().filter_map(|(has_happened, reward)| has_happened.then_some(reward));
         Lesson { reward: WAYPOINT * waypoints.min(MOST_WAYPOINTS) as f32 + of_events.sum::<f32>(), has_failed }
@@ -69,11 +74,7 @@ impl Attempt {
     }
 
     pub fn is_stuck(&self, route: &Route) -> bool {
-        self.idle_steps >= self.patience(route) || self.is_astray(route)
-    }
-
-    fn is_astray(&self, route: &Route) -> bool {
-        !self.progress.is_on_route() && !route.is_free(&self.progress)
+        self.idle_steps >= self.patience(route) || route.is_astray(&self.progress)
     }
 
     fn patience(&self, route: &Route) -> u32 {

@@ -2,6 +2,7 @@
 
 use anyhow::Result;
 use rand::Rng;
+use rand::seq::IndexedRandom;
 use srex_atari::{Rom, Snapshot};
 use srex_search::{Progress, Route, Trajectory};
 
@@ -24,6 +25,8 @@ struct Departure {
     step: usize,
     snapshot: Snapshot,
     progress: Progress,
+    /// The same place at other times.
+    waits: Vec<(Snapshot, Progress)>,
 }
 
 pub struct Departures(Vec<Departure>);
@@ -31,9 +34,12 @@ pub struct Departures(Vec<Departure>);
 impl Departures {
     pub fn of(route: &Route, trajectory: &Trajectory, rom: &Rom) -> Result<Departures> {
         let (mut wanted, mut steps, mut all) = (route.departures().into_iter().peekable(), 0.., Vec::new());
+        let idle = &mut Trajectory::start(rom)?;
         trajectory.play(rom, |env, _| {
             if let Some(step) = steps.next().and_then(|step| wanted.next_if_eq(&step)) {
-                all.push(Departure { step, snapshot: env.snapshot(), progress: route.progress_at(step, env.lives()) });
+                let (snapshot, progress) = (env.snapshot(), route.progress_at(step, env.lives()));
+                idle.restore(&snapshot)?;
+                all.push(Departure { step, snapshot, progress, waits: route.waits(idle, progress)? });
             }
             Ok(())
         })?;
@@ -53,8 +59,11 @@ impl Departures {
             Some(waypoint) => up_to(waypoint.saturating_sub(NEAR)) - 1..up_to(waypoint + NEAR),
             None => 0..up_to(horizon),
         };
-        let Departure { step, snapshot, progress } = &self.0[rng.random_range(among)];
-        let led = if rng.random_bool(LEAD) { rng.random_range(1..=MOST_LED_STEPS) } else { 0 };
-        (Attempt::new(*progress, *step..step + led), snapshot)
+        let Departure { step, snapshot, progress, waits } = &self.0[rng.random_range(among)];
+        if rng.random_bool(LEAD) {
+            return (Attempt::new(*progress, *step..step + rng.random_range(1..=MOST_LED_STEPS)), snapshot);
+        }
+        let (snapshot, progress) = waits.choose(rng).map_or((snapshot, progress), |(snapshot, at)| (snapshot, at));
+        (Attempt::new(*progress, 0..0), snapshot)
     }
 }

@@ -14,9 +14,11 @@ use srex_config::{Config, Reset};
 use srex_learner::Metrics;
 use srex_replay::Step;
 use srex_search::{Route, Trajectory};
+use srex_spaces::SharedFrame;
 
 use self::attempt::{Attempt, Lesson};
 use self::departures::Departures;
+use crate::collector::Teacher;
 use crate::part::{Changes, Part};
 
 /// The chance that an attempt goes on after a lost life. It then meets what a scored episode does and the trajectory never
@@ -33,8 +35,9 @@ pub(crate) struct Starts {
     rom: Rom,
     /// `None` in a run that restores nothing.
     course: Option<Course>,
-    /// For a guided agent, those of each emulator's last step.
+    /// For a guided agent, those of each emulator's last step, and its view after that step.
     lessons: Vec<Lesson>,
+    views: Vec<SharedFrame>,
 }
 
 struct Course {
@@ -58,7 +61,7 @@ struct StartsState {
 
 impl Starts {
     pub fn new(config: &Config, rom: &Rom) -> Starts {
-        Starts { config: config.clone(), rom: rom.clone(), course: None, lessons: Vec::new() }
+        Starts { config: config.clone(), rom: rom.clone(), course: None, lessons: Vec::new(), views: Vec::new() }
     }
 
     /// Sets out along a trajectory.
@@ -72,6 +75,13 @@ impl Starts {
         let under_way = vec![Attempt::default(); self.config.actor.envs];
         self.course = Some(Course { route, departures, state: StartsState { trajectory, reached: 0, under_way, rng } });
         Ok(())
+    }
+
+    /// Hears that every emulator is at the game's start.
+    pub fn begin_episodes(&mut self, pool: &Pool) {
+        if let Some(Course { state, .. }) = &mut self.course {
+            state.under_way = (0..pool.envs()).map(|env| Attempt::at_start(pool, env)).collect();
+        }
     }
 
     pub fn is_restored(&self, env: usize) -> bool {
@@ -98,14 +108,6 @@ impl Starts {
         self.guided_course().map(|course| &course.route)
     }
 
-    /// Marks the way on the frames that the emulators are to act on, where no step has led to them.
-    pub fn mark(&self, pool: &mut Pool) {
-        let Some(Course { route, state, .. }) = self.guided_course() else { return };
-        for (env, attempt) in state.under_way.iter().enumerate() {
-            pool.draw_on_observation(env, |frame| route.mark(&attempt.progress, frame));
-        }
-    }
-
     /// Replaces the actions of the attempts that are still taking the trajectory's.
     pub fn lead(&mut self, mut actions: Vec<Action>) -> Vec<Action> {
         if let Some(Course { state: StartsState { trajectory, under_way, .. }, .. }) = &mut self.course {
@@ -123,10 +125,11 @@ impl Starts {
         let StartsState { reached, under_way, rng, .. } = state;
         let scored = self.config.actor.envs - self.config.restarting_envs();
         self.lessons.clear();
+        self.views.clear();
         for (env, attempt) in under_way.iter_mut().enumerate() {
             let lesson = attempt.follow(route, pool, env);
             if self.config.starts.guided {
-                pool.draw_on_final_observation(env, |frame| route.mark(&attempt.progress, frame));
+                self.views.push(SharedFrame::new(route.view(&attempt.progress, pool.final_observation(env))));
                 self.lessons.push(lesson);
             }
             let (has_ended, is_finished) = (pool.outcome(env).end.is_some(), route.is_finished(&attempt.progress));
@@ -134,7 +137,7 @@ impl Starts {
                 *reached = attempt.furthest.max(*reached);
                 if has_ended {
                     metrics.record("starts/mastered", (attempt.furthest + 1) as f64 / route.waypoints().len() as f64);
-                    *attempt = Attempt::default();
+                    *attempt = Attempt::at_start(pool, env);
                 }
             } else if has_ended
                 || is_finished
@@ -148,12 +151,26 @@ impl Starts {
                 *attempt = next;
             }
         }
-        self.mark(pool);
         Ok(())
     }
+}
 
-    /// An emulator's last step, as it is to be learned from. For a guided agent, a failure ends the return.
-    pub fn taught(&self, env: usize, step: Step) -> Step {
+impl Teacher for Starts {
+    fn changes_frames(&self) -> bool {
+        self.config.starts.guided
+    }
+
+    fn frame(&self, pool: &Pool, env: usize) -> SharedFrame {
+        let Some(Course { route, state, .. }) = self.guided_course() else { return pool.share_observation(env) };
+        SharedFrame::new(route.view(&state.under_way[env].progress, pool.observation(env)))
+    }
+
+    fn final_frame(&self, pool: &Pool, env: usize) -> SharedFrame {
+        self.views.get(env).cloned().unwrap_or_else(|| pool.share_final_observation(env))
+    }
+
+    /// For a guided agent, a failure ends the return.
+    fn step(&self, env: usize, step: Step) -> Step {
         let step = Step { is_restored: self.is_restored(env), ..step };
         let Some(&Lesson { reward, has_failed }) = self.lessons.get(env) else { return step };
         let terminated = step.terminated || has_failed;

@@ -53,8 +53,8 @@ impl SrPretrainer {
         let mut learner = Learner::new(&config, device)?;
         let (mut policy, pool) = RandomPolicy::with_pool(world, &config, RandomStream::Episodes)?;
         let returns = Returns { monte_carlo: None, ..Returns::of_one_step(config.learner.gamma) };
-        let mut collector = Collector::new(pool, Replay::new(capacity, envs, returns), &learner)?;
-        collector.begin(&mut learner, |_, _| Vec::new())?;
+        let mut collector = Collector::new(pool, Replay::new(capacity, envs, returns), &learner, &())?;
+        collector.begin(&mut learner, &(), |_, _| Vec::new())?;
 
         let (mut samples, mut frames) = (Vec::new(), 0);
         while samples.len() < wanted && collector.replay().arrived() + 2 * envs as u64 <= capacity.into() {
@@ -62,7 +62,7 @@ impl SrPretrainer {
             let acted_on: Vec<u64> = (0..envs).map(|env| collector.replay().newest_frame(env)).collect();
             collector.send(policy.actions())?;
             collector.wait()?;
-            let steps = collector.store(&mut learner, &mut Vec::new(), |_, step| step, |_, _| Ok(vec![0.0; envs]))?;
+            let steps = collector.store(&mut learner, &mut Vec::new(), &(), |_, _| Ok(vec![0.0; envs]))?;
             frames += steps.iter().map(|(transition, _)| u64::from(transition.outcome.frames)).sum::<u64>();
             for frame in acted_on {
                 let Sample { rows, step, .. } = collector.replay().get(frame).expect("a step that was taken is ready");

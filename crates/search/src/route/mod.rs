@@ -3,6 +3,8 @@
 mod progress;
 #[cfg(test)]
 mod tests;
+mod view;
+mod waits;
 
 use std::ops::Range;
 
@@ -13,9 +15,9 @@ use srex_counts::{MOST_CELLS, TileSums};
 
 pub use self::progress::{Advance, Progress};
 use crate::locator::Sprite;
-use crate::player::{Location, Pixel, apart};
+use crate::player::{Location, Pixel, ScreenOffset, apart};
 use crate::repeats::Repeats;
-use crate::trajectory::{self, Trajectory};
+use crate::trajectory::Trajectory;
 
 /// The least pixels between two waypoints: about a step's walk.
 const SPACING: u8 = 5;
@@ -29,6 +31,8 @@ const REWARDS_OF_A_FREE_LEG: usize = 5;
 const TIMED_STEPS: usize = 200;
 /// What is paid within so many steps after a free leg is taken to be that leg's, and makes no gate.
 const LATE_STEPS: usize = 10;
+/// The frames after which most games' traps are as they were, since a count of frames in one byte times them.
+const CYCLE: usize = 256;
 /// An attempt can begin at every so many waypoints, or in a free leg at every so many steps.
 const DEPARTURE_EVERY: usize = 3;
 
@@ -60,10 +64,13 @@ struct Leg {
     waypoints: Range<usize>,
     /// The trajectory's steps before it leaves.
     end: usize,
+    screen: ScreenOffset,
     /// How the screen looks.
     frame: TileSums,
     /// Whether the player may go where it likes. The leg's waypoints are then its entrance and its rewards.
     is_free: bool,
+    /// Whether the game ends it by itself. Such a leg is free.
+    is_timed: bool,
 }
 
 /// The trajectory after some steps.
@@ -72,6 +79,7 @@ struct Sighting {
     step: usize,
     at: Location,
     points: i32,
+    is_timed: bool,
     is_free: bool,
     frame: TileSums,
 }
@@ -89,7 +97,7 @@ impl Sighting {
 impl Route {
     /// It ends where the trajectory begins to repeat a reward through a flaw in the game.
     pub fn of(trajectory: &Trajectory, rom: &Rom) -> Result<Route> {
-        let idle = &mut trajectory::start(rom)?;
+        let idle = &mut Trajectory::start(rom)?;
         let (sprite, height) = (Sprite::find(idle)?, idle.palette_indices().len() / WIDTH);
         let (mut sightings, mut at, mut repeats) = (Vec::<Sighting>::new(), Location::default(), Repeats::default());
         let (mut has_met_flaw, mut has_screen_paid) = (false, false);
@@ -103,12 +111,9 @@ impl Route {
                 // Only a screen's first reward is tested, since some games pay all the time.
                 has_screen_paid &= before.pixel.zip(pixel).is_none_or(|(from, to)| apart(from, to) <= LONGEST_MOVE);
                 let is_first = points > 0 && !std::mem::replace(&mut has_screen_paid, true);
-                let is_free = match &sprite {
-                    Some(sprite) => is_first && is_timed(sprite, env, idle)?,
-                    None => true,
-                };
+                let is_timed = sprite.as_ref().filter(|_| is_first).map_or(Ok(false), |it| is_timed(it, env, idle))?;
                 let (step, frame) = (sightings.len(), TileSums::of(env.observation()));
-                sightings.push(Sighting { step, at, points, is_free, frame });
+                sightings.push(Sighting { step, at, points, is_timed, is_free: is_timed || sprite.is_none(), frame });
             }
             Ok(())
         })?;
@@ -143,7 +148,15 @@ impl Route {
             }
         }
         let (end, frame) = (visit[visit.len() - 1].step, visit[visit.len() / 2].frame.clone());
-        self.legs.push(Leg { waypoints: first..self.waypoints.len(), end, frame, is_free });
+        let is_timed = visit.iter().any(|it| it.is_timed);
+        self.legs.push(Leg {
+            waypoints: first..self.waypoints.len(),
+            end,
+            screen: visit[0].at.screen,
+            frame,
+            is_free,
+            is_timed,
+        });
     }
 
     pub fn to_bytes(&self) -> Result<Vec<u8>> {

@@ -1,12 +1,13 @@
 //! Following a player along a route, by the screen, the rewards and the lives alone.
 
 use serde::{Deserialize, Serialize};
-use srex_atari::{Env, WIDTH};
+use srex_atari::{Env, Outcome};
 use srex_counts::{MOST_CELLS, TileSums};
-use srex_spaces::{Frame, SIDE};
+use srex_spaces::Frame;
 
-use super::{LONGEST_MOVE, Leg, Route, SPACING, Waypoint};
+use super::{CYCLE, LONGEST_MOVE, Leg, Route, SPACING, Waypoint};
 use crate::player::{Location, Pixel, apart};
+use crate::trajectory::FRAME_SKIP;
 
 /// The player is at the nearest of the waypoints within so many of its last one, if that is within `ON_THE_WAY` pixels.
 /// Otherwise it has fallen or been put back, and is at the leg's last open waypoint within `REJOINED` pixels.
@@ -21,8 +22,9 @@ const DOORWAY: usize = 5;
 const REVIVAL_STEPS: u8 = 50;
 /// A gate opens without its reward after so many steps beside it. An enemy that has killed the player may be gone for good.
 const STEPS_AT_A_GATE: u8 = 100;
-/// The waypoints that are marked, counted from the player's own, which its sprite would hide.
-const MARKED: [usize; 3] = [3, 6, 9];
+/// The frames by which a player may stay longer than the trajectory did in a leg that the game ends by itself. Only a flaw
+/// lets it, as in a treasure room of Montezuma's Revenge.
+const OVERSTAY: usize = 100;
 
 /// How far a player has come. The default is at the game's start.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -36,6 +38,9 @@ pub struct Progress {
     lives: i32,
     revival_steps: u8,
     steps_at_gate: u8,
+    frames_in_leg: usize,
+    /// The frames since the game's start, modulo [`CYCLE`].
+    pub(super) clock: usize,
 }
 
 /// What one step came to.
@@ -49,9 +54,19 @@ pub struct Advance {
 }
 
 impl Progress {
+    /// That of an episode which has just begun in `env`, perhaps with no-ops.
+    pub fn at_start_of(env: &Env) -> Progress {
+        Progress { clock: env.episode_frames() as usize % CYCLE, ..Progress::default() }
+    }
+
     /// Whether the player is on its leg's screen.
-    pub fn is_on_route(&self) -> bool {
+    pub(super) fn is_on_route(&self) -> bool {
         self.at.screen == [0, 0]
+    }
+
+    /// Whether the player is no further from where it was than waypoints are from each other.
+    pub(super) fn is_beside(&self, earlier: &Progress) -> bool {
+        self.at.pixel.zip(earlier.at.pixel).is_some_and(|(now, then)| apart(now, then) <= SPACING)
     }
 
     fn open(&mut self, gate: usize) {
@@ -71,7 +86,9 @@ impl Route {
     pub fn progress_at(&self, step: usize, lives: i32) -> Progress {
         let waypoint = self.waypoints.partition_point(|it| it.step <= step).saturating_sub(1);
         let pixel = Some(self.waypoints[waypoint]).filter(|it| it.step == step).map(|it| it.pixel);
-        Progress { waypoint, opened: waypoint, at: Location { screen: [0, 0], pixel }, lives, ..Progress::default() }
+        let (at, clock) = (Location { screen: [0, 0], pixel }, step * FRAME_SKIP as usize % CYCLE);
+        let frames_in_leg = self.frames_into(&self.legs[self.waypoints[waypoint].leg], step);
+        Progress { waypoint, opened: waypoint, at, lives, frames_in_leg, clock, ..Progress::default() }
     }
 
     pub fn fits(&self, progress: &Progress) -> bool {
@@ -87,10 +104,24 @@ impl Route {
         self.leg(progress).is_free || self.is_finished(progress)
     }
 
-    /// Follows a step that led to the state of `env` and won these points, after [`Progress::loses_life`] has.
-    pub fn follow(&self, progress: &mut Progress, env: &Env, points: i32) -> Advance {
+    /// Whether the player has left the route for another screen, or has stayed on one after its time was up.
+    pub fn is_astray(&self, progress: &Progress) -> bool {
+        let leg = self.leg(progress);
+        match self.is_free(progress) {
+            true => leg.is_timed && progress.frames_in_leg > self.frames_into(leg, leg.end) + OVERSTAY,
+            false => !progress.is_on_route(),
+        }
+    }
+
+    /// The trajectory's frames in a leg, before this step.
+    fn frames_into(&self, leg: &Leg, step: usize) -> usize {
+        (step - self.waypoints[leg.waypoints.start].step) * FRAME_SKIP as usize
+    }
+
+    /// Follows a step that led to the state of `env` with this outcome, after [`Progress::loses_life`] has.
+    pub fn follow(&self, progress: &mut Progress, env: &Env, outcome: Outcome) -> Advance {
         let pixel = self.sprite.as_ref().and_then(|sprite| sprite.locate(env.palette_indices()));
-        self.follow_to(progress, pixel, env.observation(), points)
+        self.follow_to(progress, pixel, env.observation(), outcome)
     }
 
     pub(super) fn follow_to(
@@ -98,8 +129,10 @@ impl Route {
         progress: &mut Progress,
         pixel: Option<Pixel>,
         frame: &Frame,
-        points: i32,
+        Outcome { reward: points, frames, .. }: Outcome,
     ) -> Advance {
+        progress.clock = (progress.clock + frames as usize) % CYCLE;
+        progress.frames_in_leg += frames as usize;
         let (before, was_free, was_on_route) =
             (self.distance(progress), self.is_free(progress), progress.is_on_route());
         let is_put_back = pixel.is_some_and(|pixel| self.move_to(progress, pixel, frame));
@@ -126,21 +159,17 @@ impl Route {
         }
     }
 
-    /// Shows the way on, as white dots on an observation.
-    pub fn mark(&self, progress: &Progress, frame: &mut Frame) {
-        if self.is_free(progress) || !progress.is_on_route() {
-            return;
-        }
-        let last = self.last_open(progress);
-        for ahead in MARKED {
-            let [x, y] = self.waypoints[last.min(progress.waypoint + ahead)].pixel.map(usize::from);
-            // A dot is one pixel of a halved frame.
-            let corner = (y * SIDE / self.height / 2 * SIDE + x * SIDE / WIDTH / 2) * 2;
-            [0, 1, SIDE, SIDE + 1].into_iter().for_each(|offset| frame[corner + offset] = u8::MAX);
-        }
+    /// Where the player was last seen.
+    pub(super) fn pixel(&self, progress: &Progress) -> Pixel {
+        progress.at.pixel.unwrap_or(self.waypoints[progress.waypoint].pixel)
     }
 
-    fn leg(&self, progress: &Progress) -> &Leg {
+    /// Where the way on is after so many waypoints. It stops at a closed gate and at the leg's end.
+    pub(super) fn ahead(&self, progress: &Progress, waypoints: usize) -> Pixel {
+        self.waypoints[self.last_open(progress).min(progress.waypoint + waypoints)].pixel
+    }
+
+    pub(super) fn leg(&self, progress: &Progress) -> &Leg {
         &self.legs[self.waypoints[progress.waypoint].leg]
     }
 
@@ -159,7 +188,7 @@ impl Route {
         let is_put_back = progress.revival_steps > 0 && moved > ON_THE_WAY;
         let entered = self.entered(progress, pixel, frame, moved > LONGEST_MOVE && !is_put_back);
         if let Some(waypoint) = entered {
-            (progress.waypoint, progress.opened) = (waypoint, waypoint.max(progress.opened));
+            (progress.waypoint, progress.opened, progress.frames_in_leg) = (waypoint, waypoint.max(progress.opened), 0);
         }
         progress.at = match entered {
             Some(_) => Location { screen: [0, 0], pixel: Some(pixel) },
@@ -194,11 +223,14 @@ impl Route {
 
     /// Opens the gate that these points are for, and says whether they count.
     fn win(&self, progress: &mut Progress, points: i32) -> bool {
+        if self.is_astray(progress) {
+            return false;
+        }
         let is_free = self.is_free(progress);
         let is_won = |&gate: &usize| {
             let Waypoint { pixel, points: its_points, .. } = self.waypoints[gate];
             let is_near = progress.at.pixel.is_some_and(|at| apart(at, pixel) <= AT_A_GATE);
-            is_free || its_points == points && is_near && progress.is_on_route()
+            is_free || its_points == points && is_near
         };
         let Some(gate) = self.closed_gate(progress).filter(is_won) else { return is_free };
         progress.open(gate);

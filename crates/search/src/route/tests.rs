@@ -1,4 +1,4 @@
-use srex_atari::Game;
+use srex_atari::{Game, Outcome};
 use srex_spaces::{Frame, PIXELS, SIDE};
 
 use super::*;
@@ -7,13 +7,14 @@ const HEIGHT: usize = 210;
 /// Each screen is all of one grey.
 const GREYS: [u8; 3] = [0, 50, 100];
 
-/// A walk along the row 100. Each step has its screen, its column and its points.
+/// A walk along the row 100. Each step has its screen, its column and its points. The game ends a screen that pays 500.
 fn route(steps: impl IntoIterator<Item = (usize, u8, i32)>) -> Route {
     let sighting = |(step, (screen, x, points)): (usize, (usize, u8, i32))| Sighting {
         step,
         at: Location { screen: [screen as i32, 0], pixel: Some([x, 100]) },
         points,
-        is_free: false,
+        is_timed: points == 500,
+        is_free: points == 500,
         frame: TileSums::of(&[GREYS[screen]; PIXELS]),
     };
     Route::through(steps.into_iter().enumerate().map(sighting).collect(), None, HEIGHT)
@@ -33,7 +34,12 @@ fn key_and_jewel() -> Route {
 /// Follows these steps, and gives the waypoints that they are paid for and the rewards that count.
 fn follow(route: &Route, progress: &mut Progress, steps: &[(usize, u8, i32)]) -> (i32, usize) {
     let step = |&(screen, x, points): &(usize, u8, i32)| {
-        route.follow_to(progress, Some([x, 100]), &[GREYS[screen]; PIXELS], points)
+        route.follow_to(
+            progress,
+            Some([x, 100]),
+            &[GREYS[screen]; PIXELS],
+            Outcome { reward: points, frames: 5, end: None },
+        )
     };
     let advances = Vec::from_iter(steps.iter().map(step));
     (advances.iter().map(|it| it.waypoints).sum(), advances.iter().filter(|it| it.has_won).count())
@@ -102,36 +108,109 @@ fn a_screen_of_many_equal_rewards_pays_them_anywhere_and_can_end_anywhere() {
 }
 
 #[test]
-fn the_marks_are_ahead_and_stop_at_a_closed_gate() {
-    let route = &key_and_jewel();
-    let marked = |progress: Progress| {
-        let mut frame: Frame = [0; PIXELS];
-        route.mark(&progress, &mut frame);
-        assert!(frame[40 * SIDE..41 * SIDE] == frame[41 * SIDE..42 * SIDE]);
-        Vec::from_iter((0..41 * SIDE).filter(|&it| frame[it] == 255).map(|it| it - 40 * SIDE))
-    };
-    // The columns 50; and 80, 110 and 140, of 160.
-    assert_eq!(marked(Progress::default()), [26, 27]);
-    assert_eq!(marked(route.progress_at(3, 0)), [42, 43, 56, 57, 72, 73]);
+fn staying_on_a_screen_whose_time_is_up_is_astray_and_unpaid() {
+    let treasure = [vec![(1, 0, 0), (1, 30, 500)], vec![(1, 30, 0); 9]].concat();
+    let route = &route([walk(0, 130, 150), treasure, walk(2, 80, 100), vec![(2, 110, 100)]].concat());
+    let progress = &mut Progress::default();
+    follow(route, progress, &[(0, 150, 0), (1, 0, 0)]);
+    // The trajectory stayed for 10 steps, and 20 more are allowed.
+    assert!(follow(route, progress, &[(1, 30, 500); 30]) == (0, 30) && !route.is_astray(progress));
+    assert!(follow(route, progress, &[(1, 30, 500); 5]) == (0, 0) && route.is_astray(progress));
+    assert!(follow(route, progress, &[(2, 80, 0), (2, 90, 0)]) == (1, 0) && !route.is_astray(progress));
+    // An attempt that begins 6 steps in has that much less.
+    assert_eq!(follow(route, &mut route.progress_at(9, 3), &[(1, 30, 500); 30]), (0, 24));
+}
+
+/// A view's pixels, each of which is 2×2 of a frame's.
+fn seen(route: &Route, progress: Progress, observation: &Frame) -> Vec<Vec<u8>> {
+    let view = route.view(&progress, observation);
+    assert!((0..PIXELS).all(|at| view[at] == view[at / SIDE / 2 * 2 * SIDE + at % SIDE / 2 * 2]));
+    view.chunks(SIDE).step_by(2).map(|row| row.iter().copied().step_by(2).collect()).collect()
+}
+
+fn white(line: impl IntoIterator<Item = u8>) -> Vec<usize> {
+    line.into_iter().enumerate().filter(|&(_, grey)| grey == u8::MAX).map(|(at, _)| at).collect()
 }
 
 #[test]
-fn a_real_route_is_far_shorter_than_its_trajectory_which_follows_it_to_the_end() {
+fn a_view_has_the_player_in_its_middle_and_is_black_beyond_the_screen() {
+    let (route, observation) = (&key_and_jewel(), &std::array::from_fn(|at| (at % SIDE + at / SIDE) as u8));
+    // The pixels (80, 100) and (150, 100) of the screen are (42, 40) and (78, 40) of a frame.
+    let [middle, edge] = [0, 13].map(|step| seen(route, route.progress_at(step, 0), observation));
+    assert_eq!([middle[20][21], middle[5][3], middle[38][39]], [42 + 39, 24 + 24, 60 + 57]);
+    assert_eq!(edge[20][25..28], [82 + 39, 83 + 39, 0]);
+}
+
+#[test]
+fn a_views_dots_are_ahead_and_stop_at_a_closed_gate_or_at_its_edge() {
+    let route = &key_and_jewel();
+    let dots = |step| white(seen(route, route.progress_at(step, 0), &[0; PIXELS])[21][1..].iter().copied());
+    // From the column 80 to the key at 50, and from there to 80, 100 and 120. The first column is a gauge's.
+    assert_eq!([dots(0), dots(3)], [vec![4], vec![36, 38]]);
+}
+
+#[test]
+fn a_views_gauges_tell_the_time_the_place_and_the_screen() {
+    let route = &key_and_jewel();
+    let [start, later] = [0, 28].map(|step| seen(route, route.progress_at(step, 0), &[0; PIXELS]));
+    let column = |view: &[Vec<u8>], x: usize| Vec::from_iter(view.iter().map(|row| row[x]));
+    let gauges = |view: &[Vec<u8>]| [0, 41, 1].map(|y| white(view[y].iter().copied())[0]);
+    // That is after 140 frames, in the column 140.
+    assert_eq!([gauges(&start), gauges(&later)], [[0, 0, 21], [22, 3, 36]]);
+    assert_eq!(white(column(&later, 0)), [20, 21, 22, 23]);
+    assert_ne!(column(&start, 41), column(&later, 41));
+}
+
+/// A trajectory through the first level of Montezuma's Revenge, with its ROM and its route.
+fn level() -> (Trajectory, Rom, Route) {
     let path = concat!(env!("CARGO_MANIFEST_DIR"), "/../../tests/fixtures/search-of-a-level/best.json");
     let found: serde_json::Value = serde_json::from_slice(&std::fs::read(path).unwrap()).unwrap();
     let actions = serde_json::from_value(found["actions"].clone()).unwrap();
     let trajectory = Trajectory { score: found["score"].as_i64().unwrap(), actions };
     let rom = Rom::find(Game::parse("montezuma_revenge").unwrap(), &[]).unwrap();
     let route = Route::from_bytes(&Route::of(&trajectory, &rom).unwrap().to_bytes().unwrap()).unwrap();
+    (trajectory, rom, route)
+}
+
+/// What Montezuma's Revenge has in its own count of frames, less what the progress has.
+fn clock_offset(env: &Env, progress: &Progress) -> u8 {
+    env.ram()[0].wrapping_sub(progress.clock as u8)
+}
+
+#[test]
+fn waiting_goes_round_the_games_own_clock_where_the_player_can_stand() {
+    let ((_, rom, route), protocol) = (level(), srex_atari::Protocol { noop_max: 30, ..Default::default() });
+    let env = &mut Trajectory::start(&rom).unwrap();
+    let (first, progress) = (env.snapshot(), route.progress_at(0, env.lives()));
+    let (offset, waits) = (clock_offset(env, &progress), route.waits(env, progress).unwrap());
+    assert!(waits.iter().map(|(_, progress)| progress.clock).eq((20..CYCLE).step_by(20)));
+    for (snapshot, progress) in &waits {
+        env.restore(snapshot).unwrap();
+        assert_eq!(clock_offset(env, progress), offset);
+    }
+    let after_no_ops = &mut Env::new(&rom, &protocol, 1).unwrap();
+    after_no_ops.reset().unwrap();
+    assert_eq!(clock_offset(after_no_ops, &Progress::at_start_of(after_no_ops)), offset);
+
+    // This walks off the platform.
+    env.restore(&first).unwrap();
+    (0..3).for_each(|_| _ = env.step(Action::LEFT).unwrap());
+    assert!(route.waits(env, progress).unwrap().is_empty());
+}
+
+#[test]
+fn a_real_route_is_far_shorter_than_its_trajectory_which_follows_it_to_the_end() {
+    let (trajectory, rom, route) = level();
     assert!(4 * route.waypoints.len() < trajectory.actions.len());
 
     // The treasure room, and it alone, is free.
     let (mut progress, mut free_rooms) = (Progress::default(), std::collections::BTreeSet::new());
     let (mut steps, waypoints) = (0.., &route.waypoints);
-    let follow = |env: &Env, outcome: srex_atari::Outcome| {
+    let follow = |env: &Env, outcome: Outcome| {
         let step = steps.next().unwrap();
         assert!(!progress.loses_life(env.lives()));
-        route.follow(&mut progress, env, outcome.reward);
+        route.follow(&mut progress, env, outcome);
+        assert!(!route.is_free(&progress) || !route.is_astray(&progress));
         if let Some(at) = waypoints.iter().find(|it| it.step == step && it.points > 0 && route.legs[it.leg].is_free) {
             assert_eq!(waypoints[progress.waypoint].leg, at.leg);
             free_rooms.insert(env.game().position(env.ram()).unwrap().room);
