@@ -79,7 +79,7 @@ impl EpisodeRecording {
         trace.q.extend(moment.q);
         trace.bonus.extend(bonus);
         if moment.is_last {
-            trace.push_state(env.observation(), env.ram(), env.lives(), position(env.ram()));
+            trace.push_state(moment.next_observation, env.ram(), env.lives(), position(env.ram()));
             let (protocol, seed, epsilon) = (serde_json::to_value(&config.env)?, self.seed, Some(self.epsilon));
             let metadata = TraceMetadata { game: &config.game, kind: kind(config), protocol, seed, epsilon };
             let written = trace.write(path, !played.truncated, metadata);

@@ -122,8 +122,10 @@ fn white_pixels(run: &Path) -> usize {
         srex().arg("eval").arg(run).args(["--episodes=1", "--set=env.max_episode_frames=50", "--trace"]).arg(&trace),
     );
     let bytes = fs::read(trace).unwrap();
-    let frames = safetensors::SafeTensors::deserialize(&bytes).unwrap().tensor("observation").unwrap();
-    frames.data()[..84 * 84].iter().filter(|&&grey| grey == 255).count()
+    let tensors = safetensors::SafeTensors::deserialize(&bytes).unwrap();
+    let white = |name| tensors.tensor(name).unwrap().data()[..84 * 84].iter().filter(|&&grey| grey == 255).count();
+    assert!(white("final_observation") > 0);
+    white("observation")
 }
 
 #[test]

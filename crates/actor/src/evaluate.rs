@@ -51,7 +51,11 @@ pub struct Moment<'a> {
     pub episode: usize,
     /// With the episode's actions, this plays it again.
     pub emulator_seed: u64,
+    /// What the agent saw, and what it sees after this step.
     pub observation: &'a [u8],
+    pub next_observation: &'a [u8],
+    /// The environment's observation, which is another where the agent has a view.
+    pub whole_observation: &'a Frame,
     pub screen: Screen,
     pub ram: Ram,
     pub lives: i32,
@@ -148,14 +152,16 @@ impl Evaluation<'_> {
         let (decisions, epsilon) = (self.model.infer(&states)?, self.epsilon);
         let watched = playing.iter().filter(|player| player.episode < self.watched);
         let before =
-            Vec::from_iter(watched.map(|it| (it.env.screen_rgb(), *it.env.ram(), it.env.lives(), it.played.score)));
+            Vec::from_iter(watched.map(|it| {
+                (it.env.screen_rgb(), *it.env.observation(), *it.env.ram(), it.env.lives(), it.played.score)
+            }));
         threads.install(|| {
             playing
                 .par_iter_mut()
                 .enumerate()
                 .try_for_each(|(k, player)| player.step(epsilon, &decisions.legal_actions, decisions.greedy(k)))
         })?;
-        for (k, (screen, ram, lives, score)) in before.into_iter().enumerate() {
+        for (k, (screen, whole, ram, lives, score)) in before.into_iter().enumerate() {
             let (action, Outcome { reward, end, .. }) = playing[k].last.expect("it has just stepped");
             let (episode, observation) = (playing[k].episode, &states[((k + 1) * STACK - 1) * PIXELS..][..PIXELS]);
             let (q, legal_actions, bonus) = (&decisions.q[k], &decisions.legal_actions, decisions.bonus[k]);
@@ -164,6 +170,8 @@ impl Evaluation<'_> {
                 episode,
                 emulator_seed: playing[k].emulator_seed,
                 observation,
+                next_observation: &observe(&playing[k].env, &playing[k].guide),
+                whole_observation: &whole,
                 screen,
                 ram,
                 lives,

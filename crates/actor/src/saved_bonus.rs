@@ -41,7 +41,7 @@ impl SavedBonus {
     /// The bonus for reaching this moment's state, before β. It must be given each moment of an episode in turn.
     pub fn learn(&mut self, moment: &Moment) -> Result<f32> {
         let next = Outcome { reward: moment.reward, frames: self.frame_skip, end: None };
-        let frame: &Observation = moment.observation.try_into()?;
+        let frame = moment.whole_observation;
         let last = self.last.replace((moment.action, next, Box::new(*frame)));
         let mut step = Transition { is_first: true, ram: &moment.ram, lives: moment.lives, ..Transition::to(0, frame) };
         if let Some((action, outcome, previous_frame)) = &last {

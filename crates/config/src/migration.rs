@@ -16,7 +16,7 @@ const REMOVED: [(&str, i64); 6] = [
     ("network.sr_relu", 1),
     ("network.sr_init_scale", 1),
     ("bonus.rnd.learns_from", 3),
-    ("starts.mastery", 4),
+    ("starts.mastery", 3),
 ];
 
 fn defaults_of_format_1() -> Entries {
@@ -36,8 +36,7 @@ pub(crate) fn migrate(mut entries: Entries, is_stored: bool) -> Result<Entries> 
     );
     entries.retain(|(key, _)| REMOVED.iter().all(|(removed, last)| key != removed || number > *last));
     if is_stored {
-        // Format 4 gained its keys a few at a time, so one of its own configs may lack some too.
-        let added = keys().zip(&BASE.entries).filter(|(key, _)| i64::from(key.since) > number || key.since == 4);
+        let added = keys().zip(&BASE.entries).filter(|(key, _)| i64::from(key.since) > number);
         let defaults = if number == 1 { defaults_of_format_1() } else { Vec::new() };
         entries.splice(..0, added.map(|(_, entry)| entry.clone()).chain(defaults));
     }

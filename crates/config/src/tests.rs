@@ -232,7 +232,6 @@ fn a_run_of_format_2_keeps_the_distillation_that_it_began_with() {
         "trajectory",
         "search_",
         "share",
-        "mastery",
         "decay_after",
         "withhold_detours",
         "advantage_learning",
