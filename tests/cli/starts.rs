@@ -150,4 +150,6 @@ fn a_centred_run_continues_exactly_and_its_bonus_and_its_counts_are_of_the_whole
     let frames = format!("frames={}", search_frames + 400);
     let refused = home.path().join("refused");
     refuse(tiny(&refused, &[&frames, "actor.centred=true"]).arg("--starts").arg(folder), &["finds its own way"]);
+    refuse(&mut tiny(&refused, &["actor.centred=true", "game=venture"]), &["player of venture cannot be found"]);
+    assert!(!refused.exists());
 }

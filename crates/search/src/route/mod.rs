@@ -125,7 +125,7 @@ impl Route {
         let route = Route::of(&Trajectory::default(), rom)?;
         ensure!(
             route.sprite.is_some(),
-            "no colour moves with the joystick in {}, so the view cannot be centred on the player\nTrain without `centred`.",
+            "the player of {} cannot be found by its colour, so the view cannot be centred on it\nTrain without `centred`.",
             rom.game()
         );
         Ok(route)
