@@ -21,6 +21,14 @@ fn the_agent_in_the_repository_leaves_the_first_room() {
     assert!(found["mean"].as_f64() > Some(400.0), "{found}");
 }
 
+/// The level's end alone pays 10,000.
+#[test]
+fn the_follower_in_the_repository_finishes_the_first_level() {
+    let weights = repository("checkpoints/montezuma_revenge-follower.safetensors");
+    let found = json(eval(&weights, "4").arg("--epsilon=0.001"));
+    assert!(found["mean"].as_f64() > Some(19_000.0) && found["kind"] == "policy trained with restores", "{found}");
+}
+
 #[test]
 fn the_default_agent_in_the_repository_shows_the_bonus_that_it_had_learned() {
     let (home, weights) = (tempfile::tempdir().unwrap(), "checkpoints/montezuma_revenge-cpu+sr-cells.safetensors");
