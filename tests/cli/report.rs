@@ -217,9 +217,9 @@ fn every_run_among_the_results_is_read() {
     let folders =
         fs::read_dir(RESULTS).unwrap().filter(|entry| entry.as_ref().unwrap().path().join("config.toml").exists());
     let found = json(srex().args(["report", RESULTS]));
-    // Each game and config has one row at its first milestone, which all of its runs have reached.
+    // Each game and config has a row that all of its runs have reached. A run with a search has no score before that ends.
     let rows = found["rows"].as_array().unwrap().chunk_by(|a, b| a["game"] == b["game"] && a["config"] == b["config"]);
-    let runs: u64 = rows.map(|rows| rows[0]["seeds"].as_u64().unwrap()).sum();
+    let runs: u64 = rows.filter_map(|rows| rows.iter().filter_map(|row| row["seeds"].as_u64()).max()).sum();
     assert_eq!((runs, &found["unreadable"]), (folders.count() as u64, &json!([])));
 }
 

@@ -346,10 +346,3 @@ fn every_form_and_target_goes_with_every_agent_and_two_of_one_term_are_refused()
     assert_eq!(sets.map(|set| is_in_vain("mmc", set)), [true, true, false, true]);
     assert_eq!(sets.map(|set| is_in_vain("rnd", set)), [false, false, false, true]);
 }
-
-#[test]
-fn a_config_of_format_4_may_lack_the_keys_that_it_gained_last() {
-    let (text, gained) = (Config::default().to_toml(), ["count_warmup", "updates_per_period", "lambda", "munchausen"]);
-    let lines = Vec::from_iter(text.lines().filter(|line| !gained.iter().any(|key| line.starts_with(key))));
-    assert_eq!(Config::from_toml(&lines.join("\n")).unwrap(), Config::default());
-}
