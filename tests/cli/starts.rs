@@ -100,7 +100,7 @@ fn an_attempt_that_scores_is_not_among_the_best_episodes() {
 
 #[test]
 fn with_no_config_a_search_trains_the_follower_whose_weights_show_it_the_route() {
-    let ((_home, run), (folder, search_frames)) = (place(), search());
+    let ((home, run), (folder, search_frames)) = (place(), search());
     let sets = [&format!("frames={}", search_frames + 1000), "actor.envs=8", "actor.warmup_steps=200"];
     succeed(
         srex()
@@ -111,45 +111,14 @@ fn with_no_config_a_search_trains_the_follower_whose_weights_show_it_the_route()
             .args(sets.map(|it| format!("--set={it}"))),
     );
     assert!(fs::read_to_string(run.join("config.toml")).unwrap().contains("name = \"follower\""));
-    // The view has three dots and four dashes of four, and each of its pixels is 2×2.
-    assert_eq!(white_pixels(&run), 4 * (3 + 4 * 4));
-}
-
-/// Those of the first frame that a run's agent sees in an evaluation. Nothing in the first room is white.
-fn white_pixels(run: &Path) -> usize {
-    let trace = run.with_extension("safetensors");
+    let trace = home.path().join("trace.safetensors");
     succeed(
-        srex().arg("eval").arg(run).args(["--episodes=1", "--set=env.max_episode_frames=50", "--trace"]).arg(&trace),
+        srex().arg("eval").arg(&run).args(["--episodes=1", "--set=env.max_episode_frames=50", "--trace"]).arg(&trace),
     );
+    // Nothing in the first room is white. The view has three dots and four dashes of four, each pixel 2×2.
     let bytes = fs::read(trace).unwrap();
     let tensors = safetensors::SafeTensors::deserialize(&bytes).unwrap();
     let white = |name| tensors.tensor(name).unwrap().data()[..84 * 84].iter().filter(|&&grey| grey == 255).count();
+    assert_eq!(white("observation"), 4 * (3 + 4 * 4));
     assert!(white("final_observation") > 0);
-    white("observation")
-}
-
-#[test]
-fn a_centred_run_continues_exactly_and_its_bonus_and_its_counts_are_of_the_whole_screen() {
-    let (home, broken) = place();
-    let [whole, plain] = ["whole", "plain"].map(|name| home.path().join(name));
-    let train = |run: &Path, frames: &str, centred: &str| {
-        // At random, every run plays the same steps.
-        let sets = [frames, centred, "bonus.kind=first-visits", "actor.epsilon_end=1"];
-        succeed(&mut tiny(run, &sets))
-    };
-    assert!(!train(&whole, "frames=4000", "actor.centred=true").contains("restores"));
-    train(&broken, "frames=1500", "actor.centred=true");
-    train(&broken, "frames=4000", "actor.centred=true");
-    train(&plain, "frames=4000", "actor.centred=false");
-    let weights = |run: &Path| fs::read(run.join("weights.safetensors")).unwrap();
-    assert!(weights(&broken) == weights(&whole) && episodes(&whole).len() > 8);
-    assert_eq!(episodes(&plain), episodes(&whole));
-    assert_eq!(white_pixels(&whole), 4 * 4 * 4);
-
-    let (folder, search_frames) = search();
-    let frames = format!("frames={}", search_frames + 400);
-    let refused = home.path().join("refused");
-    refuse(tiny(&refused, &[&frames, "actor.centred=true"]).arg("--starts").arg(folder), &["finds its own way"]);
-    refuse(&mut tiny(&refused, &["actor.centred=true", "game=venture"]), &["player of venture cannot be found"]);
-    assert!(!refused.exists());
 }

@@ -17,7 +17,7 @@ import srex
 SHORT = {"actor.envs": 1, "actor.warmup_steps": 10, "env.max_episode_frames": 75}
 LIST = [{"frames": 3, "side": 42}, {"channels": 8, "kernel": 5, "stride": 3, "padding": 2}]
 # Every built-in config, and then the encoders and norms that none has, and the full size.
-BUILT_IN = set(command("config").decode().split()) - {"smoke", "centred", "explorer", "follower", "general"}
+BUILT_IN = set(command("config").decode().split()) - {"smoke", "explorer", "follower", "general"}
 CASES = [(name, TINY) for name in sorted(BUILT_IN)] + [
     ("explorer", TINY | {"replay.best_frames": 40}),
     ("general", {key: value for key, value in TINY.items() if key != "network.channels"}),
@@ -57,7 +57,7 @@ def test_an_agent_that_needs_its_route_drawn_is_refused():
     frames = json.loads((search / "search.json").read_text())["frames"] + 200
     settings = TINY | SHORT | {"actor.envs": 2}
     srex.train(config=["follower", "smoke"], starts=search, frames=frames, run_dir="run", device="cpu", set=settings)
-    with pytest.raises(ValueError, match="only on a view"):
+    with pytest.raises(ValueError, match="only on a view of its route"):
         srex.load_agent("run")
 
 

@@ -47,7 +47,7 @@ impl Trainer {
         let [acting, sampling] = [(); 2].map(|()| streams.next().expect("streams never end"));
         let needs_locator = config.log.image_every_frames.0 > 0 && config.game != pyramid::GAME;
         let locator = needs_locator.then(|| PlayerLocator::find(rom, &protocol(&config.env)));
-        let starts = Starts::new(config, rom)?;
+        let starts = Starts::new(config, rom);
         Ok(Trainer {
             config: config.clone(),
             rom: rom.clone(),
@@ -94,7 +94,7 @@ impl Trainer {
         &self.learner
     }
 
-    /// The route from which the agent's view is drawn, if it has one.
+    /// The route that a guided agent is shown.
     pub fn guide(&self) -> Option<&Route> {
         self.starts.guide()
     }

@@ -25,7 +25,7 @@ pub(crate) const PSI_NORM: &str = "bonus/psi_norm";
 pub struct Evaluation<'a> {
     /// It is kept to the protocol's actions from the first episode on.
     pub model: &'a mut Model,
-    /// The route from which the agent's view is drawn, if it has one.
+    /// The route that a guided agent is shown.
     pub guide: Option<&'a Route>,
     pub rom: &'a Rom,
     pub protocol: Protocol,

@@ -88,10 +88,6 @@ impl Config {
             return Ok(());
         }
         ensure!(
-            !self.actor.centred,
-            "actor.centred is for an agent that finds its own way\nLeave it out. The follower of a search is centred already."
-        );
-        ensure!(
             (1..envs).contains(&self.restarting_envs()),
             "starts.share is {} of {envs} emulators, but some must begin at the search's states and some at the game's start\n\
              Change it, or raise actor.envs.",

@@ -18,8 +18,6 @@ pub enum ConfigKind {
     Values,
     /// A further head with its loss. Any number of these go with any agent.
     Head,
-    /// What the agent sees of the screen.
-    View,
     /// How actions depart from the greedy ones.
     Exploration,
     /// Which steps of the replay are learned from.

@@ -98,8 +98,6 @@ section! {
         epsilon_steps: Steps = 1_000_000, Schedule;
         /// 0 is never.
         decay_after_steps: Steps = 0, Schedule, 0..=1e15 { since: 3 };
-        /// Whether the agent sees the screen around the player, and not all of it.
-        centred: bool = false, View { since: 4, resets: NO_FORK };
     }
 }
 

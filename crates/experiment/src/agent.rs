@@ -18,7 +18,7 @@ const KEYS_IN_USE: &[&str] =
 /// A network with trained weights, ready to be evaluated.
 pub struct TrainedAgent {
     pub model: Model,
-    /// The route from which its view is drawn, if it has one.
+    /// The route that it is shown, if it was guided.
     pub guide: Option<Route>,
     pub config: Config,
     /// The frames that it trained for.

@@ -24,7 +24,7 @@ pub fn read_weights(py: Python<'_>, path: PathBuf, shipped: PathBuf) -> PyResult
         let config = Config::from_toml(&file.config).with_context(|| format!("in the config of {}", path.display()))?;
         ensure!(
             file.route.is_none(),
-            "the agent in {} plays only on a view around the player, which the Python environments do not draw\n\
+            "the agent in {} plays only on a view of its route, which the Python environments do not draw\n\
              Play it with `srex eval`, whose --trace saves those frames.",
             path.display()
         );

@@ -27,7 +27,7 @@ pub struct WeightsFile {
     pub frames: u64,
     /// The state of a bonus that is no part of the networks. It is metadata, so that the tensors are the networks' alone.
     pub bonus: Option<Vec<u8>>,
-    /// The route from which the agent's view is drawn, if it has one.
+    /// The route that a guided agent is shown.
     pub route: Option<Vec<u8>>,
 }
 

@@ -50,7 +50,6 @@ fn every_recipe_trains_with_each_schedule_of_a_gpu() {
     ];
     let cases =
         built_in_of_kind(ConfigKind::Recipe).flat_map(|it| changes.map(|(more, sets)| (it.to_owned() + more, sets)));
-    let cases = cases.chain([("explorer+centred+fast".to_owned(), [narrow, "seed=0"])]);
     Vec::from_iter(cases).par_iter().for_each(|(config, sets)| {
         let ((_guard, folder), mut command) = (place(), srex_on_mock());
         command.args(["train", "--config", config, "--set", "frames=6400", "--set", "network.features=16"]);

@@ -5,7 +5,7 @@ mod attempt;
 mod departures;
 
 use anyhow::{Context, Result, ensure};
-use rand::{Rng, SeedableRng};
+use rand::Rng;
 use rand_xoshiro::Xoshiro256PlusPlus;
 use serde::{Deserialize, Serialize};
 use srex_atari::{Action, End, Pool, Rom};
@@ -29,16 +29,14 @@ const SCORED_EPSILON: f64 = 0.1;
 /// Its least ε while it stalls. A greedy agent on a still screen would never do anything else.
 const STALLING_EPSILON: f64 = 0.1;
 
-/// The part that gives each emulator its role: to play from the game's start, or to make attempts from restored states. It
-/// also follows each player, for an agent that sees a view.
+/// The part that gives each emulator its role: to play from the game's start, or to make attempts from restored states.
 pub(crate) struct Starts {
     config: Config,
     rom: Rom,
-    /// `None` in a run that restores nothing and is not centred.
+    /// `None` in a run that restores nothing.
     course: Option<Course>,
-    /// For a guided agent, those of each emulator's last step.
+    /// For a guided agent, those of each emulator's last step, and its view after that step.
     lessons: Vec<Lesson>,
-    /// For an agent that has a view, each emulator's after that step.
     views: Vec<SharedFrame>,
 }
 
@@ -62,22 +60,16 @@ struct StartsState {
 }
 
 impl Starts {
-    pub fn new(config: &Config, rom: &Rom) -> Result<Starts> {
-        let (lessons, views) = (Vec::new(), Vec::new());
-        let mut starts = Starts { config: config.clone(), rom: rom.clone(), course: None, lessons, views };
-        if config.actor.centred {
-            starts.begin(Trajectory::default(), Xoshiro256PlusPlus::seed_from_u64(config.seed))?;
-        }
-        Ok(starts)
+    pub fn new(config: &Config, rom: &Rom) -> Starts {
+        Starts { config: config.clone(), rom: rom.clone(), course: None, lessons: Vec::new(), views: Vec::new() }
     }
 
-    /// Sets out along a trajectory. That of a centred agent is empty.
+    /// Sets out along a trajectory.
     pub fn begin(&mut self, trajectory: Trajectory, rng: Xoshiro256PlusPlus) -> Result<()> {
-        let is_centred = self.config.actor.centred;
-        let route = if is_centred { Route::open(&self.rom) } else { Route::of(&trajectory, &self.rom) }?;
+        let route = Route::of(&trajectory, &self.rom)?;
         let departures = Departures::of(&route, &trajectory, &self.rom)?;
         ensure!(
-            is_centred || trajectory.score > 0 && !departures.is_empty(),
+            trajectory.score > 0 && !departures.is_empty(),
             "the search has scored no points, so there is nothing to learn\nSearch for longer."
         );
         let under_way = vec![Attempt::default(); self.config.actor.envs];
@@ -111,13 +103,9 @@ impl Starts {
         }
     }
 
-    fn shown_course(&self) -> Option<&Course> {
-        self.course.as_ref().filter(|_| self.changes_frames())
-    }
-
-    /// The route from which the agent's view is drawn, if it has one.
+    /// The route that a guided agent is shown.
     pub fn guide(&self) -> Option<&Route> {
-        self.shown_course().map(|course| &course.route)
+        self.guided_course().map(|course| &course.route)
     }
 
     /// Replaces the actions of the attempts that are still taking the trajectory's.
@@ -133,7 +121,6 @@ impl Starts {
 
     /// Follows a step of the pool, and restarts each emulator whose attempt is over.
     pub fn follow(&mut self, pool: &mut Pool, metrics: &mut Metrics) -> Result<()> {
-        let has_view = self.changes_frames();
         let Some(Course { route, departures, state }) = &mut self.course else { return Ok(()) };
         let StartsState { reached, under_way, rng, .. } = state;
         let scored = self.config.actor.envs - self.config.restarting_envs();
@@ -141,17 +128,15 @@ impl Starts {
         self.views.clear();
         for (env, attempt) in under_way.iter_mut().enumerate() {
             let lesson = attempt.follow(route, pool, env);
-            self.lessons.extend(self.config.starts.guided.then_some(lesson));
-            if has_view {
+            if self.config.starts.guided {
                 self.views.push(SharedFrame::new(route.view(&attempt.progress, pool.final_observation(env))));
+                self.lessons.push(lesson);
             }
             let (has_ended, is_finished) = (pool.outcome(env).end.is_some(), route.is_finished(&attempt.progress));
             if env < scored {
                 *reached = attempt.furthest.max(*reached);
-                if has_ended && !departures.is_empty() {
-                    metrics.record("starts/mastered", (attempt.furthest + 1) as f64 / route.waypoints().len() as f64);
-                }
                 if has_ended {
+                    metrics.record("starts/mastered", (attempt.furthest + 1) as f64 / route.waypoints().len() as f64);
                     *attempt = Attempt::at_start(pool, env);
                 }
             } else if has_ended
@@ -172,11 +157,11 @@ impl Starts {
 
 impl Teacher for Starts {
     fn changes_frames(&self) -> bool {
-        self.config.starts.guided || self.config.actor.centred
+        self.config.starts.guided
     }
 
     fn frame(&self, pool: &Pool, env: usize) -> SharedFrame {
-        let Some(Course { route, state, .. }) = self.shown_course() else { return pool.share_observation(env) };
+        let Some(Course { route, state, .. }) = self.guided_course() else { return pool.share_observation(env) };
         SharedFrame::new(route.view(&state.under_way[env].progress, pool.observation(env)))
     }
 
@@ -199,7 +184,7 @@ impl Part for Starts {
     }
 
     fn take_over(&mut self, state: &[u8], changes: &Changes) -> Result<Vec<&'static str>> {
-        if self.config.restarting_envs() == 0 && !self.config.actor.centred || changes.reset(Reset::Starts) {
+        if self.config.restarting_envs() == 0 || changes.reset(Reset::Starts) {
             return Ok(Vec::new());
         }
         let saved = rmp_serde::from_slice::<Option<StartsState>>(state)?.context("it has no trajectory")?;
@@ -217,6 +202,7 @@ impl Part for Starts {
 
 #[cfg(test)]
 mod tests {
+    use rand::SeedableRng;
     use srex_atari::Game;
 
     use super::*;
@@ -232,7 +218,7 @@ mod tests {
             "rng": Xoshiro256PlusPlus::seed_from_u64(7),
         });
         let config = Config::resolve(&["smoke".to_owned()], &["starts.trajectory=5700-0".to_owned()]).unwrap();
-        let mut starts = Starts::new(&config, &Rom::find(Game::parse(&config.game).unwrap(), &[]).unwrap()).unwrap();
+        let mut starts = Starts::new(&config, &Rom::find(Game::parse(&config.game).unwrap(), &[]).unwrap());
         starts.take_over(&earlier.save().unwrap(), &Changes { old: &config, resets: Vec::new() }).unwrap();
         assert!(starts.guide().is_none());
         let state = starts.course.unwrap().state;

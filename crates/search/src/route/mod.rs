@@ -8,7 +8,7 @@ mod waits;
 
 use std::ops::Range;
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
 use serde::{Deserialize, Serialize};
 use srex_atari::{Action, Env, Rom, WIDTH};
 use srex_counts::{MOST_CELLS, TileSums};
@@ -118,21 +118,6 @@ impl Route {
             Ok(())
         })?;
         Ok(Route::through(sightings, sprite, height))
-    }
-
-    /// The route of an agent that finds its own way. It leads nowhere, and serves only for the [view](Route::view).
-    pub fn open(rom: &Rom) -> Result<Route> {
-        let route = Route::of(&Trajectory::default(), rom)?;
-        ensure!(
-            route.sprite.is_some(),
-            "the player of {} cannot be found by its colour, so the view cannot be centred on it\nTrain without `centred`.",
-            rom.game()
-        );
-        Ok(route)
-    }
-
-    fn is_open(&self) -> bool {
-        self.waypoints.len() == 1 && self.sprite.is_some()
     }
 
     fn through(mut sightings: Vec<Sighting>, sprite: Option<Sprite>, height: usize) -> Route {

@@ -34,15 +34,13 @@ pub struct Progress {
     /// Every gate up to this waypoint is open.
     opened: usize,
     /// Its screen is counted from that of its leg.
-    pub(super) at: Location,
+    at: Location,
     lives: i32,
     revival_steps: u8,
     steps_at_gate: u8,
     frames_in_leg: usize,
     /// The frames since the game's start, modulo [`CYCLE`].
     pub(super) clock: usize,
-    /// Those since the episode began.
-    pub(super) points: i32,
 }
 
 /// What one step came to.
@@ -134,7 +132,6 @@ impl Route {
         Outcome { reward: points, frames, .. }: Outcome,
     ) -> Advance {
         progress.clock = (progress.clock + frames as usize) % CYCLE;
-        progress.points = progress.points.wrapping_add(points);
         progress.frames_in_leg += frames as usize;
         let (before, was_free, was_on_route) =
             (self.distance(progress), self.is_free(progress), progress.is_on_route());

@@ -172,19 +172,6 @@ fn level() -> (Trajectory, Rom, Route) {
     (trajectory, rom, route)
 }
 
-#[test]
-fn an_open_route_shows_the_score_and_the_screen_and_no_dots() {
-    let route = &Route::open(&Rom::find(Game::parse("montezuma_revenge").unwrap(), &[]).unwrap()).unwrap();
-    let (mut progress, steps) = (Progress::default(), [(0, 150, 0), (0, 150, 100), (1, 0, 0)]);
-    let views = steps.map(|step| {
-        follow(route, &mut progress, &[step]);
-        seen(route, progress, &[0; PIXELS])
-    });
-    let changes = |x: usize| [0, 1].map(|at| (2..41).any(|y| views[at][y][x] != views[at + 1][y][x]));
-    assert_eq!([changes(40), changes(41)], [[true, false], [false, true]]);
-    assert!(views.iter().flat_map(|view| &view[2..41]).all(|row| row[1..40] == [0; 39]));
-}
-
 /// What Montezuma's Revenge has in its own count of frames, less what the progress has.
 fn clock_offset(env: &Env, progress: &Progress) -> u8 {
     env.ram()[0].wrapping_sub(progress.clock as u8)

@@ -1,4 +1,4 @@
-//! What a guided or centred agent sees: the screen around the player, magnified, with a few gauges and any way on drawn in.
+//! What a guided agent sees: the screen around the player, magnified, with the way on and a few gauges drawn on it.
 //!
 //! A ladder or an enemy then looks the same on every screen, so what is learned at one holds at the next.
 
@@ -6,7 +6,7 @@ use srex_atari::WIDTH;
 use srex_spaces::{Frame, PIXELS, SIDE};
 
 use super::{CYCLE, Progress, Route};
-use crate::player::Pixel;
+use crate::player::{Pixel, ScreenOffset};
 
 /// The side of a view. Each of its pixels is 2×2 of a frame's, so a network that halves its frames loses nothing.
 const VIEW: usize = SIDE / 2;
@@ -18,30 +18,23 @@ const DASH: usize = 4;
 type View = [[u8; VIEW]; VIEW];
 
 impl Route {
-    /// The player's view of an observation. Where a route sets it free, that is the whole screen, since rewards may be anywhere.
+    /// The player's view of an observation. Where it is free, that is the whole screen, since rewards may be anywhere.
     pub fn view(&self, progress: &Progress, observation: &Frame) -> Frame {
-        if self.is_free(progress) && !self.is_open() {
+        if self.is_free(progress) {
             return *observation;
         }
         let in_frame = |[x, y]: Pixel| [usize::from(x) * SIDE / WIDTH, usize::from(y) * SIDE / self.height];
         let centre = in_frame(self.pixel(progress));
         let mut view = around(centre, observation);
-        let screen = if self.is_open() {
-            // The score stands for what the player carries, which the view leaves out.
-            view.iter_mut().zip(bar_code([progress.points, 0])).for_each(|(row, bar)| row[VIEW - 2] = bar);
-            progress.at.screen
-        } else {
-            for ahead in MARKED.into_iter().filter(|_| progress.is_on_route()) {
-                let dot = in_frame(self.ahead(progress, ahead));
-                let [x, y] = [0, 1].map(|axis| (dot[axis] + VIEW / 2).saturating_sub(centre[axis]).clamp(2, VIEW - 3));
-                view[y][x] = u8::MAX;
-            }
-            self.leg(progress).screen
-        };
+        for ahead in MARKED.into_iter().filter(|_| progress.is_on_route()) {
+            let dot = in_frame(self.ahead(progress, ahead));
+            let [x, y] = [0, 1].map(|axis| (dot[axis] + VIEW / 2).saturating_sub(centre[axis]).clamp(2, VIEW - 3));
+            view[y][x] = u8::MAX;
+        }
         view[0] = gauge(progress.clock, CYCLE);
         view[1] = gauge(centre[0], SIDE);
         view[VIEW - 1] = gauge(progress.clock, CYCLE / 2);
-        let (height, screen) = (gauge(centre[1], SIDE), bar_code(screen));
+        let (height, screen) = (gauge(centre[1], SIDE), bar_code(self.leg(progress).screen));
         for y in 2..VIEW - 1 {
             (view[y][0], view[y][VIEW - 1]) = (height[y], screen[y]);
         }
@@ -67,10 +60,10 @@ fn gauge(value: usize, period: usize) -> [u8; VIEW] {
     std::array::from_fn(|at| if (at + VIEW - start) % VIEW < DASH { u8::MAX } else { 0 })
 }
 
-/// A line of grey and black bars, which tells one pair of numbers from others.
-fn bar_code(pair: [i32; 2]) -> [u8; VIEW] {
-    let [first, second] = pair.map(i32::cast_unsigned);
-    let mixed = first.wrapping_mul(0x9E37_79B9) ^ second.wrapping_mul(0x85EB_CA6B);
+/// A line of grey and black bars, which tells one screen from any other, even in the dark.
+fn bar_code(screen: ScreenOffset) -> [u8; VIEW] {
+    let [column, row] = screen.map(i32::cast_unsigned);
+    let mixed = column.wrapping_mul(0x9E37_79B9) ^ row.wrapping_mul(0x85EB_CA6B);
     let bits = (mixed ^ mixed >> 15).wrapping_mul(0xC2B2_AE35) >> 11;
     std::array::from_fn(|at| if bits >> (at / 2) & 1 == 1 { 128 } else { 0 })
 }
